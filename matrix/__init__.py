@@ -1,0 +1,1 @@
+"""Find out by measurement which releases of a package leak."""

@@ -1,0 +1,1 @@
+"""What can be probed: frameworks, their releases, and probes."""

@@ -1,0 +1,60 @@
+"""What the catalogue hands to the later stages."""
+
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+Device = Literal["cpu", "cuda", "gpu"]
+
+
+class Probe(Struct, frozen=True, kw_only=True):
+    name: str
+    path: Path
+    files: tuple[Path, ...]  # the probe first, then the files beside it that it imports
+    sha256: str  # of the names and bytes of `files`
+    summary: str = ""  # the first line of its docstring
+    operation: str = ""  # completes "loses 38 B per ...", such as "empty NDArray"
+    upstream: tuple[str, ...] = ()  # links to the reports that it answers
+    complaint: str = ""  # its letter in images/complaints.toml
+    requirements: tuple[str, ...] = ()
+    devices: tuple[Device, ...] = ()  # empty: any
+    budget: float | None = None
+    catalogued: bool = False
+
+
+class Release(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A column of the matrix."""
+
+    package: str  # "mxnet-mkl"
+    version: str  # as its makers write it: "1.3.1", "2018 R5"
+    order: str = ""  # a PEP 440 version to sort by, where `version` is not one
+    framework: str = ""  # "mxnet"; empty outside the catalogue
+    yanked: bool = False
+    community: str = ""  # who built it, where that is not its makers
+    reported: str = ""  # what upstream said of it; never a measurement
+    reported_link: str = ""
+
+
+class Proof(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """How the agent shows that it runs the release that was asked for."""
+
+    distribution: str  # its name in the installed metadata
+    version: str  # the version there, compared as PEP 440 without the local part
+    module: str = ""  # what the probe imports; empty: whatever the distribution's own file list gives
+
+
+class Recipe(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What an environment must hold, before solving."""
+
+    name: str  # for people and file names, such as "mxnet-mkl-1.3.1-py3.6"
+    python: str  # "3.6"
+    conda: tuple[str, ...] = ()  # match specs on conda-forge
+    pypi: tuple[str, ...] = ()  # requirements
+    pypi_without: tuple[str, ...] = ()  # dependencies to leave out
+    wheel_files: tuple[str, ...] = ()  # absolute paths
+    maven: tuple[str, ...] = ()  # group:artifact:version
+    archive: str = ""  # the file name of a vendor's archive that the user must supply
+    as_of: str = ""  # ISO date: nothing newer is chosen, except what is pinned with ==
+    library_dirs: tuple[str, ...] = ()  # for the loader path, relative to the prefix
+    variables: tuple[tuple[str, str], ...] = ()

@@ -1,0 +1,42 @@
+"""The command line. Each command imports its machinery when it runs, so that `--help` and `check` start fast."""
+
+import sys
+from importlib import import_module
+
+import click
+
+from matrix.errors import LeakmatrixError
+
+# Each is a module of this package with a `command` in it.
+COMMANDS = (
+    *("run", "bisect", "check", "explain", "watch"),
+    *("report", "compare", "audit"),
+    *("list", "init", "doctor", "clean", "lock", "base-image"),
+)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"{__name__}.{cmd_name.replace('-', '_')}_command").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except LeakmatrixError as error:
+            click.echo(f"leakmatrix: {error}\n{error.advice}".rstrip(), err=True)
+            sys.exit(error.exit_code)
+        except KeyboardInterrupt:
+            click.echo("leakmatrix: interrupted. Finished cells are kept; the same command carries on.", err=True)
+            sys.exit(130)
+
+
+@click.group("leakmatrix", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="leakmatrix")
+def main() -> None:
+    """Is it really a leak, which releases have it, and which one do I move to?"""

@@ -1,0 +1,1 @@
+"""Places to run a probe in: built from pins, or already there."""

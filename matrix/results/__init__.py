@@ -1,0 +1,1 @@
+"""Cells, and the folders that keep them."""

@@ -1,0 +1,77 @@
+"""The stored form of a result. Released versions of it must stay readable: see docs/results.md."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from matrix.catalogue.model import Device
+from matrix.environment.model import Origin
+from matrix.samples import Samples
+from matrix.verdict.model import Judgement
+
+FORMAT = 1
+
+
+class Machine(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    id: str  # tells machines apart without naming them
+    system: str  # "Linux 6.1"
+    architecture: str
+    processor: str
+    cores: int
+    memory: int
+    gpu: str = ""
+
+
+class ProbeRecord(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    sha256: str
+    file: str  # its name, without the folder
+    source: str
+    summary: str = ""
+    operation: str = ""
+    upstream: tuple[str, ...] = ()
+    complaint: str = ""
+
+
+class Culprit(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    name: str  # a function, a library or a Python type
+    bytes_per_step: float
+    stack: tuple[str, ...] = ()  # innermost frame first
+
+
+class Explanation(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    profiler: str
+    steps: tuple[int, int]  # the short run and the long one
+    bytes_per_step: float  # all that the profiler saw growing, on the scale of the cell's rate
+    stacks: tuple[Culprit, ...] = ()
+    libraries: tuple[Culprit, ...] = ()
+    types: tuple[Culprit, ...] = ()
+
+
+class Cell(Judgement, frozen=True, kw_only=True):
+    """One probe, on one release, Python and device, on one machine."""
+
+    format: Literal[1] = 1
+    key: str  # a hash of all that decides the result: equal keys may be reused
+    package: str
+    version: str
+    python: str  # "3.6"; empty if there was no environment to ask
+    probe: str
+    device: Device
+    # The next six are as in `catalogue.model.Release`.
+    order: str = ""
+    framework: str = ""
+    yanked: bool = False
+    community: str = ""
+    reported: str = ""
+    reported_link: str = ""
+    requirements: tuple[str, ...] = ()  # the user's extra ones
+    variables: tuple[str, ...] = ()  # names only, since values may be secret
+    variant: str = ""  # tells apart cells that differ only in requirements, variables, wheel file or image
+    date: str  # ISO 8601, UTC
+    command: str  # reproduces the cell
+    tool: str  # the version of leakmatrix
+    machine: Machine
+    environment: Origin
+    probe_file: ProbeRecord
+    samples: Samples
+    explanation: Explanation | None = None

@@ -1,0 +1,1 @@
+"""The rule: a pure function from samples to a verdict."""

@@ -1,0 +1,58 @@
+"""What the rule concludes."""
+
+from enum import StrEnum
+from typing import Literal
+
+from msgspec import Struct
+
+from matrix.samples import Counter
+
+Place = Literal["host", "device allocator", "driver"]
+
+
+class Verdict(StrEnum):
+    LEAK = "leak"
+    BACKLOG = "backlog"
+    DEFERRED = "deferred"
+    RETAINED = "retained"
+    BOUNDED = "bounded"
+    CLEAN = "clean"
+    INCONCLUSIVE = "inconclusive"
+    UNAVAILABLE = "unavailable"
+    ERROR = "error"
+
+    @property
+    def is_answer(self) -> bool:
+        """The others are never drawn or counted as clean, and never taken as a boundary."""
+        return self not in (Verdict.INCONCLUSIVE, Verdict.UNAVAILABLE, Verdict.ERROR)
+
+    @property
+    def is_leak_free(self) -> bool:
+        return self.is_answer and self is not Verdict.LEAK
+
+
+class Growth(Struct, frozen=True, kw_only=True):
+    """One counter that keeps growing, in its own unit per step."""
+
+    counter: Counter
+    per_step: float
+    low: float
+    high: float
+
+
+class Judgement(Struct, frozen=True, kw_only=True):
+    verdict: Verdict
+    reason: str
+    advice: str = ""
+    steps: int = 0
+    # For `leak`, `backlog` and `deferred`, how fast memory piles up; 0 for the other answers; None without an answer.
+    bytes_per_step: float | None = None
+    interval: tuple[float, float] | None = None
+    place: Place | None = None
+    growing: tuple[Growth, ...] = ()  # `leak` only; descriptors, threads and children can leak with no bytes
+    bytes_per_million_steps: float | None = None
+    bytes_per_hour: float | None = None
+    floor_bytes_per_step: float | None = None  # the smallest leak that would have been seen
+    plateau_bytes: int | None = None  # a `leak` can have one too: a cache that filled first
+    plateau_step: int | None = None
+    suggested_budget: float | None = None
