@@ -8,6 +8,13 @@ from msgspec import Struct
 Device = Literal["cpu", "cuda", "gpu"]
 
 
+class Selection(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Some of the catalogue's releases."""
+
+    target: str  # "torch>=2.8,<2.11"
+    python: str = ""  # empty: each release's own
+
+
 class Probe(Struct, frozen=True, kw_only=True):
     name: str
     path: Path
@@ -21,6 +28,9 @@ class Probe(Struct, frozen=True, kw_only=True):
     devices: tuple[Device, ...] = ()  # empty: any
     budget: float | None = None
     catalogued: bool = False
+    requires_python: str = ""  # a PEP 440 specifier
+    applies_to: tuple[str, ...] = ()  # targets outside which it is `unavailable`; empty: any
+    full: tuple[Selection, ...] = ()  # where --full runs it; empty: on all that it applies to
 
 
 class Release(Struct, frozen=True, kw_only=True, omit_defaults=True):
