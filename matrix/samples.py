@@ -35,6 +35,7 @@ class Burst(Struct, frozen=True, kw_only=True):
 
     steps: int
     drained: int  # live bytes that the drain gave back
+    collected: int = 0  # and that a collection gave back after it
 
 
 class Trace(Struct, kw_only=True, omit_defaults=True):
@@ -44,6 +45,7 @@ class Trace(Struct, kw_only=True, omit_defaults=True):
     seconds: list[float] = []  # spent stepping, up to this row
     counters: dict[Counter, list[int]] = {}
     collected: list[int] = []  # live bytes that this row's collection gave back
+    detailed: dict[int, Reading] = {}  # USS and PSS by step: they walk the page tables, so only some rows have them
     bursts: list[Burst] = []
     trimmed: int | None = None  # resident bytes that a final trim gave back
     idle_drift: int | None = None  # how far the whole device's figure moved while the probe was paused

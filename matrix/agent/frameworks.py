@@ -1,0 +1,33 @@
+"""What the agent knows of frameworks. It only looks at those that the probe has imported."""
+
+import sys
+
+MYPY = False
+if MYPY:
+    from typing import Any, Callable
+
+
+def drains():
+    # type: () -> list[tuple[str, Callable[[], Any]]]
+    """The calls that wait for queued work, each with its name as a user would write it."""
+    found = []
+    ndarray = getattr(sys.modules.get("mxnet"), "nd", None)
+    if ndarray:
+        found.append(("mx.nd.waitall()", ndarray.waitall))
+    cuda = torch_cuda()
+    if cuda:
+        found.append(("torch.cuda.synchronize()", cuda.synchronize))
+    return found
+
+
+def device_allocator():
+    # type: () -> dict[str, int]
+    """MXNet keeps no such books, so its pool counts towards the driver's figure."""
+    cuda = torch_cuda()
+    return {"device_allocated": cuda.memory_allocated(), "device_reserved": cuda.memory_reserved()} if cuda else {}
+
+
+def torch_cuda():
+    # type: () -> Any
+    cuda = getattr(sys.modules.get("torch"), "cuda", None)
+    return cuda if cuda and cuda.is_initialized() else None

@@ -1,0 +1,53 @@
+"""This process's counters, named as in `matrix.samples.Counter`."""
+
+import mmap
+import os
+
+from . import allocators
+
+HAS_PROC = os.path.exists("/proc/self/statm")
+
+
+class Gauges(object):
+    """Without /proc there is only the heap here, and the host fills in what psutil offers."""
+
+    def __init__(self):
+        # type: () -> None
+        self.allocator = allocators.find()
+
+    def read(self):
+        # type: () -> dict[str, int]
+        in_use, taken = self.allocator.read()
+        counters = {"heap": in_use, "held": taken - in_use} if self.allocator.name else {}
+        if HAS_PROC:
+            total, resident, private = address_space()
+            counters.update(
+                mapped=private - taken,
+                shared=total - private,
+                rss=resident,
+                descriptors=len(os.listdir("/proc/self/fd")),
+                threads=os.stat("/proc/self/task").st_nlink - 2,
+            )
+        return counters
+
+    def live_bytes(self):
+        # type: () -> int
+        in_use, taken = self.allocator.read()
+        return in_use + address_space()[2] - taken
+
+    def trim(self):
+        # type: () -> int
+        before = address_space()[1]
+        self.allocator.trim()
+        return before - address_space()[1]
+
+
+def address_space():
+    # type: () -> tuple[int, int, int]
+    """All of it, the resident part, and the private writable part, in bytes."""
+    if not HAS_PROC:
+        return 0, 0, 0
+    descriptor = os.open("/proc/self/statm", os.O_RDONLY)
+    pages = os.read(descriptor, 256).split()
+    os.close(descriptor)
+    return int(pages[0]) * mmap.PAGESIZE, int(pages[1]) * mmap.PAGESIZE, int(pages[5]) * mmap.PAGESIZE

@@ -1,0 +1,1 @@
+"""Drives one agent and records what it sees."""

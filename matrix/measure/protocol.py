@@ -1,0 +1,69 @@
+"""What the host and an agent say to each other, one JSON object a line. Each request gets one reply, or `Failed`.
+
+{"do": "setup", "device", "version", "proof"}  ->  Ready
+{"do": "advance", "steps", "max_growth"}       ->  Sample    step, draining every 32; then drain, collect and read
+{"do": "burst", "steps", "max_growth"}         ->  BurstEnd  step with no drain; then drain, then collect
+{"do": "trim"}                                 ->  Trimmed
+{"do": "finish"}                               ->  Finished  after the probe's teardown
+{"do": "show_stack"}                               no reply: the supervisor sends SIGQUIT to the measured process
+
+Stepping stops early once the process has grown by `max_growth` bytes. The supervisor sends `Exited` if the measured
+process ends, and ends everything when its own input closes.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from matrix.samples import Reading
+
+
+class Event(Struct, tag_field="event", kw_only=True):
+    pass
+
+
+class Ready(Event, tag="ready", kw_only=True):
+    python: str = ""
+    version: str = ""  # as installed, where a proof was asked for
+    runtime: Literal["python", "jvm"] = "python"
+    allocator: str = ""
+    objects_in_heap: bool = False
+    sync_call: str = ""
+
+
+class Sample(Event, tag="sample", kw_only=True):
+    steps: int
+    seconds: float  # stepping and draining, without the collection and the reading
+    collected: int
+    counters: Reading
+    # A probe may import its framework, or first use its device, inside a step.
+    sync_call: str = ""
+    driver_scope: Literal["", "process", "device"] = ""
+
+
+class BurstEnd(Event, tag="burst", kw_only=True):
+    steps: int
+    seconds: float
+    drained: int
+    collected: int = 0
+
+
+class Trimmed(Event, tag="trimmed", kw_only=True):
+    bytes: int
+
+
+class Finished(Event, tag="finished", kw_only=True):
+    warnings: dict[str, int] = {}
+
+
+class Failed(Event, tag="failed", kw_only=True):
+    kind: Literal["unavailable", "missing_api", "raised", "wrong_release"]
+    reason: str
+    log: str = ""
+
+
+class Exited(Event, tag="exited", kw_only=True):
+    code: int  # negative: the signal that ended it
+
+
+Reply = Ready | Sample | BurstEnd | Trimmed | Finished | Failed | Exited
