@@ -1,0 +1,1 @@
+"""What results say: as a site, a table, files for machines, a comparison and an audit."""

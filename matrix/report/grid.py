@@ -1,0 +1,95 @@
+"""Probes by releases. Most pairs can be empty, so a grid costs no more than its cells."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from matrix.report.rates import figure
+from matrix.report.releases import Release
+from matrix.report.rows import Row, grouped
+
+if TYPE_CHECKING:
+    import pandas
+
+
+@dataclass(frozen=True)
+class Slot:
+    """The cells at one crossing, and how many crossings before it are empty."""
+
+    skipped: int
+    release: Release
+    rows: list[Row]
+
+
+@dataclass(frozen=True)
+class Line:
+    first: Row
+    variant: str  # if all its cells share one
+    slots: list[Slot]
+    skipped: int  # after the last slot
+
+
+def lines_of(releases: Sequence[Release]) -> list[Line]:
+    """A probe's devices are on neighbouring lines."""
+    crossings: dict[tuple[str, str], list[tuple[int, list[Row]]]] = {}
+    for column, release in enumerate(releases):
+        for key, rows in grouped(release.rows, lambda row: (row.probe, row.device)).items():
+            crossings.setdefault(key, []).append((column, rows))
+    lines = []
+    for key in sorted(crossings):
+        slots, previous = [], -1
+        for column, rows in crossings[key]:
+            slots.append(Slot(column - previous - 1, releases[column], rows))
+            previous = column
+        variants = {row.variant for slot in slots for row in slot.rows}
+        shared = variants.pop() if len(variants) == 1 else ""
+        lines.append(Line(slots[-1].rows[0], shared, slots, len(releases) - previous - 1))
+    return lines
+
+
+def bands(releases: Sequence[Release], width: int) -> Iterator[Sequence[Release]]:
+    return (releases[start : start + width] for start in range(0, len(releases), width))
+
+
+def tags(row: Row, slot: Slot, line: Line) -> list[str]:
+    """What the headers do not say of this cell."""
+    found = [f"py {row.python}"] if row.python and len(slot.release.pythons) > 1 else []
+    if row.variant != line.variant:
+        found.append(row.variant)
+    twins = [other for other in slot.rows if (other.python, other.variant) == (row.python, row.variant)]
+    if any(other.backend != row.backend for other in twins):
+        found.append(row.backend)
+    if any(other.machine != row.machine for other in twins):
+        found.append(row.machine[:8])
+    return found
+
+
+def marks(release: Release) -> list[str]:
+    return [word for word, applies in (("yanked", release.yanked), ("community", release.community)) if applies]
+
+
+def text_table(releases: Sequence[Release]) -> "pandas.DataFrame":
+    """For a few releases of one package. Labels and values are lines of plain text."""
+    import pandas
+
+    headers = {
+        release: "\n".join([release.version or "?", *marks(release), *(f"py {python}" for python in release.pythons)])
+        for release in releases
+    }
+    entries = [
+        (_label(line), headers[slot.release], text)
+        for line in lines_of(releases)
+        for slot in line.slots
+        for row in slot.rows
+        for text in (str(row.verdict), figure(row), *(f"({tag})" for tag in tags(row, slot, line)))
+        if text
+    ]
+    table = pandas.DataFrame(entries, columns=["probe", "release", "text"]).pivot_table(
+        index="probe", columns="release", values="text", aggfunc="\n".join, fill_value="", sort=False
+    )
+    return table.reindex(columns=list(headers.values()))
+
+
+def _label(line: Line) -> str:
+    device = "" if line.first.device == "cpu" else f" ({line.first.device})"
+    return line.first.probe + device + (f"\nwith {line.variant}" if line.variant else "")

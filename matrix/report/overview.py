@@ -1,0 +1,61 @@
+"""Everything that a set of results says, worked out once for all the ways of showing it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from matrix.report.findings import Finding, disagreement, leak_findings, other_findings
+from matrix.report.releases import Release, releases_of
+from matrix.report.rows import Row, grouped, newest_rows
+from matrix.report.series import Series, series_of
+from matrix.report.standing import standings_of
+from matrix.results.model import Cell
+
+
+@dataclass(eq=False)
+class Framework:
+    """One matrix: a framework of the catalogue with its packages, or any other package alone."""
+
+    name: str
+    releases: list[Release]
+    series: list[Series]
+    leaks: list[Finding]
+    false_alarms: list[Finding]
+
+
+class Overview:
+    def __init__(self, cells: Iterable[Cell]) -> None:
+        self.frameworks = _frameworks(releases_of(newest_rows(cells)))
+        self.releases = [release for framework in self.frameworks for release in framework.releases]
+        self.rows = [row for release in self.releases for row in release.rows]
+        self.series = [series for framework in self.frameworks for series in framework.series]
+        self.leaks = [finding for framework in self.frameworks for finding in framework.leaks]
+        self.false_alarms = [finding for framework in self.frameworks for finding in framework.false_alarms]
+        self.standings = standings_of(self.releases, self.series)
+        self.disagreements: list[tuple[str, list[Row]]] = [
+            (sentence, rows)
+            for series in self.series
+            for point in series.points
+            if len(point.rows) > 1
+            for rows in grouped(point.rows, lambda row: row.python).values()
+            if (sentence := disagreement(rows))
+        ]
+
+
+def _frameworks(releases: list[Release]) -> list[Framework]:
+    packages = grouped(releases, lambda release: release.package).values()
+    frameworks = []
+    for name, members in sorted(grouped(packages, _framework_name).items()):
+        # A package that took over from another, as mxnet did from mxnet-mkl, stands to its right.
+        ordered = [release for member in sorted(members, key=lambda member: member[0].key) for release in member]
+        series = list(series_of(ordered))
+        leaks = [finding for one in series for finding in leak_findings(one)]
+        false_alarms = [finding for one in series for finding in other_findings(one)]
+        for findings in (leaks, false_alarms):
+            findings.sort(key=lambda finding: (finding.row.package, finding.releases[0].key))
+        frameworks.append(Framework(name, ordered, series, leaks, false_alarms))
+    return frameworks
+
+
+def _framework_name(package: list[Release]) -> str:
+    named = max(row.framework for release in package for row in release.rows)
+    return named or package[0].package or "This environment"

@@ -1,0 +1,76 @@
+"""The columns of the matrix, in order."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+
+from packaging.version import Version
+
+from matrix.report.rows import Row, grouped
+
+# Versions that cannot be read come last, in the order of the alphabet.
+VersionKey = tuple[bool, Version, str]
+
+
+@dataclass(eq=False)
+class Release:
+    """All that the cells of one release say of it."""
+
+    package: str
+    version: str
+    name: str
+    key: VersionKey
+    page: str
+    yanked: bool
+    community: str
+    reported: str
+    reported_link: str
+    pythons: list[str]
+    rows: list[Row]
+
+    @property
+    def number(self) -> Version | None:
+        return None if self.key[0] else self.key[1]
+
+    def may_directly_follow(self, older: "Release") -> bool:
+        """False where the numbers alone show that a release lies between them, as from 1.3.1 to 1.4.1."""
+        if not (self.number and older.number):
+            return False
+        new, old = (*self.number.release, 0, 0), (*older.number.release, 0, 0)
+        for place, (now, before) in enumerate(zip(new, old, strict=False)):
+            if now != before:
+                return now == before + 1 and not any(new[place + 1 :])
+        return True
+
+
+@lru_cache(maxsize=4096)
+def version_key(version: str, order: str = "") -> VersionKey:
+    try:
+        return False, Version(order or version), version
+    except ValueError:
+        return True, Version("0"), version
+
+
+def releases_of(rows: Iterable[Row]) -> list[Release]:
+    """By package, and then oldest first."""
+    releases = map(_release, grouped(rows, lambda row: (row.package, row.version)).values())
+    return sorted(releases, key=lambda release: (release.package, release.key))
+
+
+def _release(rows: list[Row]) -> Release:
+    rows.sort(key=lambda row: (row.probe, row.device, row.variant, version_key(row.python), row.machine, row.backend))
+    first = rows[0]
+    reported = max(rows, key=lambda row: row.reported)
+    return Release(
+        package=first.package,
+        version=first.version,
+        name=first.release_name,
+        key=version_key(first.version, max(row.order for row in rows)),
+        page=first.page.partition("#")[0],
+        yanked=any(row.yanked for row in rows),
+        community=max(row.community for row in rows),
+        reported=reported.reported,
+        reported_link=reported.reported_link,
+        pythons=sorted({row.python for row in rows if row.python}, key=version_key),
+        rows=rows,
+    )

@@ -1,0 +1,64 @@
+"""One probe across the releases of one package."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from matrix.report.ranges import LeakRange, leak_ranges
+from matrix.report.releases import Release
+from matrix.report.rows import Row, grouped
+from matrix.verdict.model import Verdict
+
+GRAVITY = {verdict: rank for rank, verdict in enumerate(Verdict)}
+
+
+@dataclass(eq=False, slots=True)
+class Point:
+    """The cells of one release in a series: several where Pythons or machines differ."""
+
+    release: Release
+    rank: int  # in `Series.known`
+    rows: list[Row]
+    row: Row  # the gravest
+    verdict: Verdict
+
+
+@dataclass(eq=False)
+class Series:
+    points: list[Point]
+    known: list[Release]  # every release that any probe was tried on, with this device and variant
+    spared: set[str]  # Pythons on which a leaking release does not leak
+    ranges: list[LeakRange[Point]]
+
+    def between(self, older: Point, newer: Point) -> list[Release]:
+        return self.known[older.rank + 1 : newer.rank]
+
+
+def gravest(rows: Iterable[Row]) -> Row:
+    """A leak before any other answer, and any answer before none."""
+    return min(rows, key=lambda row: GRAVITY[row.verdict])
+
+
+def series_of(releases: Iterable[Release]) -> Iterator[Series]:
+    """`releases` is oldest first."""
+    known: dict[tuple[str, str, str], list[Release]] = {}
+    points: dict[tuple[tuple[str, str, str], str], list[Point]] = {}
+    for release in releases:
+        for lane, rows in grouped(release.rows, lambda row: (row.package, row.device, row.variant)).items():
+            known.setdefault(lane, []).append(release)
+            for probe, same in grouped(rows, lambda row: row.probe).items():
+                row = gravest(same)
+                point = Point(release, len(known[lane]) - 1, same, row, row.verdict)
+                points.setdefault((lane, probe), []).append(point)
+    for lane, probe in sorted(points):
+        yield _series(points[lane, probe], known[lane])
+
+
+def _series(points: list[Point], known: list[Release]) -> Series:
+    at_leaks = [row for point in points if point.verdict is Verdict.LEAK for row in point.rows]
+    spared = {row.python for row in at_leaks if row.verdict.is_leak_free}
+    spared -= {row.python for row in at_leaks if row.verdict is Verdict.LEAK}
+    for point in points:
+        # On a Python that never had the leak, a clean cell says nothing of a fix.
+        if point.verdict.is_leak_free and all(row.python in spared for row in point.rows if row.verdict.is_answer):
+            point.verdict = Verdict.INCONCLUSIVE
+    return Series(points, known, spared, leak_ranges((point, point.verdict) for point in points))

@@ -1,0 +1,104 @@
+"""Whether one release leaks, and where to move from it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from matrix.report.findings import setting
+from matrix.report.rates import loss
+from matrix.report.releases import Release
+from matrix.report.series import Point, Series
+from matrix.report.text import listing, plural
+from matrix.verdict.model import Verdict
+
+
+@dataclass(frozen=True, eq=False)
+class Leak:
+    """One leak of one release. A yanked release is never offered as a way out."""
+
+    point: Point
+    series: Series
+    earlier: Release | None  # the nearest that was measured without it
+    later: Release | None
+
+    @property
+    def what(self) -> str:
+        row = self.point.row
+        pythons = sorted({row.python for row in self.point.rows if row.verdict is Verdict.LEAK})
+        return f"{loss([row])}{setting(row)}" + (f" on Python {listing(pythons)}" if self.series.spared else "")
+
+    @property
+    def way_out(self) -> str:
+        if self.later:
+            return f"Not in {self.later.version}" + (f", nor in {self.earlier.version}." if self.earlier else ".")
+        if self.earlier:
+            return f"No fix was measured; not in the earlier {self.earlier.version}."
+        return "No measured release is free of it."
+
+
+@dataclass(eq=False)
+class Standing:
+    release: Release
+    points: dict[Series, Point] = field(default_factory=dict)
+    leaks: list[Leak] = field(default_factory=list)
+    move_to: "Standing | None" = None
+
+    @property
+    def answered(self) -> int:
+        return len({row.probe for row in self.release.rows if row.verdict.is_answer})
+
+    @property
+    def headline(self) -> str:
+        name = self.release.name
+        if not self.answered:
+            return f"{name} has no answer: nothing could be measured."
+        if self.leaks:
+            leaking = len({leak.point.row.probe for leak in self.leaks})
+            return f"{name} leaks in {leaking} of {plural(self.answered, 'probe')}."
+        return f"{name} shows no leak in {plural(self.answered, 'probe')}."
+
+    @property
+    def advice(self) -> str:
+        sentences = []
+        if target := self.move_to:
+            gone = sum(target.is_free_of(leak) for leak in self.leaks)
+            which = f"{gone} of these {len(self.leaks)}" if gone < len(self.leaks) else "them" if gone > 1 else "it"
+            sentences.append(f"Move to {target.release.version} to be rid of {which}.")
+            own = {leak.series for leak in self.leaks}
+            if others := sum(leak.series not in own for leak in target.leaks):
+                sentences.append(f"That release has {plural(others, 'other leak')}.")
+        elif self.leaks:
+            sentences.append(f"No later release was measured without {'them' if len(self.leaks) > 1 else 'it'}.")
+        if self.answered and (silent := sum(not point.row.verdict.is_answer for point in self.points.values())):
+            sentences.append(f"There is no answer for {plural(silent, 'more cell')}.")
+        return " ".join(sentences)
+
+    def is_free_of(self, leak: Leak) -> bool:
+        point = self.points.get(leak.series)
+        return point is not None and point.verdict.is_leak_free
+
+
+def standings_of(releases: Iterable[Release], all_series: Iterable[Series]) -> dict[Release, Standing]:
+    standings = {release: Standing(release) for release in releases}
+    for series in all_series:
+        earlier = _nearest_free(series.points)
+        later = reversed(list(_nearest_free(reversed(series.points))))
+        for point, before, after in zip(series.points, earlier, later, strict=True):
+            standings[point.release].points[series] = point
+            if point.verdict is Verdict.LEAK:
+                standings[point.release].leaks.append(Leak(point, series, before, after))
+    for standing in standings.values():
+        fixes = sorted({leak.later for leak in standing.leaks if leak.later}, key=lambda release: release.key)
+        standing.move_to = max(
+            (standings[release] for release in fixes),
+            key=lambda target: sum(map(target.is_free_of, standing.leaks)),
+            default=None,
+        )
+    return standings
+
+
+def _nearest_free(points: Iterable[Point]) -> Iterator[Release | None]:
+    nearest = None
+    for point in points:
+        yield nearest
+        if point.verdict.is_leak_free and not point.release.yanked:
+            nearest = point.release

@@ -1,0 +1,106 @@
+"""The matrix as text."""
+
+from collections.abc import Iterator, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from matrix.report.findings import NEEDS_ACTION, title
+from matrix.report.grid import marks, text_table
+from matrix.report.overview import Overview
+from matrix.report.rates import figure
+from matrix.report.releases import Release
+from matrix.report.rows import Row, grouped
+from matrix.report.text import one_line, plural
+from matrix.results.model import Cell
+from matrix.verdict.model import Verdict
+
+STYLES = {
+    Verdict.LEAK: "bold red",
+    Verdict.BACKLOG: "yellow",
+    Verdict.DEFERRED: "yellow",
+    Verdict.RETAINED: "yellow",
+    Verdict.BOUNDED: "cyan",
+    Verdict.CLEAN: "green",
+    Verdict.INCONCLUSIVE: "magenta",
+    Verdict.UNAVAILABLE: "dim",
+    Verdict.ERROR: "bold magenta",
+}
+LABEL_WIDTH = 32
+GUTTER = 2
+MOST_NOTES = 20
+
+
+def print_matrix(cells: Sequence[Cell]) -> None:
+    overview = Overview(cells)
+    console = Console(markup=False, emoji=False, highlight=False)
+    for releases in grouped(overview.releases, lambda release: release.package).values():
+        for band in _fitting(releases, console.width):
+            console.print(_table(band))
+            console.print()
+    sentences = [finding.sentence for finding in (*overview.leaks, *overview.false_alarms)]
+    sentences += [sentence for sentence, _ in overview.disagreements]
+    for sentence in sentences or [_nothing_found(overview.rows)]:
+        # The terminal wraps it, so that a pipe gets one finding on each line.
+        console.print(Text(sentence), soft_wrap=True)
+    for note in _notes(overview.rows):
+        console.print(note)
+
+
+def _fitting(releases: list[Release], width: int) -> Iterator[list[Release]]:
+    """As many releases at a time as fit beside the probes' names."""
+    rows = [row for release in releases for row in release.rows]
+    labels = [releases[0].package, *(f"with {row.variant}" for row in rows)]
+    labels += [row.probe if row.device == "cpu" else f"{row.probe} ({row.device})" for row in rows]
+    room = width - min(max(map(len, labels)), LABEL_WIDTH)
+    band: list[Release] = []
+    used = 0
+    for release in releases:
+        words = [release.version, *marks(release), *(f"(py {python})" for python in release.pythons)]
+        words += [word for row in release.rows for word in (row.verdict, figure(row))]
+        needed = max(map(len, words)) + GUTTER
+        if band and used + needed > room:
+            yield band
+            band, used = [], 0
+        band.append(release)
+        used += needed
+    yield band
+
+
+def _table(releases: Sequence[Release]) -> Table:
+    frame = text_table(releases)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    table.add_column(Text(releases[0].package), overflow="fold", max_width=LABEL_WIDTH)
+    for header in frame.columns:
+        table.add_column(Text(header), overflow="fold")
+    for label, *values in frame.itertuples():
+        table.add_row(Text(label), *map(_styled, values))
+    return table
+
+
+def _styled(value: str) -> Text:
+    text = Text(value)
+    for verdict, style in STYLES.items():
+        text.highlight_regex(f"(?m)^{verdict}$", style)
+    return text
+
+
+def _nothing_found(rows: list[Row]) -> str:
+    answered = sum(row.verdict.is_answer for row in rows)
+    return f"No leak in the {plural(answered, 'cell')} with an answer." if answered else "No cell has an answer."
+
+
+def _notes(rows: list[Row]) -> Iterator[Text | Padding]:
+    """Cells that need action or have no answer. Those with the same advice are told once."""
+    noted = (row for row in rows if row.verdict in NEEDS_ACTION or not row.verdict.is_answer)
+    groups = grouped(noted, lambda row: (row.verdict, row.advice, row.probe if row.verdict.is_answer else row.reason))
+    for first, *others in list(groups.values())[:MOST_NOTES]:
+        more = f" (and {plural(len(others), 'more cell')})" if others else ""
+        yield Text.assemble("\n", (first.verdict, STYLES[first.verdict]), f": {title(first)}{more}")
+        for text in filter(None, (first.reason, first.advice)):
+            yield Padding(Text(one_line(text, 400)), (0, 0, 0, 2), expand=False)
+    if len(groups) > MOST_NOTES:
+        yield Text(f"\nThe report has {len(groups) - MOST_NOTES} more like these.")
