@@ -1,0 +1,77 @@
+package leakmatrix;
+
+import java.io.File;
+import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.lang.management.ManagementFactory;
+
+/** A full collection, with time for finalizers and reference queues to free what it found. */
+final class Collector {
+    // One round runs an object's finalizer, the next enqueues its phantom reference, and the third removes both.
+    private static final int MIN_ROUNDS = 3;
+    private static final int MAX_ROUNDS = 10;
+    // Less than this is the agent's own garbage.
+    private static final long PROGRESS_BYTES = 4 << 10;
+    // A thread that stays busy this long and frees nothing is not a cleaner.
+    private static final long PATIENCE_NANOSECONDS = 200_000_000;
+
+    private final Gauges gauges;
+    private final Workload workload;
+    private final byte[] buffer = new byte[128];
+
+    Collector(Gauges gauges, Workload workload) {
+        this.gauges = gauges;
+        this.workload = workload;
+    }
+
+    /** Returns the native bytes given back. Garbage on the Java heap is normal, and does not count. */
+    long collect() throws Throwable {
+        long before = gauges.nativeBytes();
+        long live = Long.MAX_VALUE;
+        for (int round = 1; round <= MAX_ROUNDS; round++) {
+            System.gc();
+            awaitCleaners();
+            workload.drain(); // freeing an array is queued work too
+            long previous = live;
+            live = gauges.nativeBytes() + gauges.javaHeap();
+            if (round >= MIN_ROUNDS && previous - live < PROGRESS_BYTES) {
+                break;
+            }
+        }
+        return before - gauges.nativeBytes();
+    }
+
+    /**
+     * Libraries empty their reference queues on threads of their own, which no API waits for. The kernel shows a woken
+     * thread as runnable even before it gets a core, so this holds on a busy machine, where a fixed sleep would not.
+     */
+    private void awaitCleaners() throws IOException, InterruptedException {
+        long lowest = Long.MAX_VALUE;
+        long lastProgress = System.nanoTime();
+        // Two quiet looks, since one thread may wake another in the middle of a look.
+        for (int quiet = 0; quiet < 2; quiet = runnableThreads() > 1 ? 0 : quiet + 1) {
+            Thread.sleep(1);
+            long waiting = ManagementFactory.getMemoryMXBean().getObjectPendingFinalizationCount();
+            long left = gauges.nativeBytes() + waiting;
+            if (left < lowest) {
+                lowest = left;
+                lastProgress = System.nanoTime();
+            } else if (System.nanoTime() - lastProgress > PATIENCE_NANOSECONDS) {
+                return;
+            }
+        }
+    }
+
+    private int runnableThreads() {
+        int count = 0;
+        for (File task : new File("/proc/self/task").listFiles()) {
+            try (RandomAccessFile stat = new RandomAccessFile(new File(task, "stat"), "r")) {
+                String line = new String(buffer, 0, Math.max(0, stat.read(buffer)));
+                count += line.startsWith(") R", line.lastIndexOf(')')) ? 1 : 0;
+            } catch (IOException ended) {
+                // A thread that is gone has nothing more to free.
+            }
+        }
+        return count;
+    }
+}
