@@ -11,5 +11,23 @@ from matrix.environment.model import Backend
 def choose_backend(
     name: Literal["auto", "docker", "local"], say: Callable[[str], None], disk_budget: int | None = None
 ) -> Backend:
-    """`disk_budget` is in bytes. Also clears away what killed runs left."""
-    return LocalBackend(budget_bytes(disk_budget))
+    """`disk_budget` is in bytes. Also clears away what killed runs left.
+
+    "auto" needs a base image to choose Docker; "docker" asks for one only when a recipe needs it.
+    """
+    budget = budget_bytes(disk_budget)
+    if name == "local":
+        return LocalBackend(budget)
+
+    from matrix.environment.docker_backend import DockerBackend
+    from matrix.environment.engine import NoEngine
+
+    if name == "docker":
+        return DockerBackend(budget, say)
+    try:
+        backend = DockerBackend(budget, say)
+        backend.require_base()
+    except NoEngine as error:
+        say(f"Using the local back end, which is no sandbox: {error}.")
+        return LocalBackend(budget)
+    return backend

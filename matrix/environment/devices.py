@@ -69,8 +69,7 @@ def _require_fit(toolkit: tuple[int, int], card: Card) -> None:
     build = f"this CUDA {toolkit[0]}.{toolkit[1]} build"
     if card.capability:
         major = card.capability[0]
-        first = max((version for known, version in FIRST_TOOLKIT.items() if known <= major), default=(0, 0))
-        first = FIRST_TOOLKIT.get(major, first)
+        first = FIRST_TOOLKIT.get(min(major, max(FIRST_TOOLKIT)), (0, 0))
         if toolkit < first:
             raise Unavailable(
                 f"{build} is too old for the {card.name}, which needs CUDA {first[0]}.{first[1]} or later"
@@ -94,9 +93,13 @@ def _require_intel_gpu() -> None:
         )
 
 
+def visible_card() -> str:
+    """The number or UUID of the card that CUDA would call device 0."""
+    return os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0].strip()
+
+
 def nvidia_card() -> Card | None:
-    """The card that CUDA would call device 0."""
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0].strip()
+    visible = visible_card()
     program = shutil.which("nvidia-smi")
     return _ask_driver(program, visible) if program and visible not in ("", "-1") else None
 
