@@ -40,11 +40,11 @@ def charts_of(cell: Cell, neighbour: Cell | None) -> list[Chart]:
     charts = []
     if cell.verdict is Verdict.BACKLOG:
         charts.append(
-            Chart("Queued memory", "Steps without a drain", "Freed by a drain", *map(_bursts, (trace, other)))
+            Chart("Queued memory", "Steps without a drain", "Freed by a drain", _bursts(trace), _bursts(other))
         )
     if cell.verdict is Verdict.DEFERRED:
-        collected = (_pairs(one.steps, one.collected) for one in (trace, other))
-        charts.append(Chart("Garbage", unit, "Freed by a collection", *collected))
+        own, theirs = (_pairs(one.steps, one.collected) for one in (trace, other))
+        charts.append(Chart("Garbage", unit, "Freed by a collection", own, theirs))
     leak = next((one for one in (cell, neighbour) if one and one.verdict is Verdict.LEAK), None)
     for counter in _counters(cell, leak):
         own, theirs = (_pairs(one.steps, one.counters.get(counter, [])) for one in (trace, other))
@@ -54,7 +54,8 @@ def charts_of(cell: Cell, neighbour: Cell | None) -> list[Chart]:
                 NAMES[counter],
                 unit,
                 f"Growth since step {start:,}" if start else "Growth",
-                *(_growth(points, start) for points in (own, theirs)),
+                _growth(own, start),
+                _growth(theirs, start),
                 is_count=counter in COUNTS,
                 # Drift under the floor must look as flat as the verdict says that it is.
                 least_span=(sane(cell.floor_bytes_per_step) or 0) * (sane(cell.steps) or 0),

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from matrix.catalogue.model import Device
 from matrix.report.rates import figure
 from matrix.report.releases import Release
 from matrix.report.rows import Row, grouped
@@ -31,7 +32,7 @@ class Line:
 
 def lines_of(releases: Sequence[Release]) -> list[Line]:
     """A probe's devices are on neighbouring lines."""
-    crossings: dict[tuple[str, str], list[tuple[int, list[Row]]]] = {}
+    crossings: dict[tuple[str, Device], list[tuple[int, list[Row]]]] = {}
     for column, release in enumerate(releases):
         for key, rows in grouped(release.rows, lambda row: (row.probe, row.device)).items():
             crossings.setdefault(key, []).append((column, rows))
@@ -45,6 +46,19 @@ def lines_of(releases: Sequence[Release]) -> list[Line]:
         shared = variants.pop() if len(variants) == 1 else ""
         lines.append(Line(slots[-1].rows[0], shared, slots, len(releases) - previous - 1))
     return lines
+
+
+def tables_of(releases: Sequence[Release]) -> list[list[Release]]:
+    """Neighbouring packages share a table if they share a probe, as mxnet-mkl and mxnet do."""
+    tables: list[list[Release]] = []
+    previous: set[str] = set()
+    for package in grouped(releases, lambda release: release.package).values():
+        probes = {row.probe for release in package for row in release.rows}
+        if not probes & previous:
+            tables.append([])
+        tables[-1] += package
+        previous = probes
+    return tables
 
 
 def bands(releases: Sequence[Release], width: int) -> Iterator[Sequence[Release]]:

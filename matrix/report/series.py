@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from matrix.catalogue.model import Device
 from matrix.report.ranges import LeakRange, leak_ranges
 from matrix.report.releases import Release
 from matrix.report.rows import Row, grouped
 from matrix.verdict.model import Verdict
 
+Lane = tuple[str, Device, str]  # package, device and variant
 GRAVITY = {verdict: rank for rank, verdict in enumerate(Verdict)}
 
 
@@ -40,8 +42,8 @@ def gravest(rows: Iterable[Row]) -> Row:
 
 def series_of(releases: Iterable[Release]) -> Iterator[Series]:
     """`releases` is oldest first."""
-    known: dict[tuple[str, str, str], list[Release]] = {}
-    points: dict[tuple[tuple[str, str, str], str], list[Point]] = {}
+    known: dict[Lane, list[Release]] = {}
+    points: dict[tuple[Lane, str], list[Point]] = {}
     for release in releases:
         for lane, rows in grouped(release.rows, lambda row: (row.package, row.device, row.variant)).items():
             known.setdefault(lane, []).append(release)

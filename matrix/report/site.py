@@ -117,6 +117,7 @@ def _templates() -> jinja2.Environment:
     templates.globals.update(
         bands=grid.bands,
         lines_of=grid.lines_of,
+        tables_of=grid.tables_of,
         tags=grid.tags,
         meanings=MEANINGS,
         signature=Markup(SIGNATURE),

@@ -1,0 +1,29 @@
+"""leakmatrix report"""
+
+from pathlib import Path
+
+import click
+
+
+@click.command("report")
+@click.argument("results", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--out", required=True, type=click.Path(path_type=Path), metavar="DIR", help="Where the report goes.")
+@click.option("--json", "as_json", is_flag=True, help="Print results.json.")
+def command(results: tuple[Path, ...], out: Path, as_json: bool) -> None:
+    """Merge results and draw the site. Measures nothing.
+
+    RESULTS are folders that `run` wrote, or single cell files. Beside the site go results.json, results.csv,
+    summary.md and junit.xml.
+    """
+    from matrix.report.document import report_json
+    from matrix.report.exports import write_report
+    from matrix.report.sources import cells_in
+    from matrix.report.text import plural
+
+    overview = write_report(cells_in(results), out)
+    if as_json:
+        click.echo(report_json(overview), nl=False)
+    counts = [plural(len(overview.rows), "cell"), plural(len(overview.leaks), "leak")]
+    if overview.disagreements:
+        counts.append(plural(len(overview.disagreements), "disagreement"))
+    click.echo(f"{', '.join(counts)}: {out / 'index.html'}", err=as_json)

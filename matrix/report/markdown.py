@@ -1,0 +1,61 @@
+"""A summary for a CI job."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from matrix.report.grid import bands, text_table
+from matrix.report.overview import Overview
+from matrix.report.releases import Release
+from matrix.report.rows import grouped
+from matrix.report.text import plural
+from matrix.verdict.model import Verdict
+
+HEADING = "# leakmatrix results\n"
+# GitHub drops a step's whole summary if it passes 1 MiB.
+MOST_BYTES = 900_000
+MOST_TABLES = 50
+RELEASES_IN_A_TABLE = 10
+_MARKUP = re.compile(r"[\\`*_\[\]<>|&#~$@]|:(?=\S)|(?<=www)\.|^[-+]", re.IGNORECASE)
+
+
+def summary(overview: Overview) -> bytes:
+    content = bytearray()
+    for block in map(str.encode, _blocks(overview)):
+        if len(content) + len(block) > MOST_BYTES:
+            return bytes(content) + b"\nThe rest is in the site.\n"
+        content += block + b"\n"
+    return bytes(content)
+
+
+def _blocks(overview: Overview) -> Iterator[str]:
+    yield HEADING
+    counts = Counter(row.verdict for row in overview.rows)
+    verdicts = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
+    yield f"{plural(len(overview.rows), 'cell')}: {verdicts}.\n"
+    for finding in (*overview.leaks, *overview.false_alarms):
+        yield f"- {_literal(finding.sentence)}"
+    for sentence, _ in overview.disagreements:
+        yield f"- {_literal(sentence)}"
+    packages = grouped(overview.releases, lambda release: release.package).values()
+    tables = [band for releases in packages for band in bands(releases, RELEASES_IN_A_TABLE)]
+    yield from map(_table, tables[:MOST_TABLES])
+    if len(tables) > MOST_TABLES:
+        yield f"\nThe site has {plural(len(tables) - MOST_TABLES, 'more table')}."
+
+
+def _table(releases: Sequence[Release]) -> str:
+    frame = text_table(releases)
+    lines = [_line([releases[0].package, *frame.columns]), "|---" * (len(releases) + 1) + "|"]
+    return "\n" + "\n".join([*lines, *map(_line, frame.itertuples())])
+
+
+def _line(values: Sequence[str]) -> str:
+    cells = (
+        "<br>".join("**leak**" if part == "leak" else _literal(part) for part in one.split("\n")) for one in values
+    )
+    return f"| {' | '.join(cells)} |"
+
+
+def _literal(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", text.strip())
