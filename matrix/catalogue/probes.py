@@ -9,7 +9,7 @@ from pathlib import Path
 from matrix.catalogue.declarations import read_declarations, split_block, summary
 from matrix.catalogue.imports import imported_files
 from matrix.catalogue.model import Probe, Selection
-from matrix.catalogue.names import did_you_mean, fold
+from matrix.catalogue.spelling import did_you_mean, fold
 from matrix.catalogue.tables import read_bytes
 from matrix.errors import UsageError
 from matrix.locations import PROBES
@@ -21,14 +21,14 @@ MAX_FILES = 500
 def load_probe(name_or_file: str) -> Probe:
     """A file if there is one by that name, or else the catalogue's probe."""
     path = Path(os.path.expanduser(name_or_file))
-    if os.path.isfile(path):
+    if os.path.isfile(path) and path.suffix:
         return _read_probe(path)
     known = _catalogue_files()
     for name, file in known.items():
         if fold(name_or_file) in (fold(name), fold(f"{file.parent.name}/{name}")):
             return _read_probe(file)
     if os.path.exists(path):
-        raise UsageError(f"{path}: not a regular file", "A probe is one file; `leakmatrix init` writes one.")
+        return _read_probe(path)  # which says why it is no probe
     beside = [str(file) for file in path.parent.glob("*.py")] if os.path.isdir(path.parent) else []
     problem = f"{path}: no such file" if path.suffix else f"no probe is named {name_or_file!r}, and no file"
     fallback = "`leakmatrix list` shows the catalogue's probes, and `leakmatrix init` writes a new one."
@@ -49,7 +49,8 @@ def _read_probe(typed: Path) -> Probe:
     path = typed.resolve()
     comment = COMMENT_MARKS.get(path.suffix.lower())
     if not comment:
-        raise UsageError(f"{typed}: not a probe", f"A probe's file name ends in {', '.join(COMMENT_MARKS)}.")
+        advice = f"A probe is one file, whose name ends in {' or '.join(COMMENT_MARKS)}. `leakmatrix init` writes one."
+        raise UsageError(f"{typed}: not a probe", advice)
     contents = _with_imports(path)
     block, rest = split_block(_text(contents[path], path), comment, str(typed))
     script, settings = read_declarations(block, str(typed))

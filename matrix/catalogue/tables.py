@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 
-from matrix.catalogue.names import did_you_mean
+from matrix.catalogue.spelling import did_you_mean
 from matrix.errors import UsageError
 
 MAX_FILE_BYTES = 1 << 20

@@ -45,7 +45,7 @@ Source = Recipe | Interpreter | Image | NoBuild
 
 
 class PlannedCell(Struct, frozen=True, kw_only=True):
-    # For an Interpreter or Image, `version` is empty until the agent reports it; `package` is too if no target is named.
+    # For an Interpreter or Image, `version` is empty until the agent reports it; `package` may be empty too.
     release: Release
     source: Source
     proof: Proof | None

@@ -1,0 +1,78 @@
+"""Which Pythons a release runs on, and which of them to use.
+
+A leak can depend on Python, so a change of Python between neighbouring releases muddies a boundary.
+"""
+
+import datetime
+from collections.abc import Sequence
+from functools import cache
+
+from packaging import tags
+
+from matrix.catalogue.pythons import PYTHONS, minor, satisfies
+from matrix.plan.listing import Offer
+
+# Before this one, Python's own objects cannot be counted with the heap.
+OLDEST_PREFERRED = "3.6"
+# How long a new Python takes to get wheels from a release's dependencies.
+WHEELS_LAG = datetime.timedelta(days=120)
+
+
+def runs_on(offer: Offer, python: str) -> bool:
+    """Source counts only for a release with no wheel here: where there are wheels, it would need a compiler."""
+    has_build = not _accepted_tags(python).isdisjoint(offer.tags) or (offer.has_source and not _has_wheel(offer.tags))
+    return has_build and satisfies(python, offer.requires_python)
+
+
+def suitable_pythons(offer: Offer, requires_python: str = "") -> frozenset[str]:
+    """Those that it runs on, without any that came after it, since pure wheels claim Pythons not yet made."""
+    possible = [python for python in PYTHONS if satisfies(python, requires_python) and runs_on(offer, python)]
+    possible = [python for python in possible if minor(python) >= minor(OLDEST_PREFERRED)] or possible
+    named = {tag.partition("-")[0] for tag in offer.tags}
+    of_its_time = [
+        python
+        for python in possible
+        if _interpreter(python) in named or not offer.date or PYTHONS[python] + WHEELS_LAG <= offer.date
+    ]
+    return frozenset(of_its_time or possible[:1])
+
+
+def steadiest(choices: Sequence[frozenset[str]]) -> list[str]:
+    """One from each set, changing as seldom as can be; empty for an empty set."""
+    chosen = [""] * len(choices)
+    run: list[int] = []
+    common: frozenset[str] = frozenset()
+
+    def settle() -> None:
+        python = max(common, key=minor, default="")
+        for place in run:
+            chosen[place] = python
+
+    # From the newest back, so that the releases most in use get the longest run.
+    for place in reversed(range(len(choices))):
+        if not choices[place]:
+            continue
+        if common.isdisjoint(choices[place]):
+            settle()
+            run, common = [], choices[place]
+        run.append(place)
+        common &= choices[place]
+    settle()
+    return chosen
+
+
+@cache
+def _has_wheel(offered: tuple[str, ...]) -> bool:
+    return any(not _accepted_tags(python).isdisjoint(offered) for python in PYTHONS)
+
+
+@cache
+def _accepted_tags(python: str) -> frozenset[str]:
+    version, interpreter = minor(python), _interpreter(python)
+    abi = interpreter + ("mu" if version < (3,) else "m" if version < (3, 8) else "")
+    accepted = [*tags.cpython_tags(version, [abi], ["any"]), *tags.compatible_tags(version, interpreter, ["any"])]
+    return frozenset(f"{tag.interpreter}-{tag.abi}" for tag in accepted)
+
+
+def _interpreter(python: str) -> str:
+    return "cp" + python.replace(".", "")

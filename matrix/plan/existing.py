@@ -1,0 +1,68 @@
+"""Cells for an interpreter or image that is already there. Which release it holds is known only once it runs."""
+
+from collections.abc import Iterator, Sequence
+
+from matrix.catalogue.coverage import packages_of
+from matrix.catalogue.frameworks import Package
+from matrix.catalogue.model import Probe, Proof, Release
+from matrix.catalogue.names import requirement_pin
+from matrix.catalogue.targets import Target, parse_target
+from matrix.errors import UsageError
+from matrix.plan.model import Image, Interpreter, PlannedCell, Request
+from matrix.plan.pairing import probes_by_package
+from matrix.plan.releases import is_wheel
+from matrix.plan.sources import probe_mismatch
+
+
+def existing_cells(request: Request, probes: Sequence[Probe], place: Interpreter | Image) -> Iterator[PlannedCell]:
+    for target, probe in _pairs(request, probes):
+        package = target.package if target else _only_package(probe)
+        for device in request.devices or probe.devices or ("cpu",):
+            yield PlannedCell(
+                release=Release(package=package.name, version="", framework=package.framework_name)
+                if package
+                else Release(package="", version=""),
+                source=probe_mismatch(probe, device) or place,
+                proof=_proof(package, target) if package else None,
+                probe=probe,
+                device=device,
+                variables=request.variables,
+                budget=request.budget or probe.budget,
+            )
+
+
+def refuse_installing(request: Request) -> None:
+    if request.requirements or any(map(is_wheel, request.targets)):
+        raise UsageError(
+            "nothing is installed into an interpreter or image that is already there",
+            "Install it there yourself, or give a Python version so that an environment is built.",
+        )
+
+
+def _pairs(request: Request, probes: Sequence[Probe]) -> list[tuple[Target | None, Probe]]:
+    if not request.targets:
+        if not probes:
+            advice = "Name the package that it holds, such as torch, or give --probe."
+            raise UsageError("nothing says what to run in that interpreter or image", advice)
+        return [(None, probe) for probe in probes]
+    parsed = [parse_target(text) for text in request.targets if not is_wheel(text)]
+    targets = {(target.package.name, target.exact): target for target in parsed}.values()
+    matched = probes_by_package((target.package for target in targets), probes)
+    return [(target, probe) for target in targets for probe in matched[target.package.name]]
+
+
+def _only_package(probe: Probe) -> Package | None:
+    packages = packages_of(probe)
+    return packages[0] if len(packages) == 1 else None
+
+
+def _proof(package: Package, target: Target | None) -> Proof | None:
+    """With an empty version, any release will do."""
+    if package.table.source == "maven":
+        return None
+    if not target or not target.exact:
+        return Proof(distribution=package.name, version="")
+    if target.listed:
+        distribution, version = requirement_pin(target.listed[0].release)
+        return Proof(distribution=distribution, version=version)
+    return Proof(distribution=package.name, version=str(target.exact))

@@ -1,0 +1,60 @@
+"""Turns a request into cells. Every mistake in the request is found here, before anything is built."""
+
+from collections.abc import Sequence
+
+from matrix.catalogue.coverage import Pairing
+from matrix.catalogue.model import Probe
+from matrix.catalogue.names import canonical_package
+from matrix.catalogue.requirements import parse_requirement
+from matrix.errors import UsageError
+from matrix.plan.existing import existing_cells, refuse_installing
+from matrix.plan.model import PlannedCell, Request
+from matrix.plan.pairing import pairings
+from matrix.plan.releases import Indexes
+from matrix.plan.request import checked, named_probes, places
+from matrix.plan.sources import Sources, device_mismatch
+
+
+def plan(request: Request) -> list[PlannedCell]:
+    """Package by package in release order, and then the environments that are already there."""
+    request = checked(request)
+    probes = named_probes(request)
+    pythons, existing = places(request)
+    builds = bool(pythons) or not existing
+    if not builds:
+        refuse_installing(request)
+    cells = _built_cells(request, probes, pythons) if builds else []
+    return cells + [cell for place in existing for cell in existing_cells(request, probes, place)]
+
+
+def _built_cells(request: Request, probes: Sequence[Probe], pythons: Sequence[str]) -> list[PlannedCell]:
+    indexes = Indexes()
+    pairs = pairings(request, probes, indexes)
+    if pythons:  # they replace the catalogue's own
+        pairs = list({(each.entry, each.probe.path): Pairing(each.entry, each.probe) for each in pairs}.values())
+    _refuse_requirements_on_targets(request, pairs)
+    sources = Sources(pairs, request.requirements, indexes)
+    wanted = [(pair, device) for pair in pairs for device in request.devices or pair.probe.devices or ("cpu",)]
+    if not request.targets and not probes:  # nobody asked for torch on an Intel GPU by name
+        wanted = [each for each in wanted if not device_mismatch(each[0].entry, each[0].probe, each[1])] or wanted
+    return [
+        PlannedCell(
+            release=pair.entry.release,
+            source=sources.source(pair, device, python),
+            proof=sources.proof(pair.entry, device),
+            probe=pair.probe,
+            device=device,
+            requirements=request.requirements,
+            variables=request.variables,
+            budget=request.budget or pair.probe.budget,
+        )
+        for pair, device in wanted
+        for python in pythons or [""]
+    ]
+
+
+def _refuse_requirements_on_targets(request: Request, pairs: Sequence[Pairing]) -> None:
+    targets = {pair.entry.package.name for pair in pairs}
+    for text in request.requirements:
+        if canonical_package(parse_requirement(text).name) in targets:
+            raise UsageError(f"--with {text} names the package under test", "Choose its releases with the target.")

@@ -1,0 +1,73 @@
+"""Checks the parts of a request that need no index, and gives them one spelling."""
+
+import math
+import os
+import re
+import shutil
+from collections import Counter
+from pathlib import Path
+
+from msgspec import structs
+
+from matrix.catalogue.model import Probe
+from matrix.catalogue.probes import load_probe
+from matrix.catalogue.pythons import PYTHONS, minor
+from matrix.catalogue.requirements import normalise
+from matrix.errors import UsageError
+from matrix.plan.model import Image, Interpreter, Request
+
+
+def checked(request: Request) -> Request:
+    if request.budget is not None and not (math.isfinite(request.budget) and request.budget > 0):
+        raise UsageError(f"a budget of {request.budget} seconds cannot be used", "Give a number above zero.")
+    for name, value in request.variables:
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+            raise UsageError(f"{name!r} is not a name for an environment variable")
+        if "\0" in value:
+            raise UsageError(f"the value of {name} has a NUL character in it")
+    return structs.replace(
+        request,
+        devices=tuple(dict.fromkeys(request.devices)),
+        requirements=normalise(request.requirements),
+        variables=tuple(sorted(dict(request.variables).items())),
+    )
+
+
+def named_probes(request: Request) -> list[Probe]:
+    probes = list({probe.path: probe for probe in map(load_probe, request.probes)}.values())
+    for name, count in Counter(probe.name for probe in probes).items():
+        if count > 1:
+            paths = " and ".join(str(probe.path) for probe in probes if probe.name == name)
+            raise UsageError(f"two probes are named {name}: {paths}", "Rename one, so that each has a row of its own.")
+    return probes
+
+
+def places(request: Request) -> tuple[list[str], list[Interpreter | Image]]:
+    """The Python versions to build for, oldest first, and the environments that are already there."""
+    pythons = list(dict.fromkeys(_python(text.strip()) for text in request.pythons))
+    existing: list[Interpreter | Image] = [each for each in pythons if isinstance(each, Interpreter)]
+    existing += dict.fromkeys(_image(text.strip()) for text in request.images)
+    return sorted((each for each in pythons if isinstance(each, str)), key=minor), existing
+
+
+def _python(text: str) -> str | Interpreter:
+    if re.fullmatch(r"[\d.]*", text):
+        if text in PYTHONS or (re.fullmatch(r"3\.[1-9]\d", text, re.ASCII)):
+            return text
+        series = ".".join(text.split(".")[:2])
+        advice = f"Did you mean {series}?" if series in PYTHONS else f"Choose from {', '.join(PYTHONS)}."
+        raise UsageError(f"cannot build for Python {text!r}", f"{advice} The path of an interpreter will do too.")
+    path = os.path.expanduser(text)
+    found = shutil.which(path)
+    if not found:
+        inside = shutil.which(os.path.join(path, "bin", "python"))
+        advice = f"Did you mean {inside}?" if inside else "Give a version such as 3.12, or the path of an interpreter."
+        raise UsageError(f"{text!r} is neither a Python version nor a program", advice)
+    # Not resolved: a virtual environment's interpreter is a link out of it.
+    return Interpreter(Path(os.path.abspath(found)))
+
+
+def _image(text: str) -> Image:
+    if not re.fullmatch(r"[A-Za-z0-9][\w.:/@-]*", text, re.ASCII):
+        raise UsageError(f"{text!r} is not the name of an image", "Write it like shop/api:1.4.")
+    return Image(text)

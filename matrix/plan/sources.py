@@ -1,0 +1,110 @@
+"""The environment for each pairing: its Python and its recipe, or why there is none."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cache
+
+from matrix.catalogue.coverage import Pairing, applies, concerns
+from matrix.catalogue.frameworks import Entry
+from matrix.catalogue.model import Device, Probe, Recipe
+from matrix.catalogue.pythons import PYTHONS, closest, satisfies
+from matrix.catalogue.requirements import overridden
+from matrix.catalogue.rules import build_of, proof_of, recipe_of
+from matrix.plan.choose_python import runs_on, steadiest, suitable_pythons
+from matrix.plan.model import NoBuild
+from matrix.plan.pypi import ARCHITECTURE
+from matrix.plan.releases import Indexes
+
+# The catalogue's releases are known to have builds for this architecture; on another, the index is asked.
+CATALOGUE_ARCHITECTURE = "x86_64"
+
+
+def device_mismatch(entry: Entry, probe: Probe, device: Device) -> NoBuild | None:
+    """Running would measure the CPU under another device's name."""
+    devices = entry.package.framework.devices
+    if devices and device not in devices:
+        return NoBuild(f"{entry.package.name} has no build for the device {device}", _use(devices))
+    return probe_mismatch(probe, device)
+
+
+def probe_mismatch(probe: Probe, device: Device) -> NoBuild | None:
+    """The command line overrides the devices of a user's probe, but cannot change what the catalogue's do."""
+    if probe.catalogued and probe.devices and device not in probe.devices:
+        return NoBuild(f"{probe.name} does not run on the device {device}", _use(probe.devices))
+    return None
+
+
+def _use(devices: Iterable[Device]) -> str:
+    return f"Use --device {' or '.join(devices)}."
+
+
+class Sources:
+    """Works each thing out once for a release, however many probes share it."""
+
+    def __init__(self, pairings: Iterable[Pairing], requirements: tuple[str, ...], indexes: Indexes) -> None:
+        self._indexes = indexes
+        self._neighbours: defaultdict[str, dict[Entry, None]] = defaultdict(dict)
+        for pairing in pairings:
+            self._neighbours[pairing.entry.package.name][pairing.entry] = None
+        self._requirements = cache(lambda declared: overridden(declared, requirements))
+        self._build = cache(build_of)
+        self._offer = cache(indexes.offer)
+        self._recipe = cache(recipe_of)
+        self._pythons = cache(self._choose_pythons)
+        self.proof = cache(proof_of)
+
+    def source(self, pairing: Pairing, device: Device, asked_python: str) -> Recipe | NoBuild:
+        entry, probe = pairing.entry, pairing.probe
+        if not applies(probe, entry):
+            advice = "" if concerns(probe, entry.package) else "To try it anyway, copy it and delete its applies-to."
+            return NoBuild(f"{probe.name} applies only to {' and '.join(probe.applies_to)}", advice)
+        if mismatch := device_mismatch(entry, probe, device):
+            return mismatch
+        build = self._build(entry, device)
+        if build.unavailable:
+            return NoBuild(build.unavailable, build.advice)
+        python = (
+            asked_python or pairing.python or self._pythons(entry.package.name, device, probe.requires_python)[entry]
+        )
+        is_known = self._is_known(entry, device) and (not asked_python or asked_python == build.python)
+        if not python or not (is_known or self._has_no_index(entry) or runs_on(self._offer(entry, device), python)):
+            return self._no_build(entry, device, python or probe.requires_python)
+        return self._recipe(entry, device, python, self._requirements(probe.requirements))
+
+    def _choose_pythons(self, package: str, device: Device, requires_python: str) -> dict[Entry, str]:
+        entries = self._neighbours[package]
+        return dict(
+            zip(entries, steadiest([self._choices(each, device, requires_python) for each in entries]), strict=True)
+        )
+
+    def _choices(self, entry: Entry, device: Device, requires_python: str) -> frozenset[str]:
+        build = self._build(entry, device)
+        if build.unavailable:
+            return frozenset()
+        if self._is_known(entry, device) or self._has_no_index(entry):
+            return frozenset(filter(None, [closest(build.python, requires_python)]))
+        offer = self._offer(entry, device)
+        if build.python and satisfies(build.python, requires_python) and runs_on(offer, build.python):
+            return frozenset([build.python])
+        return suitable_pythons(offer, requires_python)
+
+    def _is_known(self, entry: Entry, device: Device) -> bool:
+        """The catalogue vouches for the builds that it keeps locks of."""
+        is_locked = device in ("cpu", *entry.row.locks) or device not in entry.package.framework.devices
+        return entry.listed and is_locked and ARCHITECTURE == CATALOGUE_ARCHITECTURE
+
+    def _has_no_index(self, entry: Entry) -> bool:
+        return entry.package.table.source == "maven" or bool(entry.row.archive)
+
+    def _no_build(self, entry: Entry, device: Device, python: str) -> NoBuild:
+        release = entry.wheel.name if entry.wheel else f"{entry.package.name} {entry.row.version}"
+        if self._has_no_index(entry):
+            return NoBuild(f"{release} has no build for Python {python}")
+        others = [each for each in PYTHONS if runs_on(self._offer(entry, device), each)]
+        is_conda = entry.package.table.source == "conda"
+        kind = f"{device.upper()} build" if is_conda or device in entry.row.locks or device == "cuda" else "build"
+        where = " on conda-forge" * is_conda
+        if others:
+            return NoBuild(f"{release} has no {kind}{where} for Python {python}", f"It has for {', '.join(others)}.")
+        advice = "Give its wheel file as the target, or an interpreter that has it with --python." if is_conda else ""
+        return NoBuild(f"{release} has no {kind}{where} for Linux on {ARCHITECTURE}", advice)

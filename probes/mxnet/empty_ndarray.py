@@ -1,0 +1,24 @@
+# /// script
+# [tool.leakmatrix]
+# operation = "empty NDArray"
+# upstream = ["https://github.com/apache/mxnet/issues/14358"]
+# applies-to = ["mxnet-mkl", "mxnet"]
+# ///
+"""Creates and drops an NDArray with no elements."""
+
+import mxnet as mx
+
+MYPY = False
+if MYPY:
+    from typing import Any
+
+
+def setup(ctx):
+    # type: (Any) -> Any
+    return {"cpu": mx.cpu, "cuda": mx.gpu}[ctx.device]()
+
+
+def step(device):
+    # type: (Any) -> None
+    mx.nd.array([], ctx=device)
+    mx.nd.waitall()
