@@ -8,7 +8,7 @@ import signal
 import sys
 import time
 
-from . import channel, devices, probe
+from . import channel, devices, frameworks, probe
 from .collector import Collector
 from .gauges import Gauges, address_space
 from .proof import Installed
@@ -76,6 +76,7 @@ class Worker(object):
         return "ready", {
             "python": "%d.%d" % sys.version_info[:2],
             "version": found,
+            "imported": frameworks.imported(),
             "allocator": self.gauges.allocator.name,
             "objects_in_heap": getattr(sys, "getallocatedblocks", lambda: 1)() == 0,
         }

@@ -1,11 +1,13 @@
 """The command line. Each command imports its machinery when it runs, so that `--help` and `check` start fast."""
 
+import signal
 import sys
 from importlib import import_module
 
 import click
 
 from matrix.errors import LeakmatrixError
+from matrix.version import VERSION
 
 # Each is a module of this package with a `command` in it.
 COMMANDS = (
@@ -26,6 +28,7 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> object:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             return super().invoke(ctx)
         except LeakmatrixError as error:
@@ -37,6 +40,6 @@ class _Commands(click.Group):
 
 
 @click.group("leakmatrix", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="leakmatrix")
+@click.version_option(VERSION)
 def main() -> None:
     """Is it really a leak, which releases have it, and which one do I move to?"""

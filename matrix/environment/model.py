@@ -11,7 +11,7 @@ from msgspec import Struct
 from matrix.catalogue.model import Device, Probe
 from matrix.plan.model import Source
 
-Progress = Callable[[str], None]
+Progress = Callable[[str], None]  # says what is being done now; empty: still the same
 
 
 class Origin(Struct, frozen=True, kw_only=True, omit_defaults=True):

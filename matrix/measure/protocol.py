@@ -25,6 +25,7 @@ class Event(Struct, tag_field="event", kw_only=True):
 class Ready(Event, tag="ready", kw_only=True):
     python: str = ""
     version: str = ""  # as installed, where a proof was asked for
+    imported: tuple[str, str] = ("", "")  # the framework and its version, for a probe with no target
     runtime: Literal["python", "jvm"] = "python"
     allocator: str = ""
     objects_in_heap: bool = False

@@ -23,7 +23,7 @@ class UnreadableResult(LeakmatrixError):
 
 
 def save(folder: Path, cell: Cell) -> None:
-    path = _path(folder, cell.package, cell.probe, cell.key, cell.machine.id)
+    path = _path(folder, cell.probe, cell.key, cell.machine.id)
     try:
         write_atomically(path, msgspec.json.encode(cell) + b"\n")
     except OSError as error:
@@ -32,9 +32,9 @@ def save(folder: Path, cell: Cell) -> None:
         ) from error
 
 
-def find(folder: Path, package: str, probe: str, key: str, machine_id: str) -> Cell | None:
+def find(folder: Path, probe: str, key: str, machine_id: str) -> Cell | None:
     try:
-        return read(_path(folder, package, probe, key, machine_id))
+        return read(_path(folder, probe, key, machine_id))
     except UnreadableResult:
         return None
 
@@ -72,6 +72,6 @@ def _cell_files(source: Path) -> list[Path]:
     return sorted(source.glob("*.json" if source.resolve().name == "cells" else "**/cells/*.json"))
 
 
-def _path(folder: Path, package: str, probe: str, key: str, machine_id: str) -> Path:
-    label = re.sub(r"[^A-Za-z0-9_]+", "-", f"{package}-{probe}").strip("-")[:100]
+def _path(folder: Path, probe: str, key: str, machine_id: str) -> Path:
+    label = re.sub(r"[^A-Za-z0-9_]+", "-", probe).strip("-")[:100]
     return folder / "cells" / f"{label}-{key}-{machine_id}.json"

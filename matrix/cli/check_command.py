@@ -1,0 +1,78 @@
+import shutil
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+import click
+
+from matrix.cli import options
+from matrix.errors import LeakmatrixError, UsageError
+
+if TYPE_CHECKING:
+    from matrix.catalogue.model import Device
+
+
+@click.command("check", short_help="Judge one probe here and now, building nothing.")
+@click.argument("file")
+@options.measuring
+@options.out(default=None)
+def command(
+    file: str,
+    devices: "tuple[Device, ...]",
+    backend: str,
+    pythons: tuple[str, ...],
+    requirements: tuple[str, ...],
+    variables: tuple[tuple[str, str], ...],
+    budget: float | None,
+    memory: int | None,
+    as_json: bool,
+    out: Path | None,
+) -> None:
+    """Judge the probe FILE in this Python, or the one that --python names.
+
+    The exit status suits `git bisect run`: 1 for a leak, 125 for no answer, and otherwise 0.
+    """
+    from matrix.catalogue.model import Release
+    from matrix.catalogue.probes import load_probe
+    from matrix.cli.output import print_cell, print_json
+    from matrix.plan.model import Interpreter, PlannedCell
+    from matrix.results import store
+    from matrix.running.display import display, say
+    from matrix.running.station import LocalStation, share_memory
+    from matrix.verdict.model import Verdict
+
+    if backend == "docker" or requirements:
+        _builds_nothing()
+    if len(devices) > 1 or len(pythons) > 1:
+        raise UsageError("check measures one cell", "For several devices or Pythons, use `leakmatrix run`.")
+    probe = load_probe(file)
+    planned = PlannedCell(
+        release=Release(package="", version=""),
+        source=Interpreter(_interpreter(pythons[0]) if pythons else Path(sys.executable)),
+        proof=None,
+        probe=probe,
+        device=(*devices, *probe.devices, "cpu")[0],
+        variables=variables,
+        budget=budget or probe.budget,
+    )
+    with display(1) as shown, shown.working_on(planned) as progress:
+        cell = LocalStation(_builds_nothing, share_memory(1, memory)[1]).measure(planned, progress)
+    (print_json if as_json else print_cell)(cell)
+    try:
+        if out:
+            store.save(out, cell)
+    except LeakmatrixError as error:
+        say(f"leakmatrix: {error}")
+        sys.exit(options.NO_ANSWER_STATUS)
+    if not cell.verdict.is_leak_free:
+        sys.exit(options.LEAK_STATUS if cell.verdict is Verdict.LEAK else options.NO_ANSWER_STATUS)
+
+
+def _builds_nothing() -> NoReturn:
+    raise UsageError("check builds and installs nothing", "For --with or --backend docker, use `leakmatrix run`.")
+
+
+def _interpreter(name: str) -> Path:
+    if found := shutil.which(Path(name).expanduser()) or shutil.which(f"python{name}"):
+        return Path(found).absolute()
+    raise UsageError(f"no interpreter {name} here", "Give its path. `leakmatrix run --python X.Y` installs one.")

@@ -1,0 +1,53 @@
+"""`run --dry-run`: the cells, and what each would cost."""
+
+from collections.abc import Sequence
+
+import click
+
+from matrix.catalogue.model import Recipe
+from matrix.cli.output import print_json
+from matrix.environment.lock import find_lock
+from matrix.plan.model import PlannedCell
+from matrix.running.display import printable
+from matrix.running.runner import Runner
+from matrix.running.station import LocalStation
+
+
+def print_plan(plan: Sequence[PlannedCell], station: LocalStation, runner: Runner, *, as_json: bool) -> None:
+    built = {source: station.is_built(source) for source in {planned.source for planned in plan}}
+    rows, builds = [], {}
+    for planned in plan:
+        source = planned.source
+        reason = station.obstacle(planned)
+        # A cell's key needs its lock, and a dry run solves nothing.
+        identified = built[source] or (isinstance(source, Recipe) and find_lock(source))
+        if reason:
+            action = "unavailable"
+        elif identified and runner.stored(station, planned, lambda _: None):
+            action = "cached"
+        else:
+            action = "measure" if built[source] else "build"
+        if action == "build" and isinstance(source, Recipe):
+            builds[source] = source.name
+        rows.append(
+            {
+                "package": planned.release.package,
+                "version": planned.release.version,
+                "yanked": planned.release.yanked,
+                "python": source.python if isinstance(source, Recipe) else "",
+                "probe": planned.probe.name,
+                "device": planned.device,
+                "action": action,
+                "reason": reason,
+            }
+        )
+    if as_json:
+        print_json({"cells": rows, "builds": list(builds.values())})
+        return
+    for row in rows:
+        release = f"{row['package']} {row['version']}{' (yanked)' if row['yanked'] else ''}"
+        python = f"Python {row['python']}" if row["python"] else ""
+        line = f"{row['action']:<12} {release:<28} {python:<12} {row['device']:<5} {row['probe']}  {row['reason']}"
+        click.echo(printable(line.rstrip()))
+    cached = sum(row["action"] == "cached" for row in rows)
+    click.echo(f"{len(rows):,} cells, of which {cached:,} are cached. Environments to build: {len(builds):,}.")

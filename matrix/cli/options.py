@@ -1,0 +1,105 @@
+"""Options that several commands share."""
+
+import math
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+DEVICES = ("cpu", "cuda", "gpu")
+DEFAULT_OUT = Path("leakmatrix-results")
+LEAK_STATUS = 1
+NO_ANSWER_STATUS = 125  # what `git bisect run` takes for "cannot be tested"
+
+
+def _split(_ctx: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(part.strip() for value in values for part in value.split(",") if part.strip()))
+
+
+def _devices(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    choice = click.Choice(DEVICES, case_sensitive=False)
+    return tuple(dict.fromkeys(choice.convert(name, option, ctx) for name in _split(ctx, option, values)))
+
+
+def _variables(_ctx: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> tuple[tuple[str, str], ...]:
+    variables = {}
+    for value in values:
+        name, equals, given = value.partition("=")
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+            raise click.BadParameter(f"{name!r} is not the name of a variable")
+        if not equals and name not in os.environ:
+            raise click.BadParameter(f"{name} is not set here; give it as {name}=VALUE")
+        variables[name] = given if equals else os.environ[name]
+    return tuple(variables.items())
+
+
+def _seconds(_ctx: click.Context, _option: click.Parameter, value: float | None) -> float | None:
+    if value is not None and not (math.isfinite(value) and value > 0):
+        raise click.BadParameter("must be a number of seconds above 0")
+    return value
+
+
+def parse_size(_ctx: click.Context, _option: click.Parameter, value: str | None) -> int | None:
+    if value is None:
+        return None
+    found = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([KMGT])(?:I?B)?\s*", value, re.IGNORECASE)
+    if not found or not float(found[1]):
+        raise click.BadParameter(f"{value!r} is not a size with a unit, such as 512M or 8G")
+    return int(float(found[1]) * (1 << 10 * ("KMGT".index(found[2].upper()) + 1)))
+
+
+device = click.option(
+    "--device", "devices", multiple=True, callback=_devices, metavar="cpu,cuda,gpu", help="Where to run."
+)
+backend = click.option(
+    "--backend",
+    type=click.Choice(["auto", "docker", "local"], case_sensitive=False),
+    default="auto",
+    help="Where to build. The default is Docker if it answers, and else local.",
+)
+python = click.option(
+    "--python",
+    "pythons",
+    multiple=True,
+    callback=_split,
+    metavar="X.Y|PATH",
+    help="A version, or an existing interpreter.",
+)
+requirements = click.option("--with", "requirements", multiple=True, metavar="REQUIREMENT", help="Install this too.")
+variables = click.option(
+    "--env",
+    "variables",
+    multiple=True,
+    callback=_variables,
+    metavar="NAME[=VALUE]",
+    help="Set a variable for the probe.",
+)
+budget = click.option(
+    "--budget",
+    type=float,
+    callback=_seconds,
+    metavar="SECONDS",
+    help="Time for each cell. The default is 120, or more for very slow steps; above that, it looks longer.",
+)
+memory = click.option("--memory", callback=parse_size, metavar="SIZE", help="Limit for each cell. The default is 6G.")
+prereleases = click.option("--pre", "prereleases", is_flag=True, help="Include pre-releases.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+markdown = click.option(
+    "--markdown", type=click.Path(dir_okay=False, path_type=Path), help="Also write a bug report to this file."
+)
+
+
+def out(default: Path | None = DEFAULT_OUT) -> Callable[[F], F]:
+    folder = click.Path(file_okay=False, writable=True, path_type=Path)
+    return click.option("--out", type=folder, default=default, show_default=True, help="The folder for results.")
+
+
+def measuring(command: F) -> F:
+    for option in (as_json, memory, budget, variables, requirements, python, backend, device):
+        command = option(command)
+    return command

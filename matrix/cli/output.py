@@ -1,0 +1,34 @@
+"""What the measuring commands print on standard output."""
+
+import click
+import msgspec
+
+from matrix import units
+from matrix.results.model import Cell
+from matrix.running.display import printable
+from matrix.verdict.model import Judgement, Verdict
+
+LOG_LINES = 20
+
+
+def print_json(document: object) -> None:
+    click.echo(msgspec.json.encode(document))
+
+
+def print_judgement(judgement: Judgement) -> None:
+    colour = "red" if judgement.verdict is Verdict.LEAK else "green" if judgement.verdict.is_answer else "yellow"
+    click.echo(f"{click.style(judgement.verdict, fg=colour, bold=True)}: {printable(judgement.reason)}")
+    if judgement.advice:
+        click.echo(printable(judgement.advice))
+
+
+def print_cell(cell: Cell) -> None:
+    if cell.samples.failure and cell.samples.failure.log:
+        click.echo(printable("\n".join(cell.samples.failure.log.splitlines()[-LOG_LINES:])), err=True)
+    print_judgement(cell)
+    if cell.interval and cell.bytes_per_million_steps and cell.bytes_per_hour:
+        low, high = map(units.size, cell.interval)
+        click.echo(
+            f"The rate is between {low} and {high} per step: {units.size(cell.bytes_per_million_steps)} per million "
+            f"steps, or {units.size(cell.bytes_per_hour)} per hour at this speed."
+        )

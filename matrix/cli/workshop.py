@@ -1,0 +1,35 @@
+"""What `run`, `bisect` and `explain` all set up, and leave behind."""
+
+import threading
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from matrix.environment.backends import choose_backend
+from matrix.environment.model import Backend
+from matrix.report.site import write_site
+from matrix.results import store
+from matrix.running.display import say
+from matrix.running.station import LocalStation, share_memory
+
+BackendName = Literal["auto", "docker", "local"]
+
+
+def local_station(name: BackendName, memory: int | None, jobs: int = 1) -> tuple[LocalStation, int]:
+    """The station, and how many of the jobs fit on it."""
+    choose, choosing = cache(lambda: choose_backend(name, say)), threading.Lock()
+
+    def backend() -> Backend:
+        with choosing:
+            return choose()
+
+    fitting, limits = share_memory(jobs, memory)
+    if fitting < jobs:
+        say(f"The free memory has room for {fitting} of the {jobs} jobs.")
+    return LocalStation(backend, limits), fitting
+
+
+def publish(out: Path) -> None:
+    """Draws all that the folder holds, since other runs may share it."""
+    if (out / "cells").is_dir():
+        say(f"The matrix is in {write_site(store.read_all([out / 'cells'], say), out)}")

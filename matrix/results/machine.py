@@ -1,0 +1,33 @@
+"""The machine that a result was measured on, without its name."""
+
+import hashlib
+import os
+import platform
+import re
+from functools import cache
+from pathlib import Path
+
+import psutil
+
+from matrix.environment.devices import gpu_name
+from matrix.results.model import Machine
+
+
+@cache
+def this_machine(*, with_gpu: bool = False) -> Machine:
+    """Asking the driver for the card's name takes a moment, so only cells that use the card do."""
+    processor = re.search(r"model name\s*: (.+)", _text(Path("/proc/cpuinfo")))
+    identity = f"leakmatrix {_text(Path('/etc/machine-id'))} {platform.node()} {platform.machine()}"
+    return Machine(
+        id=hashlib.sha256(identity.encode()).hexdigest()[:8],
+        system=f"{platform.system()} {'.'.join(platform.release().split('.')[:2])}",
+        architecture=platform.machine(),
+        processor=processor[1] if processor else platform.machine(),
+        cores=os.cpu_count() or 1,
+        memory=psutil.virtual_memory().total,
+        gpu=gpu_name() if with_gpu else "",
+    )
+
+
+def _text(path: Path) -> str:
+    return path.read_text() if path.exists() else ""

@@ -1,0 +1,1 @@
+"""Puts the stages together: measures planned cells until the rule decides, and stores them."""

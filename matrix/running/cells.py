@@ -1,0 +1,107 @@
+"""Turns a planned cell and its samples into a result."""
+
+import hashlib
+import shlex
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from matrix.catalogue.model import Recipe
+from matrix.environment.model import Origin
+from matrix.plan.model import Image, Interpreter, PlannedCell
+from matrix.results.machine import this_machine
+from matrix.results.model import Cell, ProbeRecord
+from matrix.results.redaction import redact
+from matrix.samples import Samples
+from matrix.verdict.rule import judge
+from matrix.version import VERSION
+
+MAX_SOURCE_CHARACTERS = 64 << 10
+
+
+def cell_key(planned: PlannedCell, origin: Origin) -> str:
+    release = planned.release
+    python = planned.source.python if isinstance(planned.source, Recipe) else ""
+    subject = (release.package, release.version, python, origin.backend, origin.lock, origin.image)
+    settings = (planned.device, planned.budget, sorted(planned.variables), sorted(planned.requirements))
+    return _digest((subject, planned.probe.name, planned.probe.sha256, settings), 16)
+
+
+def make_cell(planned: PlannedCell, origin: Origin, samples: Samples, python: str = "", key: str = "") -> Cell:
+    probe = planned.probe
+
+    def shareable(text: str) -> str:
+        return redact(text, probe.path.parent, planned.variables)
+
+    if failure := samples.failure:
+        samples.failure = replace(
+            failure, reason=shareable(failure.reason), advice=shareable(failure.advice), log=shareable(failure.log)
+        )
+    samples.warnings = {shareable(site): count for site, count in samples.warnings.items()}
+    python = planned.source.python if isinstance(planned.source, Recipe) else python
+    return Cell(
+        **asdict(judge(samples)),
+        **asdict(planned.release),
+        key=key or cell_key(planned, origin),
+        python=python,
+        probe=probe.name,
+        device=planned.device,
+        requirements=tuple(map(shareable, planned.requirements)),
+        variables=tuple(name for name, _ in planned.variables),
+        variant=shareable(_variant(planned)),
+        date=datetime.now(UTC).isoformat(timespec="seconds"),
+        command=shareable(reproducing_command(planned, origin)),
+        tool=VERSION,
+        machine=this_machine(with_gpu=planned.device == "cuda"),
+        environment=origin,
+        probe_file=ProbeRecord(
+            sha256=probe.sha256,
+            file=probe.path.name,
+            source=shareable(probe.path.read_text("utf-8-sig", errors="replace")[:MAX_SOURCE_CHARACTERS]),
+            summary=shareable(probe.summary),
+            operation=probe.operation,
+            upstream=probe.upstream,
+            complaint=probe.complaint,
+        ),
+        samples=samples,
+    )
+
+
+def judged_again(cell: Cell, samples: Samples) -> Cell:
+    return replace(cell, samples=samples, tool=VERSION, **asdict(judge(samples)))
+
+
+def reproducing_command(planned: PlannedCell, origin: Origin, verb: str = "run") -> str:
+    release, source = planned.release, planned.source
+    probe = planned.probe.name if planned.probe.catalogued else planned.probe.path.name
+    if isinstance(source, Interpreter):
+        words = ["check", probe]
+    elif isinstance(source, Image):
+        words = [verb, *([release.package] if planned.proof else []), "--image", source.reference, "--probe", probe]
+    else:
+        words = [verb, *(_wheel_names(planned) or [f"{release.package}=={release.version}"]), "--probe", probe]
+        words += ["--python", source.python] if isinstance(source, Recipe) else []
+        words += ["--backend", origin.backend] if origin.lock else []
+    words += ["--device", planned.device] if planned.device != "cpu" else []
+    words += ["--budget", f"{planned.budget:g}"] if planned.budget != planned.probe.budget and planned.budget else []
+    words += [word for requirement in planned.requirements for word in ("--with", requirement)]
+    words += [word for name, _ in planned.variables for word in ("--env", name)]
+    return shlex.join(["leakmatrix", *words])
+
+
+def _variant(planned: PlannedCell) -> str:
+    parts = [*_wheel_names(planned), *(f"with {requirement}" for requirement in planned.requirements)]
+    parts += [f"{name}#{_digest(value, 4)}" for name, value in planned.variables]
+    if isinstance(planned.source, Image):
+        parts.insert(0, planned.source.reference)
+    return ", ".join(parts)
+
+
+def _wheel_names(planned: PlannedCell) -> list[str]:
+    return [Path(wheel).name for wheel in planned.source.wheel_files] if isinstance(planned.source, Recipe) else []
+
+
+def _digest(value: object, length: int) -> str:
+    return hashlib.sha256(msgspec.json.encode(value)).hexdigest()[:length]

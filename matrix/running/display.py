@@ -1,0 +1,98 @@
+"""Progress on standard error: live lines on a terminal, plain ones in a log."""
+
+import re
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Protocol
+
+from matrix import units
+from matrix.environment.model import Progress
+from matrix.plan.model import PlannedCell
+from matrix.results.model import Cell
+
+LOG_EVERY_SECONDS = 10
+
+
+class Display(Protocol):
+    def working_on(self, planned: PlannedCell) -> AbstractContextManager[Progress]: ...
+
+    def finished(self, cell: Cell, *, reused: bool) -> None: ...
+
+
+def printable(text: str) -> str:
+    """Without the control characters that a terminal would act on."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text)
+
+
+def say(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def display(total: int | None) -> Iterator[Display]:
+    if not sys.stderr.isatty():
+        yield _Log(total)
+        return
+    live = _Live(total)
+    with live.bars:
+        yield live
+
+
+class _Log:
+    def __init__(self, total: int | None) -> None:
+        self._total = total
+        self._done = 0
+
+    @contextmanager
+    def working_on(self, planned: PlannedCell) -> Iterator[Progress]:
+        latest, said = "", time.monotonic()
+
+        def show(text: str) -> None:
+            nonlocal latest, said
+            latest = text or latest
+            if time.monotonic() - said > LOG_EVERY_SECONDS:
+                said = time.monotonic()
+                say(f"    {_name(planned)}: {latest}")
+
+        yield show
+
+    def finished(self, cell: Cell, *, reused: bool) -> None:
+        self._done += 1
+        if self._total != 1:
+            count = f"{self._done}/{self._total}" if self._total else f"{self._done}"
+            rate = f", {units.size(cell.bytes_per_step)} per step" if cell.bytes_per_step else ""
+            device = f" on {cell.device}" * (cell.device != "cpu")
+            say(
+                f"[{count}] {cell.package} {cell.version} {cell.probe}{device}: {cell.verdict}{rate}{' (reused)' * reused}"
+            )
+
+
+class _Live(_Log):
+    def __init__(self, total: int | None) -> None:
+        from rich.console import Console
+        from rich.progress import Progress as Bars
+        from rich.progress import SpinnerColumn, TextColumn, TimeElapsedColumn
+
+        super().__init__(total)
+        columns = (SpinnerColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
+        self.bars = Bars(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+
+    @contextmanager
+    def working_on(self, planned: PlannedCell) -> Iterator[Progress]:
+        name = printable(_name(planned))
+        task = self.bars.add_task(name, total=None)
+
+        def show(text: str) -> None:
+            if text:
+                self.bars.update(task, description=f"{name}: {printable(text)}")
+
+        try:
+            yield show
+        finally:
+            self.bars.remove_task(task)
+
+
+def _name(planned: PlannedCell) -> str:
+    return " ".join(filter(None, (planned.release.package, planned.release.version, planned.probe.name)))

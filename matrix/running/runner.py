@@ -1,0 +1,141 @@
+"""Works through a plan: reuses what is stored, measures the rest, and stores each cell as it ends."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from matrix.environment.model import Progress
+from matrix.plan.model import PlannedCell, Source
+from matrix.results import store
+from matrix.results.model import Cell
+from matrix.running.cells import judged_again
+from matrix.running.display import Display
+from matrix.running.station import Station
+from matrix.verdict.model import Verdict
+from matrix.version import VERSION
+
+Queue = deque[tuple[int, PlannedCell]]  # one environment's cells, with their places in the plan
+
+
+@dataclass(frozen=True)
+class Lane:
+    """One job. It empties each queue in turn; other lanes may be given the same ones."""
+
+    station: Station
+    queues: Iterable[Queue]
+
+
+class _Stopped(BaseException):
+    pass
+
+
+def by_environment(plan: Sequence[PlannedCell]) -> list[Queue]:
+    queues: dict[tuple[Source, str], Queue] = {}
+    for place, planned in enumerate(plan):
+        queues.setdefault((planned.source, planned.device), deque()).append((place, planned))
+    return list(queues.values())
+
+
+def shard(plan: Sequence[PlannedCell], index: int, count: int) -> list[PlannedCell]:
+    """Deals out whole environments, so that no two shards build the same one."""
+    turns = {source: turn for turn, source in enumerate(dict.fromkeys(planned.source for planned in plan))}
+    return [planned for planned in plan if turns[planned.source] % count == index - 1]
+
+
+def local_lanes(station: Station, queues: list[Queue], jobs: int) -> list[Lane]:
+    """Each job takes an environment of its own while there is one, and then helps with the last."""
+    unclaimed = iter(queues)
+    return [Lane(station, chain(unclaimed, reversed(queues))) for _ in range(jobs)]
+
+
+class Runner:
+    def __init__(self, folder: Path, display: Display, *, reuse: bool = True) -> None:
+        self._folder = folder
+        self._display = display
+        self._reuse = reuse
+        self._stop = threading.Event()
+
+    def run(self, lanes: Sequence[Lane]) -> list[Cell]:
+        """The cells, in the plan's order."""
+        done: dict[int, Cell] = {}
+        machines = {lane.station.machine_id for lane in lanes}
+
+        def work(lane: Lane) -> None:
+            for queue in lane.queues:
+                while taken := _take(queue):
+                    done[taken[0]] = self.cell(lane.station, taken[1], machines)
+
+        if len(lanes) == 1:
+            work(lanes[0])
+        else:
+            self._in_threads(work, lanes)
+        return self.settle_missing_apis([done[place] for place in sorted(done)])
+
+    def cell(self, station: Station, planned: PlannedCell, machines: Iterable[str] = ()) -> Cell:
+        with self._display.working_on(planned) as show:
+
+            def progress(text: str) -> None:
+                if self._stop.is_set():
+                    raise _Stopped
+                show(text)
+
+            stored = self.stored(station, planned, progress, machines)
+            cell = stored or station.measure(planned, progress)
+            if not stored:
+                progress("")  # a build that the interrupt broke is no result
+                store.save(self._folder, cell)
+        self._display.finished(cell, reused=stored is not None)
+        return cell
+
+    def stored(
+        self, station: Station, planned: PlannedCell, progress: Progress, machines: Iterable[str] = ()
+    ) -> Cell | None:
+        """Only answers are reused, and only those that today's rule still gives."""
+        if not self._reuse or not (key := station.key(planned, progress)):
+            return None
+        for machine in (station.machine_id, *machines):
+            cell = store.find(self._folder, planned.probe.name, key, machine)
+            if cell and cell.tool != VERSION:
+                cell = judged_again(cell, cell.samples)
+                store.save(self._folder, cell)
+            if cell and cell.verdict.is_answer:
+                return cell
+        return None
+
+    def settle_missing_apis(self, cells: list[Cell]) -> list[Cell]:
+        """A name that a probe cannot find is the release's lack if the probe runs on another, and else its own fault."""
+        working = {(cell.package, cell.probe) for cell in cells if cell.steps}
+        return [self._as_lacking(cell) if (cell.package, cell.probe) in working else cell for cell in cells]
+
+    def _as_lacking(self, cell: Cell) -> Cell:
+        failure = cell.samples.failure
+        if cell.verdict is not Verdict.ERROR or not failure or failure.kind != "missing_api" or cell.steps:
+            return cell
+        reason = f"This release lacks something that the probe uses. {failure.reason}"
+        cell = judged_again(
+            cell, replace(cell.samples, failure=replace(failure, kind="unavailable", reason=reason, advice=""))
+        )
+        store.save(self._folder, cell)
+        return cell
+
+    def _in_threads(self, work: Callable[[Lane], None], lanes: Sequence[Lane]) -> None:
+        with ThreadPoolExecutor(len(lanes)) as pool:
+            try:
+                for job in as_completed([pool.submit(work, lane) for lane in lanes]):
+                    job.result()
+            except BaseException:
+                self._stop.set()
+                raise
+
+
+def _take(queue: Queue) -> tuple[int, PlannedCell] | None:
+    try:
+        return queue.popleft()
+    except IndexError:
+        return None

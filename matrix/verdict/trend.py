@@ -1,0 +1,117 @@
+"""The shape of one counter against steps: flat, steadily growing, or not yet either."""
+
+import math
+from bisect import bisect_right
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from statistics import fmean, linear_regression
+
+# Growth must show in each of this many stretches. One-off rises, such as a thread pool's, do not.
+WINDOWS = 6
+# Each stretch must have this share of the mean rate. A leak that comes in lumps varies about that much.
+LEAST_SHARE = 0.3
+# The rise must be this many times the scatter about the line. A random walk reaches 4 by chance, and seldom 12.
+CLEARANCE = 12
+# Later growth under this share of earlier growth is fading, as a cache's does when its hit rate climbs.
+UNFADED_SHARE = 0.85
+# Standard errors that tell a slope from noise, and that bound a rate's interval.
+SIGMAS = 3
+# A growing vector or hash table doubles: its rise between n and 2n steps is about twice the one before.
+DOUBLING_RATIO = (1.5, 3.0)
+DOUBLINGS = 4
+
+
+@dataclass(frozen=True)
+class Line:
+    slope: float
+    intercept: float
+    scatter: float
+    error: float  # of the slope
+
+
+@dataclass(frozen=True)
+class Series:
+    steps: list[int]
+    values: list[int]
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+    def __getitem__(self, rows: slice) -> "Series":
+        return Series(self.steps[rows], self.values[rows])
+
+    def last(self, share: float) -> "Series":
+        """The rows that cover this share of the steps, at the end."""
+        return self[self._row_at(self.steps[-1] * (1 - share)) :]
+
+    def last_rise(self, rise: float, rows: int) -> "Series | None":
+        """The shortest end, of at least so many rows, over which the counter rose by this much."""
+        for start in range(len(self) - rows, -1, -1):
+            if self.values[-1] - self.values[start] >= rise:
+                return self[start:]
+        return None
+
+    @property
+    def width(self) -> int:
+        return self.steps[-1] - self.steps[0]
+
+    @property
+    def rise(self) -> float:
+        return self.line.slope * self.width
+
+    @cached_property
+    def line(self) -> Line:
+        slope, intercept = linear_regression(self.steps, self.values)
+        squares = sum((y - intercept - slope * x) ** 2 for x, y in zip(self.steps, self.values, strict=True))
+        scatter = math.sqrt(squares / max(1, len(self) - 2))
+        middle = fmean(self.steps)
+        return Line(slope, intercept, scatter, scatter / math.sqrt(sum((x - middle) ** 2 for x in self.steps)))
+
+    def is_flat(self, drift: float) -> bool:
+        """No rise beyond `drift` or the noise, and no fresh high at the end."""
+        noise = SIGMAS * self.line.error * self.width
+        return self.rise <= max(drift, noise) and self.values[-1] - max(self.values[: len(self) // 2]) <= drift
+
+    def floor(self, drift: float) -> float:
+        """The smallest rate that `is_flat` would not have passed, even with the noise against it."""
+        noise = SIGMAS * self.line.error
+        return max(drift / self.width, noise) + noise
+
+    def is_steady(self) -> bool:
+        line = self.line
+        if line.slope <= 0 or self.rise < CLEARANCE * line.scatter:
+            return False
+        # A cache that has just filled leaves the last row under the line.
+        if line.intercept + line.slope * self.steps[-1] - self.values[-1] > 2 * line.scatter + self.rise / 1000:
+            return False
+        return self._rises_throughout() and not self._is_fading()
+
+    def is_doubling(self, drift: float) -> bool:
+        """Grows in jumps that double in size and spacing. That is no line, yet it has no end."""
+        marks = [self._row_at(self.steps[-1] / 2**back) for back in range(DOUBLINGS, -1, -1)]
+        rises = [self.values[end] - self.values[start] for start, end in pairwise(marks)]
+        least, most = DOUBLING_RATIO
+        if rises[0] < drift or not all(least <= later / max(1, earlier) <= most for earlier, later in pairwise(rises)):
+            return False
+        jumps = [after - before for before, after in pairwise(self.values[marks[-2] :])]
+        return max(jumps) >= rises[-1] / 3 and min(jumps) >= -rises[-1] / 10
+
+    def _rises_throughout(self) -> bool:
+        """Compares the windows' low points, which passing buffers and queues do not lift."""
+        count = min(WINDOWS, len(self))
+        edges = [len(self) * index // count for index in range(count + 1)]
+        windows = [self[start:end] for start, end in pairwise(edges)]
+        return all(
+            min(later.values) - min(earlier.values)
+            >= LEAST_SHARE * self.line.slope * (later.steps[0] - earlier.steps[0])
+            for earlier, later in pairwise(windows)
+        )
+
+    def _is_fading(self) -> bool:
+        middle = len(self) // 2
+        early, late = self[: middle + 1].line, self[middle:].line
+        return late.slope < UNFADED_SHARE * early.slope - math.hypot(early.error, late.error)
+
+    def _row_at(self, step: float) -> int:
+        return max(0, bisect_right(self.steps, step) - 1)
