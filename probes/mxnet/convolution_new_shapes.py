@@ -2,7 +2,6 @@
 # [tool.leakmatrix]
 # operation = "convolution on a new shape"
 # upstream = ["https://github.com/apache/mxnet/issues/12746", "https://github.com/apache/mxnet/issues/13324"]
-# budget = 60
 # applies-to = ["mxnet-mkl", "mxnet"]
 # full = ["mxnet-mkl<=1.2.0", "mxnet-mkl==1.6.0", "mxnet==1.9.1"]
 # ///

@@ -5,7 +5,6 @@
 # operation = "SSD inference"
 # upstream = ["https://github.com/apache/mxnet/issues/14211"]
 # complaint = "A"
-# budget = 240
 # applies-to = ["mxnet-mkl==1.3.1"]
 # ///
 """Runs SSD on a decoded JPEG, and waits for the engine."""

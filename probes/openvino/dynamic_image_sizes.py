@@ -5,7 +5,6 @@
 #     "https://github.com/openvinotoolkit/openvino/issues/20633",
 #     "https://github.com/openvinotoolkit/openvino/issues/23316",
 # ]
-# budget = 60
 # applies-to = ["openvino>=2022.1"]
 # full = ["openvino==2022.3.2", "openvino==2024.6.0", "openvino>=2026.5"]
 # ///

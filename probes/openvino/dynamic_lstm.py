@@ -6,7 +6,6 @@
 #     "https://github.com/openvinotoolkit/openvino/issues/11669",
 #     "https://github.com/openvinotoolkit/openvino/pull/12053",
 # ]
-# budget = 60
 # applies-to = ["openvino>=2022.1"]
 # full = ["openvino<=2023.0.0", "openvino>=2026.5"]
 # ///

@@ -2,7 +2,6 @@
 # [tool.leakmatrix]
 # operation = "convolution on a new length"
 # upstream = ["https://github.com/pytorch/pytorch/issues/98688", "https://github.com/pytorch/pytorch/issues/27971"]
-# budget = 60
 # applies-to = ["torch"]
 # full = ["torch==1.11.0", "torch==1.12.1", "torch>=2.14"]
 # ///

@@ -3,7 +3,6 @@
 # operation = "VGG-11 forward pass"
 # upstream = ["https://github.com/pytorch/pytorch/issues/28055"]
 # complaint = "G"
-# budget = 60
 # applies-to = ["torch"]
 # ///
 """Runs VGG-11 on one image."""
