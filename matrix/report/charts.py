@@ -1,15 +1,16 @@
 """Which samples to draw for a cell."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
 
-from matrix.report.plot import Chart, Points
+from msgspec.structs import replace
+
+from matrix.report.plot import Chart, Curve
 from matrix.report.text import LARGEST_NUMBER, sane
 from matrix.results.model import Cell
 from matrix.samples import COUNTS, Counter, Trace
 from matrix.verdict.model import Verdict
 
-MOST_POINTS = 80
+MOST_POINTS = 64
 NAMES = {
     Counter.HEAP: "Live heap",
     Counter.HELD: "Freed memory held by the allocator",
@@ -29,6 +30,26 @@ NAMES = {
 }
 
 
+def drawable(cell: Cell) -> Cell:
+    """With no more samples than a plot can show."""
+    if not cell.samples.traces:
+        return cell
+    trace = cell.samples.traces[0]
+    rows = len(trace.steps)
+    stride = rows // MOST_POINTS + 1
+
+    def thinned(column: list[int]) -> list[int]:
+        return column[: rows - 1 : stride] + column[rows - 1 : rows]
+
+    thin = Trace(
+        steps=thinned(trace.steps),
+        counters={counter: thinned(column) for counter, column in trace.counters.items()},
+        collected=thinned(trace.collected) if cell.verdict is Verdict.DEFERRED else [],
+        bursts=trace.bursts[:MOST_POINTS],
+    )
+    return replace(cell, samples=replace(cell.samples, traces=[thin]))
+
+
 def charts_of(cell: Cell, neighbour: Cell | None) -> list[Chart]:
     """What decided the verdict, and then what `top` would have shown."""
     if not cell.samples.traces:
@@ -43,11 +64,11 @@ def charts_of(cell: Cell, neighbour: Cell | None) -> list[Chart]:
             Chart("Queued memory", "Steps without a drain", "Freed by a drain", _bursts(trace), _bursts(other))
         )
     if cell.verdict is Verdict.DEFERRED:
-        own, theirs = (_pairs(one.steps, one.collected) for one in (trace, other))
+        own, theirs = (_curve(one.steps, one.collected) for one in (trace, other))
         charts.append(Chart("Garbage", unit, "Freed by a collection", own, theirs))
     leak = next((one for one in (cell, neighbour) if one and one.verdict is Verdict.LEAK), None)
     for counter in _counters(cell, leak):
-        own, theirs = (_pairs(one.steps, one.counters.get(counter, [])) for one in (trace, other))
+        own, theirs = (_curve(one.steps, one.counters.get(counter, [])) for one in (trace, other))
         start = _end_of_warm_up(own, leak, counter) if leak and cell.verdict is not Verdict.BOUNDED else 0
         charts.append(
             Chart(
@@ -61,7 +82,7 @@ def charts_of(cell: Cell, neighbour: Cell | None) -> list[Chart]:
                 least_span=(sane(cell.floor_bytes_per_step) or 0) * (sane(cell.steps) or 0),
             )
         )
-    return [chart for chart in charts if len(chart.own) > 1]
+    return [chart for chart in charts if len(chart.own.x) > 1]
 
 
 def _counters(cell: Cell, leak: Cell | None) -> list[Counter]:
@@ -73,28 +94,30 @@ def _counters(cell: Cell, leak: Cell | None) -> list[Counter]:
     return list(dict.fromkeys([*chosen, Counter.RSS]))
 
 
-def _end_of_warm_up(points: Points, leak: Cell, counter: Counter) -> int:
+def _end_of_warm_up(curve: Curve, leak: Cell, counter: Counter) -> int:
     """Megabytes of warm-up would flatten the slope of a small leak, so its own plot starts after them."""
-    if not points or all(growth.counter != counter for growth in leak.growing):
+    if not curve.x or all(growth.counter != counter for growth in leak.growing):
         return 0
-    after = max(sane(leak.plateau_step) or 0, min(points[-1][0], sane(leak.steps) or 0) / 10)
-    later = [point for point in points if point[0] >= after]
-    if len(later) < 4 or abs(later[0][1] - points[0][1]) <= abs(later[-1][1] - later[0][1]):
+    row = bisect_left(curve.x, max(sane(leak.plateau_step) or 0, min(curve.x[-1], sane(leak.steps) or 0) / 10))
+    if len(curve.x) - row < 4 or abs(curve.y[row] - curve.y[0]) <= abs(curve.y[-1] - curve.y[row]):
         return 0
-    return later[0][0]
+    return curve.x[row]
 
 
-def _bursts(trace: Trace) -> Points:
-    return _pairs([0, *(burst.steps for burst in trace.bursts)], [0, *(burst.drained for burst in trace.bursts)])
+def _bursts(trace: Trace) -> Curve:
+    bursts = sorted(trace.bursts, key=lambda burst: burst.steps)
+    return _curve([0, *(burst.steps for burst in bursts)], [0, *(burst.drained for burst in bursts)])
 
 
-def _pairs(steps: Sequence[int], values: Sequence[int]) -> Points:
-    points = sorted(zip(steps, values, strict=False))
-    if len(points) > MOST_POINTS:
-        points = [points[0], *points[1 : -1 : len(points) // MOST_POINTS + 1], points[-1]]
-    return [point for point in points if 0 <= point[0] < LARGEST_NUMBER and abs(point[1]) < LARGEST_NUMBER]
+def _curve(steps: list[int], values: list[int]) -> Curve:
+    """Empty if no run could have given these numbers."""
+    x, y = steps[: len(values)], values[: len(steps)]
+    if x and x == sorted(x) and x[0] >= 0 and max(x[-1], max(y), -min(y)) < LARGEST_NUMBER:
+        return Curve(x, y)
+    return Curve([], [])
 
 
-def _growth(points: Points, start: int) -> Points:
-    points = points[bisect_left(points, (start,)) :]
-    return [(step, value - points[0][1]) for step, value in points]
+def _growth(curve: Curve, start: int) -> Curve:
+    row = bisect_left(curve.x, start)
+    base = curve.y[row] if row < len(curve.y) else 0
+    return Curve(curve.x[row:], [value - base for value in curve.y[row:]])

@@ -71,7 +71,7 @@ def disagreement(rows: Sequence[Row]) -> str:
 
 
 def setting(row: Row) -> str:
-    return ("" if row.device == "cpu" else f" on {row.device}") + (f" with {row.variant}" if row.variant else "")
+    return ("" if row.device == "cpu" else f" on {row.device}") + (f" ({row.variant})" if row.variant else "")
 
 
 def title(row: Row) -> str:

@@ -7,7 +7,6 @@ from pathlib import Path
 from filelock import FileLock
 
 from matrix.errors import LeakmatrixError, UsageError
-from matrix.files import write_atomically
 
 # Each kind of file that we write says so within this many bytes of its start.
 SIGNATURE_BYTES = 512
@@ -32,8 +31,13 @@ def refuse_foreign(path: Path, signature: str) -> None:
 
 
 def publish(path: Path, content: bytes, signature: str) -> None:
+    """Inside `writing_to`. Unlike a result, a page can be drawn again, so it is not worth a sync to disk."""
     refuse_foreign(path, signature)
-    write_atomically(path, content)
+    path.parent.mkdir(exist_ok=True)
+    draft = path.with_name(".report.draft")
+    draft.unlink(missing_ok=True)
+    draft.write_bytes(content)
+    draft.replace(path)
 
 
 def remove_stale(folder: Path, current: Collection[Path], signature: str) -> None:

@@ -2,15 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from matrix.catalogue.model import Device
 from matrix.report.rates import figure
 from matrix.report.releases import Release
 from matrix.report.rows import Row, grouped
-
-if TYPE_CHECKING:
-    import pandas
 
 
 @dataclass(frozen=True)
@@ -82,28 +78,14 @@ def marks(release: Release) -> list[str]:
     return [word for word, applies in (("yanked", release.yanked), ("community", release.community)) if applies]
 
 
-def text_table(releases: Sequence[Release]) -> "pandas.DataFrame":
-    """For a few releases of one package. Labels and values are lines of plain text."""
-    import pandas
-
-    headers = {
-        release: "\n".join([release.version or "?", *marks(release), *(f"py {python}" for python in release.pythons)])
-        for release in releases
-    }
-    entries = [
-        (_label(line), headers[slot.release], text)
-        for line in lines_of(releases)
-        for slot in line.slots
-        for row in slot.rows
-        for text in (str(row.verdict), figure(row), *(f"({tag})" for tag in tags(row, slot, line)))
-        if text
-    ]
-    table = pandas.DataFrame(entries, columns=["probe", "release", "text"]).pivot_table(
-        index="probe", columns="release", values="text", aggfunc="\n".join, fill_value="", sort=False
-    )
-    return table.reindex(columns=list(headers.values()))
+def header_text(release: Release) -> str:
+    return "\n".join([release.version or "unknown", *marks(release), *(f"py {one}" for one in release.pythons)])
 
 
-def _label(line: Line) -> str:
+def label_text(line: Line) -> str:
     device = "" if line.first.device == "cpu" else f" ({line.first.device})"
-    return line.first.probe + device + (f"\nwith {line.variant}" if line.variant else "")
+    return line.first.probe + device + (f"\n{line.variant}" if line.variant else "")
+
+
+def cell_text(row: Row, slot: Slot, line: Line) -> str:
+    return "\n".join(filter(None, (row.verdict, figure(row), *(f"({tag})" for tag in tags(row, slot, line)))))

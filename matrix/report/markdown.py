@@ -4,7 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from matrix.report.grid import bands, text_table
+import pandas
+
+from matrix.report.grid import bands, cell_text, header_text, label_text, lines_of
 from matrix.report.overview import Overview
 from matrix.report.releases import Release
 from matrix.report.rows import grouped
@@ -45,8 +47,16 @@ def _blocks(overview: Overview) -> Iterator[str]:
 
 
 def _table(releases: Sequence[Release]) -> str:
-    frame = text_table(releases)
-    lines = [_line([releases[0].package, *frame.columns]), "|---" * (len(releases) + 1) + "|"]
+    grid = lines_of(releases)
+    entries = [
+        (number, slot.release.version, "\n".join(cell_text(row, slot, line) for row in slot.rows))
+        for number, line in enumerate(grid)
+        for slot in line.slots
+    ]
+    frame = pandas.DataFrame(entries, columns=["probe", "release", "text"])
+    frame = frame.pivot(index="probe", columns="release", values="text").fillna("")
+    frame = frame[[release.version for release in releases]].set_axis(list(map(label_text, grid)))
+    lines = [_line([releases[0].package, *map(header_text, releases)]), "|---" * (len(releases) + 1) + "|"]
     return "\n" + "\n".join([*lines, *map(_line, frame.itertuples())])
 
 

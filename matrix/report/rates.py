@@ -17,7 +17,9 @@ def figure(row: Row) -> str:
     """The one figure that fits in a cell of the matrix."""
     if row.verdict is Verdict.BOUNDED and row.plateau_bytes:
         return f"at {size(row.plateau_bytes)}"
-    return next(iter(_amounts([row])), "") if row.verdict in PILING_UP else ""
+    if row.verdict not in PILING_UP:
+        return ""
+    return _amounts([row])[0] if any(_counts(row)) else size(row.bytes_per_step) if row.bytes_per_step else ""
 
 
 def outcome(row: Row) -> str:

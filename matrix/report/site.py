@@ -7,14 +7,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import jinja2
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from matrix.report import findings, grid, plot, rates, text
 from matrix.report.complaints import answers_in
 from matrix.report.details import details_of, neighbours_of
 from matrix.report.folder import publish, refuse_foreign, remove_stale, writing_to
 from matrix.report.overview import Overview
-from matrix.report.rows import grouped
+from matrix.report.rows import Row, grouped
 from matrix.report.spool import Spool
 from matrix.results.model import Cell
 from matrix.verdict.model import Verdict
@@ -78,7 +78,7 @@ def _draw_releases(
                 environments=environments,
                 disputes=disputes,
             )
-            publish(out / release.page, text.printable(page).encode(), SIGNATURE)
+            publish(out / release.page, page.encode(), SIGNATURE)
 
 
 def _boundaries(overview: Overview) -> dict[str, str]:
@@ -108,6 +108,7 @@ def _templates() -> jinja2.Environment:
         file_name=text.file_name,
         marks=grid.marks,
         plural=text.plural,
+        printable=text.printable,
         setting=findings.setting,
         size=text.size,
         svg=plot.svg,
@@ -115,6 +116,7 @@ def _templates() -> jinja2.Environment:
     )
     style, script = ((TEMPLATES / name).read_text(encoding="utf-8") for name in ("site.css", "filter.js"))
     templates.globals.update(
+        badge=_badge,
         bands=grid.bands,
         lines_of=grid.lines_of,
         tables_of=grid.tables_of,
@@ -131,6 +133,10 @@ def _templates() -> jinja2.Environment:
 
 def _source(inline: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(inline.encode()).digest()).decode()}'"
+
+
+def _badge(row: Row) -> Markup:
+    return Markup(f'<span class="badge {row.verdict}"><b>{row.verdict}</b> {escape(rates.figure(row))}</span>')
 
 
 def _breakable(name: str) -> Markup:

@@ -1,27 +1,37 @@
 """Whole cells wait on disk until their page is drawn, so that memory does not grow with their samples."""
 
-import pickle
 from collections.abc import Iterable, Iterator
 from typing import IO
 
+import msgspec
+
+from matrix.report.charts import drawable
 from matrix.report.rows import Row
 from matrix.results.model import Cell
 
 
 class Spool:
-    """`stream` is a private, nameless file: nothing is unpickled that this object did not pickle."""
-
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
         self._offsets = [0]
 
     def keeping(self, cells: Iterable[Cell]) -> Iterator[Cell]:
         for cell in cells:
-            self._offsets.append(self._offsets[-1] + self._stream.write(pickle.dumps(cell)))
+            self._offsets.append(self._offsets[-1] + self._stream.write(_encoded(drawable(cell))))
             yield cell
 
     def cell(self, row: Row) -> Cell:
         start, end = self._offsets[row.position : row.position + 2]
         self._stream.seek(start)
-        cell: Cell = pickle.loads(self._stream.read(end - start))
-        return cell
+        content = self._stream.read(end - start)
+        if content.startswith(b"{"):
+            return msgspec.json.decode(content, type=Cell)
+        return msgspec.msgpack.decode(content, type=Cell)
+
+
+def _encoded(cell: Cell) -> bytes:
+    """JSON cannot hold the infinity that a fresh cell may have, nor MessagePack the huge integer that a file may."""
+    try:
+        return msgspec.msgpack.encode(cell)
+    except OverflowError:
+        return msgspec.json.encode(cell)

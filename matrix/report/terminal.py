@@ -1,4 +1,4 @@
-"""The matrix as text."""
+"""The matrix as text. It ends every run, so it does without pandas, whose import can take seconds."""
 
 from collections.abc import Iterator, Sequence
 
@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from matrix.report.findings import NEEDS_ACTION, title
-from matrix.report.grid import marks, text_table
+from matrix.report.grid import cell_text, header_text, label_text, lines_of, marks
 from matrix.report.overview import Overview
 from matrix.report.rates import figure
 from matrix.report.releases import Release
@@ -53,7 +53,7 @@ def print_matrix(cells: Sequence[Cell]) -> None:
 def _fitting(releases: list[Release], width: int) -> Iterator[list[Release]]:
     """As many releases at a time as fit beside the probes' names."""
     rows = [row for release in releases for row in release.rows]
-    labels = [releases[0].package, *(f"with {row.variant}" for row in rows)]
+    labels = [releases[0].package, *(row.variant for row in rows)]
     labels += [row.probe if row.device == "cpu" else f"{row.probe} ({row.device})" for row in rows]
     room = width - min(max(map(len, labels)), LABEL_WIDTH)
     band: list[Release] = []
@@ -71,21 +71,17 @@ def _fitting(releases: list[Release], width: int) -> Iterator[list[Release]]:
 
 
 def _table(releases: Sequence[Release]) -> Table:
-    frame = text_table(releases)
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     table.add_column(Text(releases[0].package), overflow="fold", max_width=LABEL_WIDTH)
-    for header in frame.columns:
-        table.add_column(Text(header), overflow="fold")
-    for label, *values in frame.itertuples():
-        table.add_row(Text(label), *map(_styled, values))
+    for release in releases:
+        table.add_column(Text(header_text(release)), overflow="fold")
+    for line in lines_of(releases):
+        values = {
+            slot.release: Text("\n").join(Text(cell_text(row, slot, line), STYLES[row.verdict]) for row in slot.rows)
+            for slot in line.slots
+        }
+        table.add_row(Text(label_text(line)), *map(values.get, releases))
     return table
-
-
-def _styled(value: str) -> Text:
-    text = Text(value)
-    for verdict, style in STYLES.items():
-        text.highlight_regex(f"(?m)^{verdict}$", style)
-    return text
 
 
 def _nothing_found(rows: list[Row]) -> str:
