@@ -1,5 +1,7 @@
 """leakmatrix lock"""
 
+from functools import partial
+
 import click
 
 
@@ -9,11 +11,12 @@ import click
 def command(packages: tuple[str, ...], missing: bool) -> None:
     """Refresh the catalogue's pins in images/locks.
 
-    PACKAGE is the start of an environment's name, such as torch or mxnet-mkl-1.3.1. With none, every environment is
-    solved, and locks that the catalogue no longer uses are removed.
+    With no PACKAGE, the whole catalogue is solved. Locks that it no longer uses are removed.
     """
     from matrix.catalogue.recipes import catalogue_recipes
     from matrix.environment.lock import BUNDLED_LOCKS
-    from matrix.environment.refresh import refresh_locks
+    from matrix.environment.refresh import refresh_locks, remove_other_locks
 
-    refresh_locks(list(catalogue_recipes()), packages, BUNDLED_LOCKS, missing, lambda line: click.echo(line, err=True))
+    say = partial(click.echo, err=True)
+    refresh_locks(catalogue_recipes(packages), BUNDLED_LOCKS, missing, say)
+    remove_other_locks(catalogue_recipes(), BUNDLED_LOCKS, say)

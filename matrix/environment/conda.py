@@ -12,14 +12,14 @@ import rattler
 from rattler import exceptions
 from rattler.package import BuildString
 
-from matrix.environment.lock import SUBDIR, Lock, Pins, conda_parts
+from matrix.environment.lock import OLDEST_GLIBC, SUBDIR, Lock, Pins, conda_parts
 from matrix.environment.network import DownloadFailed, retried, tidy_log
 from matrix.environment.store import downloads
 from matrix.errors import BuildFailed, Unavailable, UsageError
+from matrix.locations import cache_dir
 
-# Locks are solved for this system and not for the one at hand, so that one lock serves every machine and base image.
+_SYSTEM = {"__unix": "0", "__linux": "4.18", "__glibc": f"2.{OLDEST_GLIBC}"}
 # Whether there is a driver that fits is asked before a CUDA cell runs.
-_SYSTEM = {"__unix": "0", "__linux": "4.18", "__glibc": "2.28"}
 _ANY_DRIVER = {"__cuda": "99"}
 _NETWORK_TROUBLE = re.compile(r"failed to fetch|error sending request|HTTP status", re.IGNORECASE)
 
@@ -64,15 +64,14 @@ def _solve(specs: tuple[str, ...]) -> list[rattler.RepoDataRecord]:
         for name, version in system.items()
     ]
     try:
-        with downloads("repodata") as folder:
-            solving = rattler.solve(
-                [_channel()],
-                [rattler.MatchSpec(spec) for spec in specs],
-                gateway=_gateway(folder),
-                platforms=[rattler.Subdir(SUBDIR), rattler.Subdir("noarch")],
-                virtual_packages=virtual,
-            )
-            return asyncio.run(solving)
+        solving = rattler.solve(
+            [_channel()],
+            [rattler.MatchSpec(spec) for spec in specs],
+            gateway=_gateway(cache_dir() / "listings" / "conda"),
+            platforms=[rattler.Subdir(SUBDIR), rattler.Subdir("noarch")],
+            virtual_packages=virtual,
+        )
+        return asyncio.run(solving)
     except exceptions.InvalidMatchSpecError as error:
         raise UsageError(f"{', '.join(specs)} are not all conda specs: {error}") from error
     except exceptions.SolverError as error:

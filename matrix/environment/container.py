@@ -163,7 +163,7 @@ class _Container(Pipes):
 
     def _read(self) -> None:
         with suppress(OSError, ValueError):
-            for stream, data in frames_iter(self._stream, tty=False):
+            for stream, data in frames_iter(self._stream, tty=False):  # type: ignore[no-untyped-call]
                 (self.feed_messages if stream == STDOUT else self.feed_log)(data)
         self.feed_end()
 

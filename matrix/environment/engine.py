@@ -61,12 +61,18 @@ def find_image(engine: docker.APIClient, reference: str) -> dict[str, Any] | Non
         return None
     with engine_errors():
         try:
-            found: dict[str, Any] = engine.inspect_image(reference)
+            found: dict[str, Any] = engine.inspect_image(reference)  # type: ignore[no-untyped-call]
         except APIError as error:
             if error.is_client_error():
                 return None
             raise
     return found
+
+
+def key_of(tag: str) -> str:
+    """Empty for a tag that we would not have given."""
+    found = re.fullmatch(rf"{REPOSITORY}:((?:python[\d.]+-)?[0-9a-f]{{16}})", tag)
+    return found[1] if found else ""
 
 
 def remove_image(engine: docker.APIClient, entry: Entry) -> bool:

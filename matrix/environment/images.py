@@ -104,7 +104,7 @@ def _dockerfile(layer: str, parent: str, name: str) -> str:
     import jinja2
 
     template = jinja2.Template(_template(layer), undefined=jinja2.StrictUndefined)
-    return template.render(parent=parent, name=name, prefix=PREFIX, owner_label=OWNER_LABEL, owner=owner())
+    return str(template.render(parent=parent, name=name, prefix=PREFIX, owner_label=OWNER_LABEL, owner=owner()))
 
 
 def _files(folder: Path) -> Files:

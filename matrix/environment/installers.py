@@ -11,6 +11,7 @@ from uv import find_uv_bin
 from matrix.environment.network import DownloadFailed, retried, tidy_log
 from matrix.environment.store import downloads
 from matrix.errors import BuildFailed, Unavailable
+from matrix.plan.index_address import configured_index
 
 TIMEOUT_SECONDS = 3600
 NO_BUILD_ADVICE = "Try another --python, or build a wheel yourself and name that file as the target."
@@ -32,31 +33,36 @@ _NOT_INHERITED = re.compile(
 )
 
 
+class NoSolution(Unavailable):
+    """The index has no files that fit together."""
+
+
 def run_uv(python: Path, command: str, arguments: Sequence[str | Path], folder: Path) -> None:
-    mirror = os.environ.get("PIP_INDEX_URL")
-    settings = {"UV_INDEX_URL": mirror} if mirror else {}
     with downloads("uv") as cache:
         common: list[str | Path] = ["--python", python, "--cache-dir", cache, "--system-certs", "--color", "never"]
-        _run([find_uv_bin(), "pip", command, *common, *arguments], settings, folder)
+        _run([find_uv_bin(), "pip", command, *common, *arguments], {"UV_INDEX_URL": configured_index()}, folder)
 
 
 def run_pip(python: Path, command: str, arguments: Sequence[str | Path], folder: Path) -> None:
-    mirror = os.environ.get("UV_DEFAULT_INDEX") or os.environ.get("UV_INDEX_URL")
-    settings = {"PIP_INDEX_URL": mirror, "PIP_CERT": os.environ.get("SSL_CERT_FILE")}
+    settings = {
+        "PIP_INDEX_URL": configured_index(),
+        "PIP_CERT": os.environ.get("PIP_CERT") or os.environ.get("SSL_CERT_FILE"),
+        "no_proxy": "127.0.0.1," + (os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")),
+    }
     with downloads("pip") as cache:
         common: list[str | Path] = ["--cache-dir", cache, "--disable-pip-version-check", "--no-input", "--retries", "1"]
-        known = {name: value for name, value in settings.items() if value}
-        _run([python, "-s", "-m", "pip", command, *common, "--progress-bar", "off", *arguments], known, folder)
+        _run([python, "-s", "-m", "pip", command, *common, "--progress-bar", "off", *arguments], settings, folder)
 
 
 @retried
-def _run(command: Sequence[str | Path], settings: Mapping[str, str], folder: Path) -> None:
+def _run(command: Sequence[str | Path], settings: Mapping[str, str | None], folder: Path) -> None:
     inherited = {name: value for name, value in os.environ.items() if not _NOT_INHERITED.match(name)}
+    given = {name: value for name, value in settings.items() if value}
     try:
         done = subprocess.run(
             command,
             cwd=folder,
-            env={**settings, **inherited, **_NO_COMPILER, "TMPDIR": str(folder), "UV_NO_WRAP": "1"},
+            env={**inherited, **given, **_NO_COMPILER, "TMPDIR": str(folder), "UV_NO_WRAP": "1"},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -77,11 +83,10 @@ def _failure(log: str) -> Unavailable | BuildFailed:
     if not found:
         return BuildFailed("could not install the packages from PyPI", log=tidy_log(log))
     if found.re is _NO_WHEEL:
-        package = re.search(r"Failed to build `([^`]+)`", log) or re.search(r"(?s).*Collecting (\S+)", log)
+        package = re.search(r"(?:Failed to build `|Failed building wheel for )([^`\s]+)", log)
         name = package[1] if package else "a package"
-        return Unavailable(
-            f"{name} has no wheel here, and is not plain Python that builds from source", NO_BUILD_ADVICE
-        )
+        advice = f"{NO_BUILD_ADVICE} For a dependency, pin a release that has a wheel, using --with."
+        return Unavailable(f"{name} has no wheel here, and is not plain Python that builds from source", advice)
     explanation = re.split(r"\n\s*hint:", log[found.start() :])[0].rpartition("resolving dependencies")[2]
     words = re.sub(r"[^ -~]|\bcause:", " ", tidy_log(explanation)).lstrip(": ").split()
-    return Unavailable(f"no build for this platform and Python: {' '.join(words)[:600]}", NO_BUILD_ADVICE)
+    return NoSolution(f"no build for this platform and Python: {' '.join(words)[:600]}", NO_BUILD_ADVICE)

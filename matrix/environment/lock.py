@@ -17,6 +17,8 @@ from matrix.locations import IMAGES, cache_dir
 BUNDLED_LOCKS = IMAGES / "locks"
 MACHINE = platform.machine()
 SUBDIR = "linux-64" if MACHINE == "x86_64" else f"linux-{MACHINE}"
+# Locks are solved for this glibc and not for the one at hand, so that one lock serves every machine and base image.
+OLDEST_GLIBC = 28
 
 Pins = dict[str, str]  # what it is, to the SHA-256 of its file
 

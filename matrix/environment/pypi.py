@@ -13,14 +13,13 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from matrix.catalogue.model import Recipe
-from matrix.environment.installers import run_pip, run_uv
-from matrix.environment.lock import MACHINE, Lock, Pins, file_sha256
-from matrix.environment.sdists import download_sdist, refuse_compiled
+from matrix.environment.installers import NoSolution, run_pip, run_uv
+from matrix.environment.lock import MACHINE, OLDEST_GLIBC, Lock, Pins, file_sha256
+from matrix.environment.sdists import download_sdist, needs_compiler, no_wheel
 from matrix.environment.store import scratch
 from matrix.errors import BuildFailed, Unavailable
 
 OLDEST_FOR_UV = (3, 6)
-PORTABLE_GLIBC = 28
 NEWEST_GLIBC = 36  # Debian 12's, the default base image
 # An old source distribution is built with these, and the versions of its own date do not run on a later Python.
 BUILD_TOOLS = ("setuptools", "wheel")
@@ -30,7 +29,7 @@ BUILD_TOOLS_DATE = "2024-06-30"
 def solve(recipe: Recipe, prefix: Path, python: tuple[int, int]) -> Pins:
     """`prefix` holds the recipe's Python, and whatever distributions conda-forge gives it."""
     try:
-        return _solve(recipe, prefix, python, PORTABLE_GLIBC, ["--only-binary", ":all:"])
+        return _solve(recipe, prefix, python, OLDEST_GLIBC, ["--only-binary", ":all:"])
     except Unavailable:
         return _solve(recipe, prefix, python, NEWEST_GLIBC, [])
 
@@ -93,16 +92,14 @@ def _best_file(package: Mapping[str, Any], recipe: Recipe, python: tuple[int, in
         for tag in parse_wheel_filename(_file_name(wheel))[3]
         if tag in rank
     ]
+    other = package.get("archive") or package.get("sdist") or {}
     # Of two wheels with the same tags, the later has the higher build number.
-    best = (
-        min(reversed(fitting), key=lambda pair: pair[0])[1]
-        if fitting
-        else package.get("archive") or package.get("sdist")
-    )
-    if not best or "sha256" not in best.get("hashes", {}):
+    best = min(reversed(fitting), key=lambda pair: pair[0])[1] if fitting else other
+    if "sha256" not in best.get("hashes", {}):
         raise BuildFailed(f"the index gives no SHA-256 for {package['name']} {package['version']}")
-    if best is package.get("sdist") and package["name"] in exactly_pinned(recipe) and "url" in best:
-        refuse_compiled(download_sdist(best["url"], folder / _file_name(best)), recipe.python)
+    is_pinned_source = best == package.get("sdist") and "url" in best and package["name"] in exactly_pinned(recipe)
+    if is_pinned_source and needs_compiler(download_sdist(best["url"], folder / _file_name(best))):
+        raise no_wheel(package["name"], recipe.python)
     return str(best["hashes"]["sha256"])
 
 
@@ -111,9 +108,9 @@ def _file_name(file: Mapping[str, Any]) -> str:
 
 
 def _supported_tags(python: tuple[int, int]) -> list[tags.Tag]:
-    """Best first. A wheel that needs a newer glibc than the portable one is a last resort."""
+    """Best first. A wheel that needs a newer glibc than the oldest is a last resort."""
     aliases = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
-    glibcs = [*range(PORTABLE_GLIBC, 4, -1), *range(PORTABLE_GLIBC + 1, NEWEST_GLIBC + 1)]
+    glibcs = [*range(OLDEST_GLIBC, 4, -1), *range(OLDEST_GLIBC + 1, NEWEST_GLIBC + 1)]
     names = [name for minor in glibcs for name in (f"manylinux_2_{minor}", aliases.get(minor)) if name]
     platforms = [f"{name}_{MACHINE}" for name in (*names, "linux")]
     interpreter = f"cp{python[0]}{python[1]}"
@@ -148,10 +145,14 @@ def install(lock: Lock, wheel_files: Sequence[str], prefix: Path) -> None:
     with scratch() as folder:
         _write_lines(folder / "pins.txt", lines)
         options = ["--no-deps", "--require-hashes", "-r", "pins.txt"]
-        if lock.python >= OLDEST_FOR_UV:
-            run_uv(prefix / "bin" / "python", "install", [*options, "--link-mode", "hardlink"], folder)
-        else:
-            run_pip(prefix / "bin" / "python", "install", [*options, "--no-compile"], folder)
+        try:
+            if lock.python >= OLDEST_FOR_UV:
+                run_uv(prefix / "bin" / "python", "install", [*options, "--link-mode", "hardlink"], folder)
+            else:
+                run_pip(prefix / "bin" / "python", "install", [*options, "--no-compile"], folder)
+        except NoSolution as error:
+            advice = "Check the index that pip or uv is set to use, and `leakmatrix doctor`."
+            raise BuildFailed("the index lacks a file that the lock names", advice, str(error)) from error
 
 
 def _write_lines(path: Path, lines: Sequence[str]) -> None:

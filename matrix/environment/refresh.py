@@ -1,7 +1,5 @@
 """Solves the catalogue's recipes again."""
 
-import difflib
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,40 +7,31 @@ from matrix.catalogue.model import Recipe
 from matrix.environment.lock import SUBDIR, lock_name, write_lock
 from matrix.environment.model import Progress
 from matrix.environment.solving import solve
-from matrix.errors import BuildFailed, LeakmatrixError, Unavailable, UsageError
+from matrix.errors import BuildFailed, LeakmatrixError, Unavailable
 
 
-def refresh_locks(
-    recipes: Sequence[Recipe], names: Sequence[str], folder: Path, only_missing: bool, say: Progress
-) -> None:
+def refresh_locks(recipes: Sequence[Recipe], folder: Path, only_missing: bool, say: Progress) -> None:
     """A recipe that does not solve keeps its old lock, and does not stop the rest."""
-    wanted = {lock_name(recipe): recipe for recipe in recipes}
-    chosen = {file: recipe for name in names for file, recipe in _named(name, wanted).items()} if names else wanted
     failed = []
-    for file, recipe in chosen.items():
-        if only_missing and (folder / file).exists():
+    for name, recipe in {lock_name(recipe): recipe for recipe in recipes}.items():
+        path = folder / name
+        if only_missing and path.exists():
             continue
         try:
-            write_lock(folder / file, solve(recipe, say))
-        except (Unavailable, BuildFailed) as error:
-            say(f"{recipe.name}: {error}\n{error.advice}\n{getattr(error, 'log', '')}".rstrip())
+            write_lock(path, solve(recipe, say))
+        except Unavailable as error:
+            say(f"{recipe.name} is unavailable: {error}\n{error.advice}".rstrip())
+            failed += [recipe.name] if path.exists() else []
+        except BuildFailed as error:
+            say(f"{recipe.name}: {error}\n{error.log}".rstrip())
             failed.append(recipe.name)
     if failed:
         raise LeakmatrixError(f"could not solve {', '.join(failed)}")
+
+
+def remove_other_locks(recipes: Sequence[Recipe], folder: Path, say: Progress) -> None:
+    wanted = set(map(lock_name, recipes))
     for path in folder.glob(f"*.{SUBDIR}.json"):
-        if path.name not in wanted and (not names or any(_starts_with(path.name, name) for name in names)):
+        if path.name not in wanted:
             say(f"removing {path.name}")
             path.unlink()
-
-
-def _named(name: str, recipes: dict[str, Recipe]) -> dict[str, Recipe]:
-    if found := {file: recipe for file, recipe in recipes.items() if _starts_with(recipe.name, name)}:
-        return found
-    packages = sorted({re.split(r"-\d", recipe.name)[0] for recipe in recipes.values()})
-    nearest = difflib.get_close_matches(name.lower(), packages) or packages
-    raise UsageError(f"the catalogue has no environment named {name!r}", f"Try {', '.join(nearest)}.")
-
-
-def _starts_with(full: str, start: str) -> bool:
-    whole, part = (re.split(r"[-_.=\s]+", text.strip().lower()) for text in (full, start))
-    return whole[: len(part)] == part

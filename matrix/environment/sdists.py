@@ -15,16 +15,21 @@ _COMPILED = re.compile(r"\.(c|cc|cpp|cxx|pyx|rs|f|f90)$")
 _NOT_INSTALLED = re.compile(r"/(tests?|docs?|examples?|benchmarks?)/")
 
 
-def refuse_compiled(sdist: Path, python: str) -> None:
-    """Many extensions fall back to plain Python in silence, and the cell would then be of other code than users run."""
+def needs_compiler(sdist: Path) -> bool:
     if zipfile.is_zipfile(sdist):
         with zipfile.ZipFile(sdist) as zipped:
             names = zipped.namelist()
     else:
         with tarfile.open(sdist) as tarred:
             names = tarred.getnames()
-    if any(_COMPILED.search(name) and not _NOT_INSTALLED.search(name) for name in names):
-        raise Unavailable(f"{sdist.name} needs a compiler, and has no wheel for Python {python} here", NO_BUILD_ADVICE)
+    return any(_COMPILED.search(name) and not _NOT_INSTALLED.search(name) for name in names)
+
+
+def no_wheel(name: str, python: str) -> Unavailable:
+    """Many extensions fall back to plain Python in silence, and the cell would then be of other code than users run."""
+    return Unavailable(
+        f"this release of {name} needs a compiler, and has no wheel for Python {python}", NO_BUILD_ADVICE
+    )
 
 
 @retried
