@@ -1,7 +1,6 @@
 """Jars, pinned by checksum. Maven downloads them, so its default repository and the user's settings apply."""
 
-import asyncio
-import hashlib
+import fcntl
 import os
 import re
 import shutil
@@ -11,11 +10,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
 from msgspec import Struct
 
+from matrix.environment import conda
+from matrix.environment.lock import file_sha256
+from matrix.environment.network import tidy_log
+from matrix.environment.store import downloads, file_lock
 from matrix.errors import BuildFailed, Unavailable, UsageError
-from matrix.locations import cache_dir
 
 LIST_GOAL = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:list"
 TIMEOUT_SECONDS = 1800
@@ -74,10 +75,8 @@ def fetch(jars: Sequence[Jar], folder: Path) -> None:
 @contextmanager
 def _repository() -> Iterator[Path]:
     """Apart from ~/.m2, where a local build can stand in for a release. Maven does not guard it from other runs."""
-    repository = cache_dir() / "maven" / "repository"
-    repository.mkdir(parents=True, exist_ok=True)
-    with FileLock(repository.with_suffix(".lock")):
-        yield repository
+    with downloads("maven") as folder, file_lock(folder / "lock", fcntl.LOCK_EX):
+        yield folder / "repository"
 
 
 def _download(coordinates: Sequence[str], repository: Path, *, transitive: bool) -> list[str]:
@@ -113,8 +112,7 @@ def _failure(log: str) -> Unavailable | BuildFailed:
             f"the Maven repository does not serve {':'.join(refused.groups())}",
             "If you have a repository that holds it, name it as a mirror in ~/.m2/settings.xml.",
         )
-    # An address can hold a password, and results get published.
-    return BuildFailed("Maven could not download the jars", NETWORK_ADVICE, re.sub(r"\w+://[^\s)]+", "...", log))
+    return BuildFailed("Maven could not download the jars", NETWORK_ADVICE, tidy_log(log))
 
 
 def _pom(coordinates: Sequence[str], transitive: bool) -> str:
@@ -135,18 +133,7 @@ def _maven(prefix: Path) -> tuple[str, dict[str, str]]:
     if installed := shutil.which("mvn"):
         return installed, {}
     if not (prefix / "complete").exists():
-        import rattler
-        from rattler.exceptions import GatewayError, InstallerError, SolverError
-
-        async def install() -> None:
-            machine = rattler.VirtualPackage.detect()
-            records = await rattler.solve(["conda-forge"], ["maven=3.9", "openjdk=8"], virtual_packages=machine)
-            await rattler.install(records, prefix, show_progress=False)
-
-        try:
-            asyncio.run(install())
-        except (GatewayError, InstallerError, SolverError) as error:
-            raise BuildFailed("Maven could not be installed from conda-forge", "Put mvn on the PATH.") from error
+        conda.install(conda.solve("3.12", ["maven 3.9.*", "openjdk 8.*"]).lock.conda, prefix)
         (prefix / "complete").touch()
     return str(prefix / "bin" / "mvn"), {"JAVA_HOME": str(prefix)}
 
@@ -165,7 +152,4 @@ def _stored(coordinates: str, repository: Path) -> Path:
 
 
 def _sha256(file: Path) -> str:
-    if not file.is_file():
-        return ""
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+    return file_sha256(file) if file.is_file() else ""

@@ -18,6 +18,7 @@ public final class Agent {
     private static final long GUARD_NANOSECONDS = 5_000_000;
     private static final long DEFERRED_BYTES = 64 << 10;
     private static final long MIN_STEPS_PER_COLLECTION = 256;
+    private static final long MAX_TENURED_GROWTH = 32 << 20; // the Java heap is far smaller than the memory limit
     private static final Gson JSON = new Gson();
 
     private final String source;
@@ -84,8 +85,10 @@ public final class Agent {
         Map<String, String> context = new HashMap<>();
         context.put("device", "cpu");
         context.put("version", text(request, "version").isEmpty() ? found : text(request, "version"));
+        long beforeSetup = gauges.heapBytes();
         workload = new Workload(source, context);
         collector = new Collector(gauges, workload);
+        collector.awaitChunkPool(gauges.heapBytes() - beforeSetup);
         return event(
                 "ready", "runtime", "jvm", "allocator", "glibc", "sync_call", workload.syncCall(), "version", found);
     }
@@ -129,7 +132,7 @@ public final class Agent {
     private long run(long steps, long maxGrowth, boolean draining) throws Throwable {
         long addressSpace = gauges.addressSpace();
         long tenured = gauges.tenuredBytes();
-        long maxTenuredGrowth = Math.min(maxGrowth, (gauges.tenuredLimit() - tenured) / 2);
+        long maxTenuredGrowth = Math.min(maxGrowth, MAX_TENURED_GROWTH);
         long nextCheck = System.nanoTime();
         long done = 0;
         while (done < steps) {

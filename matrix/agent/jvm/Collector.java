@@ -8,16 +8,19 @@ import java.lang.management.ManagementFactory;
 /** A full collection, with time for finalizers and reference queues to free what it found. */
 final class Collector {
     // One round runs an object's finalizer, the next enqueues its phantom reference, and the third removes both.
-    private static final int MIN_ROUNDS = 3;
     private static final int MAX_ROUNDS = 10;
     // Less than this is the agent's own garbage.
     private static final long PROGRESS_BYTES = 4 << 10;
     // A thread that stays busy this long and frees nothing is not a cleaner.
     private static final long PATIENCE_NANOSECONDS = 200_000_000;
+    // HotSpot empties its pool of scratch memory every 5 s, and no option changes that.
+    private static final long POOL_NANOSECONDS = 5_500_000_000L;
+    private static final long POOL_BYTES = 256 << 10;
 
     private final Gauges gauges;
     private final Workload workload;
     private final byte[] buffer = new byte[128];
+    private long live;
 
     Collector(Gauges gauges, Workload workload) {
         this.gauges = gauges;
@@ -27,18 +30,30 @@ final class Collector {
     /** Returns the native bytes given back. Garbage on the Java heap is normal, and does not count. */
     long collect() throws Throwable {
         long before = gauges.nativeBytes();
-        long live = Long.MAX_VALUE;
-        for (int round = 1; round <= MAX_ROUNDS; round++) {
+        for (int round = 0; round < MAX_ROUNDS; round++) {
             System.gc();
             awaitCleaners();
             workload.drain(); // freeing an array is queued work too
             long previous = live;
             live = gauges.nativeBytes() + gauges.javaHeap();
-            if (round >= MIN_ROUNDS && previous - live < PROGRESS_BYTES) {
+            // If all is as the last collection left it, nothing is waiting for another round.
+            if (round == 0 ? Math.abs(previous - live) < PROGRESS_BYTES : previous - live < PROGRESS_BYTES) {
                 break;
             }
         }
         return before - gauges.nativeBytes();
+    }
+
+    /** Loading large classes fills that pool with megabytes, whose release would pass for a drain's or a collection's. */
+    void awaitChunkPool(long takenBySetup) throws Throwable {
+        if (takenBySetup > POOL_BYTES) {
+            collect();
+            long level = gauges.heapBytes();
+            long started = System.nanoTime();
+            while (System.nanoTime() - started < POOL_NANOSECONDS && level - gauges.heapBytes() < POOL_BYTES / 2) {
+                Thread.sleep(50);
+            }
+        }
     }
 
     /**

@@ -51,6 +51,11 @@ final class Gauges {
         return counters;
     }
 
+    long heapBytes() {
+        glibc.read();
+        return glibc.inUse;
+    }
+
     /** Live memory outside the Java heap, give or take a constant: that heap's mapping never changes. */
     long nativeBytes() throws IOException {
         glibc.read();
@@ -68,10 +73,6 @@ final class Gauges {
 
     long tenuredBytes() {
         return tenured.getUsage().getUsed();
-    }
-
-    long tenuredLimit() {
-        return tenured.getUsage().getMax();
     }
 
     long addressSpace() throws IOException {

@@ -10,12 +10,16 @@ final class Release {
     private Release() {}
 
     /**
-     * The version of the artifact, given as group:artifact. An environment's jars were checked against its lock and
+     * The version of group:artifact, or of openjdk itself. An environment's jars were checked against its lock and
      * named group.artifact-version.jar; elsewhere they have Maven's own names, without the group.
      *
      * @param module a class or a Clojure namespace that must come from that jar; may be empty
      */
     static String loaded(String artifact, String module) throws Exception {
+        if (artifact.equals("openjdk")) {
+            // JDK 8 writes 8.0.472 as 1.8.0_472.
+            return System.getProperty("java.version").replaceFirst("^1\\.", "").replace('_', '.');
+        }
         String group = artifact.substring(0, Math.max(0, artifact.indexOf(':')));
         String name = artifact.substring(artifact.indexOf(':') + 1);
         Pattern named = Pattern.compile("(?:" + Pattern.quote(group + ".") + ")?" + Pattern.quote(name) + "-(\\d.*)\\.jar");
