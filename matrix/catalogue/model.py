@@ -52,6 +52,8 @@ class Proof(Struct, frozen=True, kw_only=True, omit_defaults=True):
     distribution: str  # its name in the installed metadata
     version: str  # the version there, compared as PEP 440 without the local part
     module: str = ""  # what the probe imports; empty: whatever the distribution's own file list gives
+    # In place of `version` for conda-forge's builds, which may append their number: torch 1.8.0 is "1.8.0.post2".
+    base_version: str = ""  # compared with the installed version's `Version.base_version`
 
 
 class Recipe(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -70,10 +70,13 @@ def proof_of(entry: Entry, device: Device) -> Proof | None:
         return None
     if entry.wheel:
         return Proof(distribution=entry.package.name, version=entry.row.version, module=build.module)
+    distribution = build.distribution or entry.package.name
+    if entry.package.table.source == "conda" and not build.maven:
+        return Proof(
+            distribution=distribution, version="", base_version=entry.version.base_version, module=build.module
+        )
     return Proof(
-        distribution=build.distribution or entry.package.name,
-        version=build.distribution_version or entry.row.version,
-        module=build.module,
+        distribution=distribution, version=build.distribution_version or entry.row.version, module=build.module
     )
 
 

@@ -62,6 +62,8 @@ def _proof(package: Package, target: Target | None) -> Proof | None:
         return None
     if not target or not target.exact:
         return Proof(distribution=package.name, version="")
+    if package.table.source == "conda":
+        return Proof(distribution=package.name, version="", base_version=target.exact.base_version)
     if target.listed:
         distribution, version = requirement_pin(target.listed[0].release)
         return Proof(distribution=distribution, version=version)

@@ -149,8 +149,9 @@ class OpenCV(_OneRequest):
         cv2 = import_module("cv2")
         self.ctx = ctx
         self.dnn = cv2.dnn
+        self.version = [int(part) for part in cv2.__version__.split("-")[0].split(".")]
         # OpenCV 4.5 came with OpenVINO 2021.1.
-        is_legacy = [int(part) for part in cv2.__version__.split(".")[:2]] < [4, 5]
+        is_legacy = self.version < [4, 5]
         self.files = _network.write(_network.LegacyGraph() if is_legacy else _network.Graph())
         self.image = _image(np.uint8)
 
@@ -167,7 +168,7 @@ class OpenCV(_OneRequest):
 
     def infer_async(self, network):
         # type: (Any) -> None
-        if not hasattr(network, "forwardAsync"):
+        if self.version < [4, 1, 1]:
             self.ctx.unavailable("the community build of this release has no asynchronous inference")
         network.setInput(self.image)
         network.forwardAsync().get()

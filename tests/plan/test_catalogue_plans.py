@@ -110,7 +110,7 @@ def test_the_command_line_wins_over_declarations(cells, write):
 def test_environments_that_are_already_there(cells, index):
     interpreter, image = cells("pytorch==2.2", pythons=(sys.executable,), images=("shop/api:1.4",))
     assert (interpreter.source, image.source) == (Interpreter(Path(sys.executable)), Image("shop/api:1.4"))
-    assert (image.release.package, image.release.version, image.proof.version) == ("torch", "", "2.2")
+    assert (image.release.package, image.release.version, image.proof.base_version) == ("torch", "", "2.2")
     (nameless,) = cells(images=("shop/api:1.4",))
     assert (nameless.release.package, nameless.proof) == ("", None)
     assert not index.requests
