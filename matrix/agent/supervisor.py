@@ -23,6 +23,8 @@ LINUX = sys.platform.startswith("linux")
 
 def main():
     # type: () -> None
+    if "LEAKMATRIX_RESTARTED" in os.environ:  # this is the worker, now under heaptrack
+        work(*map(int, os.environ.pop("LEAKMATRIX_RESTARTED").split()))
     requests, replies = take_standard_streams()
     if LINUX:
         # Orphans come to us, so even a daemonised child can be found.
@@ -62,6 +64,10 @@ def work(requests, replies):
             from . import jvm_launcher
 
             jvm_launcher.launch(probe, requests, replies)
+        elif "LEAKMATRIX_HEAPTRACK" in os.environ:
+            from . import heaptrack
+
+            heaptrack.restart(os.environ.pop("LEAKMATRIX_HEAPTRACK"), requests, replies)
         else:
             from . import worker
 

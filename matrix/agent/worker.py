@@ -89,7 +89,7 @@ class Worker(object):
         seconds = clock() - started
         if done == self.steps > 0 and not self.device.in_use():
             raise channel.Refusal("raised", "the probe ran without using the %s device" % self.context.device)
-        collected = self.collect()
+        collected = self.freed_by(self.collect)
         drains = self.drains()
         return "sample", {
             "steps": done,
@@ -104,14 +104,26 @@ class Worker(object):
         # type: (int, int) -> tuple[str, dict[str, Any]]
         started = clock()
         done = self.run(steps, max_growth, [])
-        queued = self.live_bytes()
-        self.drain()
-        drained, seconds = queued - self.live_bytes(), clock() - started
-        return "burst", {"steps": done, "seconds": seconds, "drained": drained, "collected": self.collect()}
+        drained, seconds = self.freed_by(self.drain), clock() - started
+        return "burst", {
+            "steps": done,
+            "seconds": seconds,
+            "drained": drained,
+            "collected": self.freed_by(self.collect),
+        }
 
     def trim(self):
         # type: () -> tuple[str, dict[str, Any]]
         return "trimmed", {"bytes": self.gauges.trim()}
+
+    def profile(self, action, **arguments):
+        # type: (str, **int) -> tuple[str, dict[str, Any]]
+        """For `matrix.explain`. What an action finds goes to the output folder."""
+        from . import heaptrack, objects
+
+        actions = {"mark": heaptrack.mark, "stop": heaptrack.stop, "objects": lambda: objects.record(self, **arguments)}
+        actions[action]()
+        return "finished", {}
 
     def finish(self):
         # type: () -> tuple[str, dict[str, Any]]
@@ -150,15 +162,16 @@ class Worker(object):
             drain()
 
     def collect(self):
-        # type: () -> int
-        before = self.live_bytes()
+        # type: () -> None
         self.collector.collect(self.steps)
         self.drain()  # freeing an array is queued work too
-        return before - self.live_bytes()
 
-    def live_bytes(self):
-        # type: () -> int
-        return self.gauges.live_bytes() + self.device.allocated()
+    def freed_by(self, action):
+        # type: (Callable[[], None]) -> int
+        readers = (self.gauges.live_bytes, self.gauges.mapped_bytes, self.device.allocated)
+        before = [read() for read in readers]
+        action()
+        return sum(max(0, before[index] - read()) for index, read in enumerate(readers))
 
     def check_imports(self):
         # type: () -> None

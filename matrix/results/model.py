@@ -45,6 +45,7 @@ class Explanation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     stacks: tuple[Culprit, ...] = ()
     libraries: tuple[Culprit, ...] = ()
     types: tuple[Culprit, ...] = ()
+    lines: tuple[Culprit, ...] = ()  # the Python code that was running when the interpreter allocated
 
 
 class Cell(Judgement, frozen=True, kw_only=True):
