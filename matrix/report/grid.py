@@ -17,6 +17,11 @@ class Slot:
     release: Release
     rows: list[Row]
 
+    @property
+    def shown(self) -> list[Row]:
+        """Machines and back ends that agree are drawn once."""
+        return [same[0] for same in grouped(self.rows, lambda row: (row.python, row.variant, row.verdict)).values()]
+
 
 @dataclass(frozen=True)
 class Line:
@@ -67,6 +72,8 @@ def tags(row: Row, slot: Slot, line: Line) -> list[str]:
     if row.variant != line.variant:
         found.append(row.variant)
     twins = [other for other in slot.rows if (other.python, other.variant) == (row.python, row.variant)]
+    if (agreeing := sum(other.verdict is row.verdict for other in twins)) > 1:
+        return [*found, f"{agreeing} agree"]
     if any(other.backend != row.backend for other in twins):
         found.append(row.backend)
     if any(other.machine != row.machine for other in twins):

@@ -49,7 +49,7 @@ def _blocks(overview: Overview) -> Iterator[str]:
 def _table(releases: Sequence[Release]) -> str:
     grid = lines_of(releases)
     entries = [
-        (number, slot.release.version, "\n".join(cell_text(row, slot, line) for row in slot.rows))
+        (number, slot.release.version, "\n".join(cell_text(row, slot, line) for row in slot.shown))
         for number, line in enumerate(grid)
         for slot in line.slots
     ]

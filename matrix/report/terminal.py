@@ -77,7 +77,7 @@ def _table(releases: Sequence[Release]) -> Table:
         table.add_column(Text(header_text(release)), overflow="fold")
     for line in lines_of(releases):
         values = {
-            slot.release: Text("\n").join(Text(cell_text(row, slot, line), STYLES[row.verdict]) for row in slot.rows)
+            slot.release: Text("\n").join(Text(cell_text(row, slot, line), STYLES[row.verdict]) for row in slot.shown)
             for slot in line.slots
         }
         table.add_row(Text(label_text(line)), *map(values.get, releases))

@@ -1,0 +1,138 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from matrix.report.overview import Overview
+from matrix.report.ranges import leak_ranges
+from matrix.results.model import ProbeRecord
+from matrix.samples import Counter, Samples
+from matrix.verdict.model import Growth, Verdict
+from tests.report.scripted import cell, history
+
+
+def sentences(cells):
+    return [finding.sentence for finding in Overview(cells).leaks]
+
+
+def standing(cells, version):
+    return next(one for release, one in Overview(cells).standings.items() if release.version == version)
+
+
+@given(st.lists(st.sampled_from(Verdict), max_size=12))
+def test_ranges_hold_every_leak_and_end_only_at_answers(verdicts):
+    ranges = leak_ranges(enumerate(verdicts))
+    assert [bad for one in ranges for bad in one.bad] == [i for i, v in enumerate(verdicts) if v is Verdict.LEAK]
+    for one in ranges:
+        start = -1 if one.last_clean is None else one.last_clean
+        end = len(verdicts) if one.first_fixed is None else one.first_fixed
+        assert all(verdicts[edge].is_leak_free for edge in (one.last_clean, one.first_fixed) if edge is not None)
+        assert not any(verdict.is_leak_free for verdict in verdicts[start + 1 : end])
+
+
+@pytest.mark.parametrize(
+    ("letters", "expected"),
+    [
+        ("cLLLc", ["demo 1.1.0 to 1.3.0 lose 38 B per call; fixed in 1.4.0. Not in 1.0.0."]),
+        ("LB", ["demo 1.0.0 loses 38 B per call; fixed in 1.1.0."]),
+        ("L c", ["demo 1.0.0 loses 38 B per call; fixed by 1.2.0."]),
+        ("L?c", ["demo 1.0.0 loses 38 B per call; fixed after 1.0.0, by 1.2.0 at the latest. No answer for 1.1.0."]),
+        ("L!L", ["demo 1.0.0 and 1.2.0 lose 38 B per call; no fix was measured. No answer for 1.1.0."]),
+        ("Lu", ["demo 1.0.0 loses 38 B per call; no fix was measured. No answer for 1.1.0."]),
+        ("c?L", ["demo 1.2.0 loses 38 B per call; no fix was measured. Not in 1.0.0. No answer for 1.1.0."]),
+        (
+            "LcL",
+            [
+                "demo 1.0.0 loses 38 B per call; fixed in 1.1.0.",
+                "demo 1.2.0 loses 38 B per call; no fix was measured. Not in 1.1.0.",
+            ],
+        ),
+        ("cB?uQ", []),
+    ],
+)
+def test_sentences(letters, expected):
+    assert sentences(history(letters)) == expected
+
+
+def test_releases_sort_as_versions_and_by_their_stated_order():
+    cells = [cell("2019.10"), cell("nightly"), cell("2019.9"), cell("2018 R5", order="2018.5")]
+    assert [release.version for release in Overview(cells).releases] == ["2018 R5", "2019.9", "2019.10", "nightly"]
+
+
+def test_a_release_that_only_other_probes_ran_on_is_a_gap():
+    assert "No answer for 1.1.0" in sentences([*history("L c"), *history("ccc", probe="other")])[0]
+
+
+def test_a_partial_fix_is_named_and_a_wobble_or_relapse_is_not():
+    def told(*rates):
+        return sentences([cell(f"3.0.{patch}", "leak", rate) for patch, rate in enumerate(rates)])[0]
+
+    assert "lose 279 B to 374 B per call" in told(374, 279)
+    assert "Partly fixed by 3.0.1: from 374 B to 279 B." in told(374, 279)
+    assert "Partly" not in told(374, 360)
+    assert "Partly" not in told(374, 200, 374)
+
+
+def test_a_leak_of_descriptors_needs_no_bytes():
+    growing = (Growth(counter=Counter.DESCRIPTORS, per_step=1, low=1, high=1),)
+    assert "loses 1 descriptor per call" in sentences([cell("1.0", "leak", 0, growing=growing)])[0]
+
+
+def test_a_watched_process_leaks_by_the_millisecond():
+    assert "38 B per millisecond" in sentences([cell("1.0", "leak", samples=Samples(outside=True))])[0]
+
+
+def test_clean_on_a_python_that_never_leaked_is_no_fix():
+    cells = [cell("1.0", "leak"), cell("1.0", python="3.13"), cell("1.1", python="3.13")]
+    assert "no fix was measured" in sentences(cells)[0]
+    assert "Seen on Python 3.10, not on 3.13." in sentences(cells)[0]
+    assert "fixed in 1.1" in sentences([*cells, cell("1.1")])[0]
+
+
+def test_what_else_changed_at_a_fix_is_said():
+    edited = ProbeRecord(sha256="other", file="calls.py", source="")
+    [sentence] = sentences([cell("1.0", "leak", yanked=True), cell("1.1", python="3.11", probe_file=edited)])
+    assert sentence.endswith("from 3.10 to 3.11. The probe was edited between these runs. Yanked: 1.0.")
+
+
+def test_devices_and_variants_never_fix_each_other():
+    cells = [cell("1.0", "leak"), cell("1.1", device="cuda"), cell("1.2", variant="with numpy==2")]
+    assert sentences(cells) == ["demo 1.0 loses 38 B per call; no fix was measured."]
+
+
+def test_other_growth_is_not_claimed_across_a_different_verdict():
+    [finding] = Overview(history("QQQcQ")).false_alarms
+    assert finding.subject == "demo 1.0.0 to 1.2.0 and 1.4.0"
+
+
+@pytest.mark.parametrize("order", [list, reversed])
+def test_the_newest_measurement_wins_on_one_machine(order):
+    cells = [cell(verdict="leak", date="2026-01-02T01:00:00+05:00"), cell(date="2026-01-01T23:00:00Z")]
+    assert [row.verdict for row in Overview(order(cells)).rows] == ["clean"]
+
+
+@pytest.mark.parametrize("elsewhere", [{"machine": "m2"}, {"backend": "docker"}])
+def test_two_machines_are_both_kept_and_a_leak_on_either_counts(elsewhere):
+    overview = Overview([cell(), cell(verdict="leak", **elsewhere)])
+    assert len(overview.rows) == 2
+    assert len(overview.disagreements) == 1
+    assert "disagree on 1.0.0" in overview.leaks[0].sentence
+
+
+def test_no_answer_is_no_disagreement():
+    assert Overview([cell(), cell(verdict="error", machine="m2")]).disagreements == []
+
+
+def test_the_release_to_move_to_is_free_of_all_the_leaks():
+    cells = [*history("LcLc"), *history("LLcc", probe="b"), *history("LLLc", probe="c")]
+    assert standing(cells, "1.0.0").advice == "Move to 1.3.0 to be rid of them."
+
+
+def test_advice_admits_what_the_move_leaves_and_brings():
+    cells = [*history("Lc"), *history("LL", probe="b"), *history("cL", probe="c")]
+    assert standing(cells, "1.0.0").advice == "Move to 1.1.0 to be rid of 1 of these 2. That release has 1 other leak."
+
+
+def test_nobody_is_sent_to_a_yanked_or_unanswered_release():
+    cells = [cell("1.0", "leak"), cell("1.1", yanked=True), cell("1.2", "error"), cell("1.3")]
+    assert standing(cells, "1.0").move_to.release.version == "1.3"
+    assert standing(cells, "1.2").headline == "demo 1.2 has no answer: nothing could be measured."
