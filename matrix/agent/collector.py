@@ -1,7 +1,7 @@
 """Garbage collection before a sample, kept cheap.
 
-With torch imported a full collection takes 100 ms. So what survives the first step is frozen, which makes later
-collections skip it, and is thawed now and then to see that none of it has died.
+With torch imported a full collection takes 100 ms. So most collections skip the old objects, and a thorough one now
+and then sees that none of those has died.
 """
 
 import gc
@@ -11,40 +11,52 @@ MYPY = False
 if MYPY:
     from typing import Callable
 
-# A thaw costs a full collection, so it waits for this many times that cost, or this many times the steps.
-THAW_AFTER_COSTS = 50
-THAW_AFTER_GROWTH = 16
-FIRST_THAW_STEP = 16384
-# If a thaw frees this much, frozen objects are dying, and freezing would pass them off as a leak.
-DYING_BYTES = 16 << 10
+# A thorough collection waits for this many times its cost, or this many times the steps.
+THOROUGH_AFTER_COSTS = 50
+THOROUGH_AFTER_GROWTH = 16
+FIRST_THOROUGH_STEP = 16384
+# If one frees this much more, old objects are dying, and skipping them would pass that off as a leak.
+DYING_BYTES = 4 << 10
+CAN_FREEZE = hasattr(gc, "freeze")  # from Python 3.7
 
 
 class Collector(object):
     def __init__(self, live_bytes):
         # type: (Callable[[], int]) -> None
         self.live_bytes = live_bytes
-        self.may_freeze = hasattr(gc, "freeze")  # from Python 3.7
-        self.thaw_time = 0.0
-        self.thaw_step = FIRST_THAW_STEP
+        self.may_skip = True
+        self.due_time = 0.0
+        self.due_step = FIRST_THOROUGH_STEP
+        self.promotions = 0
+        self.found = 0  # unreachable objects, at the last collection
 
     def collect(self, steps):
         # type: (int) -> None
         started = time.time()
-        gc.collect()
-        if not self.may_freeze:
-            return
-        if steps <= 1:
-            self.freeze(started)
-        elif started > self.thaw_time or steps > self.thaw_step:
-            self.thaw_step = max(FIRST_THAW_STEP, steps * THAW_AFTER_GROWTH)
-            before = self.live_bytes()
-            gc.unfreeze()
-            if gc.collect() and before - self.live_bytes() > DYING_BYTES:
-                self.may_freeze = False
-            else:
-                self.freeze(started)
+        if steps <= 1 or not self.may_skip:
+            self.found = gc.collect()
+        else:
+            self.collect_young()
+            if started < self.due_time and steps < self.due_step:
+                return
+            self.due_step = max(FIRST_THOROUGH_STEP, steps * THOROUGH_AFTER_GROWTH)
+            self.may_skip = not self.old_objects_died()
+        if self.may_skip and CAN_FREEZE:
+            gc.freeze()
+        self.promotions = 0
+        self.due_time = max(self.due_time, time.time() + THOROUGH_AFTER_COSTS * (time.time() - started))
 
-    def freeze(self, started):
-        # type: (float) -> None
-        gc.freeze()
-        self.thaw_time = max(self.thaw_time, time.time() + THAW_AFTER_COSTS * (time.time() - started))
+    def collect_young(self):
+        # type: () -> None
+        """Without freezing, the oldest generation is left out unless the interpreter has moved objects into it."""
+        self.found = gc.collect(2 if CAN_FREEZE or gc.get_count()[2] != self.promotions else 1)
+        self.promotions = gc.get_count()[2]
+
+    def old_objects_died(self):
+        # type: () -> bool
+        before = self.live_bytes()
+        if CAN_FREEZE:
+            gc.unfreeze()
+        # Python 2.7's small objects are not on the heap's books, so count them too.
+        found = gc.collect()
+        return found > 0 and (before - self.live_bytes() > DYING_BYTES or found > DYING_BYTES // 64)

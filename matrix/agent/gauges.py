@@ -30,10 +30,11 @@ class Gauges(object):
             )
         return counters
 
-    def live_bytes(self):
-        # type: () -> int
+    def live(self):
+        # type: () -> tuple[int, int]
+        """The heap and the mappings apart, since a thread's arena stays mapped when glibc shrinks it."""
         in_use, taken = self.allocator.read()
-        return in_use + address_space()[2] - taken
+        return in_use, address_space()[2] - taken
 
     def trim(self):
         # type: () -> int

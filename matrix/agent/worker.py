@@ -20,6 +20,7 @@ if MYPY:
 # Queues keep their high-water mark. Draining at a fixed pace keeps that mark from rising with the batch.
 STEPS_PER_DRAIN = 32
 GUARD_SECONDS = 0.001
+SETTLE_SECONDS = 0.001
 DESCRIPTOR_LIMIT = 16384
 clock = getattr(time, "perf_counter", time.time)  # type: Callable[[], float]
 
@@ -60,7 +61,7 @@ class Worker(object):
         # type: (str) -> None
         self.path = path
         self.gauges = Gauges()
-        self.collector = Collector(self.gauges.live_bytes)
+        self.collector = Collector(lambda: sum(self.gauges.live()))
         self.steps = 0
 
     def setup(self, device, version, proof):
@@ -89,7 +90,11 @@ class Worker(object):
         seconds = clock() - started
         if done == self.steps > 0 and not self.device.in_use():
             raise channel.Refusal("raised", "the probe ran without using the %s device" % self.context.device)
-        collected = self.freed_by(self.collect)
+        collected = 0
+        if self.collector.found:  # a reading walks every free block, so skip two where there is no garbage
+            collected = self.freed_by(self.collect)
+        else:
+            self.collect()
         drains = self.drains()
         return "sample", {
             "steps": done,
@@ -164,14 +169,20 @@ class Worker(object):
     def collect(self):
         # type: () -> None
         self.collector.collect(self.steps)
-        self.drain()  # freeing an array is queued work too
+        if self.drains():
+            # Freeing an array is queued work too, and an engine's threads drop theirs just after the wait ends.
+            time.sleep(SETTLE_SECONDS)
+            self.drain()
 
     def freed_by(self, action):
         # type: (Callable[[], None]) -> int
-        readers = (self.gauges.live_bytes, self.gauges.mapped_bytes, self.device.allocated)
-        before = [read() for read in readers]
+        before = self.live()
         action()
-        return sum(max(0, before[index] - read()) for index, read in enumerate(readers))
+        return sum(max(0, before[index] - after) for index, after in enumerate(self.live()))
+
+    def live(self):
+        # type: () -> tuple[int, ...]
+        return self.gauges.live() + (self.device.allocated(),)
 
     def check_imports(self):
         # type: () -> None

@@ -34,12 +34,11 @@ def command(
     """
     from matrix.catalogue.model import Release
     from matrix.catalogue.probes import load_probe
-    from matrix.cli.output import print_cell, print_json
+    from matrix.cli.output import exit_status, print_cell, print_json
     from matrix.plan.model import Interpreter, PlannedCell
     from matrix.results import store
     from matrix.running.display import display, say
     from matrix.running.station import LocalStation, share_memory
-    from matrix.verdict.model import Verdict
 
     if backend == "docker" or requirements:
         _builds_nothing()
@@ -64,8 +63,7 @@ def command(
     except LeakmatrixError as error:
         say(f"leakmatrix: {error}")
         sys.exit(options.NO_ANSWER_STATUS)
-    if not cell.verdict.is_leak_free:
-        sys.exit(options.LEAK_STATUS if cell.verdict is Verdict.LEAK else options.NO_ANSWER_STATUS)
+    sys.exit(exit_status(cell))
 
 
 def _builds_nothing() -> NoReturn:

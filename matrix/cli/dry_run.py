@@ -8,7 +8,7 @@ from matrix.catalogue.model import Recipe
 from matrix.cli.output import print_json
 from matrix.environment.lock import find_lock
 from matrix.plan.model import PlannedCell
-from matrix.running.display import printable
+from matrix.report.text import printable
 from matrix.running.runner import Runner
 from matrix.running.station import LocalStation
 

@@ -1,11 +1,17 @@
 """What the measuring commands print on standard output."""
 
+from pathlib import Path
+
 import click
 import msgspec
 
 from matrix import units
+from matrix.cli import options
+from matrix.errors import LeakmatrixError
+from matrix.files import write_atomically
+from matrix.report.text import printable
 from matrix.results.model import Cell
-from matrix.running.display import printable
+from matrix.running.display import say
 from matrix.verdict.model import Judgement, Verdict
 
 LOG_LINES = 20
@@ -13,6 +19,20 @@ LOG_LINES = 20
 
 def print_json(document: object) -> None:
     click.echo(msgspec.json.encode(document))
+
+
+def exit_status(judgement: Judgement) -> int:
+    if judgement.verdict.is_leak_free:
+        return 0
+    return options.LEAK_STATUS if judgement.verdict is Verdict.LEAK else options.NO_ANSWER_STATUS
+
+
+def write_text(path: Path, text: str) -> None:
+    try:
+        write_atomically(path, text.encode())
+    except OSError as error:
+        raise LeakmatrixError(f"cannot write {path}: {error.strerror}") from error
+    say(f"Wrote {path}")
 
 
 def print_judgement(judgement: Judgement) -> None:

@@ -8,7 +8,7 @@ import click
 from matrix.cli import options
 
 if TYPE_CHECKING:
-    from matrix.cli.workshop import BackendName
+    from matrix.running.station import BackendName
 
 
 def _shard(_ctx: click.Context, _option: click.Parameter, value: str) -> tuple[int, int]:
@@ -70,7 +70,7 @@ def command(
         if scheduler:
             from matrix.running.cluster import cluster_lanes
 
-            with cluster_lanes(scheduler, by_environment(planned), backend, memory) as lanes:
+            with cluster_lanes(scheduler, by_environment(planned), (backend, memory)) as lanes:
                 cells = runner.run(lanes)
         else:
             cells = runner.run(local_lanes(station, by_environment(planned), jobs))

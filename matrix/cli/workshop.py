@@ -3,16 +3,13 @@
 import threading
 from functools import cache
 from pathlib import Path
-from typing import Literal
 
 from matrix.environment.backends import choose_backend
 from matrix.environment.model import Backend
 from matrix.report.site import write_site
 from matrix.results import store
 from matrix.running.display import say
-from matrix.running.station import LocalStation, share_memory
-
-BackendName = Literal["auto", "docker", "local"]
+from matrix.running.station import BackendName, LocalStation, share_memory
 
 
 def local_station(name: BackendName, memory: int | None, jobs: int = 1) -> tuple[LocalStation, int]:

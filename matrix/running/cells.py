@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import asdict, replace
 
+from matrix import units
 from matrix.catalogue.model import Recipe
 from matrix.environment.model import Origin
 from matrix.plan.model import Image, Interpreter, PlannedCell
@@ -51,7 +52,7 @@ def make_cell(planned: PlannedCell, origin: Origin, samples: Samples, python: st
         requirements=tuple(map(shareable, planned.requirements)),
         variables=tuple(name for name, _ in planned.variables),
         variant=shareable(_variant(planned)),
-        date=datetime.now(UTC).isoformat(timespec="seconds"),
+        date=_now(),
         command=shareable(reproducing_command(planned, origin)),
         tool=VERSION,
         machine=this_machine(with_gpu=planned.device == "cuda"),
@@ -65,6 +66,30 @@ def make_cell(planned: PlannedCell, origin: Origin, samples: Samples, python: st
             upstream=probe.upstream,
             complaint=probe.complaint,
         ),
+        samples=samples,
+    )
+
+
+def watched_cell(name: str, samples: Samples, *, ended: bool) -> Cell:
+    """A program's arguments may be secret, so only its name is kept. Its version is the time of the watch."""
+    judgement, date = judge(samples), _now()
+    if ended and not judgement.verdict.is_answer:
+        reason = f"The program ended after {units.duration(judgement.steps / 1000)}, too soon to decide."
+        judgement = replace(judgement, reason=reason, advice="Keep it running for longer.", suggested_budget=None)
+    return Cell(
+        **asdict(judgement),
+        key=_digest((name, date), 16),
+        package=name,
+        version=date,
+        python="",
+        probe="watch",
+        device="cpu",
+        date=date,
+        command=shlex.join(["leakmatrix", "watch", "--", name]),
+        tool=VERSION,
+        machine=this_machine(),
+        environment=Origin(backend="local"),
+        probe_file=ProbeRecord(sha256="", file="", source="", summary="Watched from outside.", operation="millisecond"),
         samples=samples,
     )
 
@@ -101,6 +126,10 @@ def _variant(planned: PlannedCell) -> str:
 
 def _wheel_names(planned: PlannedCell) -> list[str]:
     return [Path(wheel).name for wheel in planned.source.wheel_files] if isinstance(planned.source, Recipe) else []
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 def _digest(value: object, length: int) -> str:

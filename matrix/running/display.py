@@ -1,6 +1,5 @@
 """Progress on standard error: live lines on a terminal, plain ones in a log."""
 
-import re
 import sys
 import time
 from collections.abc import Iterator
@@ -10,20 +9,16 @@ from typing import Protocol
 from matrix import units
 from matrix.environment.model import Progress
 from matrix.plan.model import PlannedCell
+from matrix.report.text import printable
 from matrix.results.model import Cell
 
 LOG_EVERY_SECONDS = 10
 
 
 class Display(Protocol):
-    def working_on(self, planned: PlannedCell) -> AbstractContextManager[Progress]: ...
+    def working_on(self, subject: PlannedCell | str) -> AbstractContextManager[Progress]: ...
 
-    def finished(self, cell: Cell, *, reused: bool) -> None: ...
-
-
-def printable(text: str) -> str:
-    """Without the control characters that a terminal would act on."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text)
+    def finished(self, cell: Cell, note: str) -> None: ...
 
 
 def say(text: str) -> None:
@@ -46,7 +41,7 @@ class _Log:
         self._done = 0
 
     @contextmanager
-    def working_on(self, planned: PlannedCell) -> Iterator[Progress]:
+    def working_on(self, subject: PlannedCell | str) -> Iterator[Progress]:
         latest, said = "", time.monotonic()
 
         def show(text: str) -> None:
@@ -54,18 +49,18 @@ class _Log:
             latest = text or latest
             if time.monotonic() - said > LOG_EVERY_SECONDS:
                 said = time.monotonic()
-                say(f"    {_name(planned)}: {latest}")
+                say(f"    {_name(subject)}: {latest}")
 
         yield show
 
-    def finished(self, cell: Cell, *, reused: bool) -> None:
+    def finished(self, cell: Cell, note: str) -> None:
         self._done += 1
         if self._total != 1:
             count = f"{self._done}/{self._total}" if self._total else f"{self._done}"
             rate = f", {units.size(cell.bytes_per_step)} per step" if cell.bytes_per_step else ""
             device = f" on {cell.device}" * (cell.device != "cpu")
             say(
-                f"[{count}] {cell.package} {cell.version} {cell.probe}{device}: {cell.verdict}{rate}{' (reused)' * reused}"
+                f"[{count}] {cell.package} {cell.version} {cell.probe}{device}: {cell.verdict}{rate}{note and f' ({note})'}"
             )
 
 
@@ -80,8 +75,8 @@ class _Live(_Log):
         self.bars = Bars(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
 
     @contextmanager
-    def working_on(self, planned: PlannedCell) -> Iterator[Progress]:
-        name = printable(_name(planned))
+    def working_on(self, subject: PlannedCell | str) -> Iterator[Progress]:
+        name = printable(_name(subject))
         task = self.bars.add_task(name, total=None)
 
         def show(text: str) -> None:
@@ -94,5 +89,7 @@ class _Live(_Log):
             self.bars.remove_task(task)
 
 
-def _name(planned: PlannedCell) -> str:
-    return " ".join(filter(None, (planned.release.package, planned.release.version, planned.probe.name)))
+def _name(subject: PlannedCell | str) -> str:
+    if isinstance(subject, str):
+        return subject
+    return " ".join(filter(None, (subject.release.package, subject.release.version, subject.probe.name)))

@@ -9,7 +9,9 @@ from matrix.verdict.gauges import DRIFT, TOO_MANY, TOO_MANY_BYTES
 # Batches widen with the run, which gives about 22 rows for each doubling of it.
 ROWS_PER_RUN = 32
 # Stepping takes this many times as long as sampling.
-STEPPING_PER_SAMPLE = 25
+STEPPING_PER_SAMPLE = 20
+# Reading a fragmented heap costs more as it grows. Past the start, the rule's need for rows comes before that cost.
+EARLY_SECONDS, FEWEST_ROWS_PER_RUN = 1.0, 9
 # A runaway leak still gets this many rows before it has grown by too much.
 ROWS_PER_RUNAWAY = 20
 # Uneven batches keep the samples from falling on the same point of a sawtooth.
@@ -26,6 +28,8 @@ def next_batch(trace: Trace, sample_cost: float, seconds_left: float, memory_lim
         return 1
     seconds_per_step = _seconds_per_step(trace)
     wanted = max(done / ROWS_PER_RUN, STEPPING_PER_SAMPLE * sample_cost / seconds_per_step)
+    if trace.seconds[-1] > EARLY_SECONDS:
+        wanted = min(wanted, done / FEWEST_ROWS_PER_RUN)
     wanted *= random.Random(done).uniform(*JITTER)
     return max(1, int(min(wanted, done, seconds_left / seconds_per_step, *_steps_to_overgrow(trace, memory_limit))))
 

@@ -90,7 +90,7 @@ class Runner:
             if not stored:
                 progress("")  # a build that the interrupt broke is no result
                 store.save(self._folder, cell)
-        self._display.finished(cell, reused=stored is not None)
+        self._display.finished(cell, "reused" if stored else "")
         return cell
 
     def stored(
@@ -107,6 +107,19 @@ class Runner:
             if cell and cell.verdict.is_answer:
                 return cell
         return None
+
+    def confirmed(self, station: Station, planned: PlannedCell, cell: Cell) -> Cell:
+        """The cell, judged with a second fresh process. A leak already has one."""
+        if len(cell.samples.traces) > 1:
+            return cell
+        with self._display.working_on(planned) as progress:
+            again = station.measure(planned, progress).samples
+        cell = judged_again(
+            cell, replace(cell.samples, traces=cell.samples.traces + again.traces[:1], failure=again.failure)
+        )
+        store.save(self._folder, cell)
+        self._display.finished(cell, "confirmed" if cell.verdict.is_answer else "not confirmed")
+        return cell
 
     def settle_missing_apis(self, cells: list[Cell]) -> list[Cell]:
         """A name that a probe cannot find is the release's lack if the probe runs on another, and else its own fault."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Protocol
+from typing import Literal, Protocol
 
 import psutil
 from msgspec.structs import replace
@@ -22,6 +22,8 @@ from matrix.samples import Failure, Samples
 # Room for a large model, and for the growth that proves a fast leak. A job needs at least the smaller figure.
 DEFAULT_MEMORY, JOB_MEMORY = 6 << 30, 3 << 30
 USABLE_SHARE = 0.8
+
+BackendName = Literal["auto", "docker", "local"]
 
 
 class Station(Protocol):

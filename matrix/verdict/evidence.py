@@ -33,6 +33,8 @@ class Evidence:
 
     def leaks(self) -> list[Growth]:
         """What has grown for so long, or by so much, that no cache explains it."""
+        if len(self.trace.steps) < GROWTH_ROWS_AT_LIMIT:
+            return []
         long_enough = horizons.reached(horizons.LEAK, self.samples, self.trace)
         runaway = self._among_gauges(runaway=True)
         if not (long_enough or runaway):

@@ -26,6 +26,8 @@ def judge(samples: Samples) -> Judgement:
     if leaks := evidence.leaks():
         return _doubt(samples, leaks) or _leak(samples, leaks)
     if evidence.is_flat() and horizons.reached(horizons.LEAST_FLAT, samples, evidence.trace):
+        if any(Evidence(samples, trace).leaks() for trace in samples.traces[1:]):
+            return _inconclusive(samples, "One process stayed flat, but a second one kept growing.")
         return _not_a_leak(evidence)
     return _undecided(evidence)
 
@@ -115,7 +117,7 @@ def _undecided(evidence: Evidence) -> Judgement:
         return _inconclusive(samples, reason, "Make a step smaller, or raise --memory.")
     rising = [gauge for gauge in evidence.restless() if gauge.series.last(GROWTH_SHARE).rise > 0]
     if not rising:
-        return _inconclusive(samples, f"The run ended after {say.length()}, too few to decide.")
+        return _inconclusive(samples, f"The run ended after {say.length()}, with too few samples to decide.")
     gauge = rising[0]
     span = gauge.series.last(GROWTH_SHARE)
     reason = say.still_growing(gauge.counter, span.line.slope)

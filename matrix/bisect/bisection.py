@@ -1,0 +1,60 @@
+"""Runs a search: measures what it asks for, confirms each boundary, and finds who is to blame for it."""
+
+from msgspec.structs import replace
+
+from matrix.bisect import search
+from matrix.bisect.blame import blame
+from matrix.bisect.outcome import Outcome, summarise
+from matrix.catalogue.names import find_release, requirement_pin
+from matrix.catalogue.requirements import overridden
+from matrix.errors import UsageError
+from matrix.plan.model import Image, Interpreter, Request
+from matrix.plan.planner import plan
+from matrix.results.model import Cell
+from matrix.running.runner import Runner
+from matrix.running.station import LocalStation
+
+
+class Bisection:
+    def __init__(self, request: Request, station: LocalStation, runner: Runner) -> None:
+        self._request, self._station, self._runner = request, station, runner
+        self._plan = plan(request)
+        self._releases = [planned.release for planned in self._plan]
+        if any(isinstance(planned.source, Interpreter | Image) for planned in self._plan):
+            raise UsageError(
+                "bisect installs each release, so it cannot use an existing interpreter", "Give --python X.Y."
+            )
+        if len(set(self._releases)) < len(self._releases):
+            raise UsageError("bisect follows one line of releases", "Give one --device and one --python.")
+
+    def run(self, bad: str | None, limit: int) -> Outcome:
+        releases = self._releases
+        start = releases.index(find_release(releases[0].package, bad, releases)) if bad else None
+        # Those that cannot run here cost nothing, and the search should not spend its picks on them.
+        known = {place: self._measure(place) for place, each in enumerate(self._plan) if self._station.obstacle(each)}
+        free = len(known)
+        while True:
+            while (place := search.next_release(len(releases), known, len(known) - free, limit, start)) is not None:
+                known[place] = self._measure(place)
+            sides = {place for pair in search.changes(known) for place in pair}
+            known |= {place: self._runner.confirmed(self._station, self._plan[place], known[place]) for place in sides}
+            if all(known[place].verdict.is_answer for place in sides):
+                break
+        known = dict(zip(known, self._runner.settle_missing_apis(list(known.values())), strict=True))
+        own_names = {requirement_pin(release)[0] for release in releases}
+        blames = {
+            (low, high): blame(known[low], known[high], own_names, self._retest) for low, high in search.changes(known)
+        }
+        return summarise(releases, known, blames)
+
+    def _measure(self, place: int) -> Cell:
+        return self._runner.cell(self._station, self._plan[place])
+
+    def _retest(self, cell: Cell, python: str, pins: tuple[str, ...]) -> Cell:
+        request = replace(
+            self._request,
+            targets=(f"{cell.package}=={cell.version}",),
+            pythons=(python,),
+            requirements=overridden(self._request.requirements, pins),
+        )
+        return self._runner.cell(self._station, plan(request)[0])

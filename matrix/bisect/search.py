@@ -1,0 +1,54 @@
+"""Chooses the next release from what is known so far. It keeps no state, so a search resumes from stored results."""
+
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+
+from matrix.report.rates import CHANGED_RATE_RATIO
+from matrix.verdict.model import Judgement, Verdict
+
+DEFAULT_LIMIT = 24
+# If this many releases, spread over the range, all fail to answer, the fault is not theirs.
+HOPELESS = 8
+
+Known = Mapping[int, Judgement]  # by place in the list of releases, oldest first
+
+
+def next_release(count: int, known: Known, tested: int, limit: int, start: int | None = None) -> int | None:
+    """`limit` bounds only the blind search, which goes on while all answers are alike."""
+    for place in (start, count - 1, 0):
+        if place is not None and place not in known:
+            return place
+    answered = sorted(place for place, cell in known.items() if cell.verdict.is_answer)
+    for low, high in _stretches_with_a_change(count, known, answered):
+        if untested := [place for place in range(low + 1, high) if place not in known]:
+            return untested[len(untested) // 2]
+    if len({known[place].verdict is Verdict.LEAK for place in answered}) > 1:
+        return None
+    if tested >= (limit if answered else min(limit, HOPELESS)):
+        return None
+    low, high = max(pairwise([-1, *sorted(known), count]), key=lambda ends: (ends[1] - ends[0], ends[1]))
+    return (low + high) // 2 if high - low > 1 else None
+
+
+def changes(known: Known) -> Iterator[tuple[int, int]]:
+    """Neighbouring answers between which a leak comes, goes or slows."""
+    answered = sorted(place for place, cell in known.items() if cell.verdict.is_answer)
+    return ((low, high) for low, high in pairwise(answered) if _differ(known[low], known[high]))
+
+
+def _stretches_with_a_change(count: int, known: Known, answered: list[int]) -> Iterator[tuple[int, int]]:
+    yield from changes(known)
+    # Past the outermost leak there may be an answer yet, if the end itself had none.
+    if answered and known[answered[0]].verdict is Verdict.LEAK:
+        yield -1, answered[0]
+    if answered and known[answered[-1]].verdict is Verdict.LEAK:
+        yield answered[-1], count
+
+
+def _differ(older: Judgement, newer: Judgement) -> bool:
+    if older.verdict is not Verdict.LEAK or newer.verdict is not Verdict.LEAK:
+        return Verdict.LEAK in (older.verdict, newer.verdict)
+    if not (older.interval and newer.interval and older.bytes_per_step):
+        return False
+    slower = older.bytes_per_step > CHANGED_RATE_RATIO * (newer.bytes_per_step or 0)
+    return slower and newer.interval[1] < older.interval[0]

@@ -1,0 +1,79 @@
+import shlex
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from matrix.cli import options
+
+if TYPE_CHECKING:
+    from matrix.bisect.outcome import Outcome
+    from matrix.running.station import BackendName
+
+
+@click.command("bisect", short_help="Find the release that broke it and the one that fixed it.")
+@click.argument("target")
+@click.option("--probe", required=True, metavar="NAME|FILE", help="A probe from the catalogue, or your own.")
+@click.option("--bad", metavar="VERSION", help="A release where you saw the leak.")
+@click.option(
+    "--limit", type=click.IntRange(min=1), default=24, show_default=True, help="Releases to try while all behave alike."
+)
+@options.prereleases
+@options.measuring
+@options.out()
+@options.markdown
+def command(
+    target: str,
+    probe: str,
+    bad: str | None,
+    limit: int,
+    backend: "BackendName",
+    memory: int | None,
+    as_json: bool,
+    out: Path,
+    markdown: Path | None,
+    **question: Any,
+) -> None:
+    """Search the releases of TARGET, such as 'ujson>=5', for where a leak came and where it went.
+
+    The last line is one to paste into a requirements file. The exit status is 125 if no release gave an answer.
+    """
+    from matrix.bisect.bisection import Bisection
+    from matrix.bisect.sentences import describe
+    from matrix.cli.output import print_json
+    from matrix.cli.workshop import local_station, publish
+    from matrix.plan.model import Request
+    from matrix.plan.settings import with_project_settings
+    from matrix.report.text import printable
+    from matrix.running.display import display
+    from matrix.running.runner import Runner
+
+    request = with_project_settings(Request(targets=(target,), probes=(probe,), **question), Path.cwd())
+    with display(None) as shown:
+        outcome = Bisection(request, local_station(backend, memory)[0], Runner(out, shown)).run(bad, limit)
+    publish(out)
+    sentences = describe(outcome)
+    if as_json:
+        print_json(outcome)
+    else:
+        click.echo(printable("\n".join(sentences + outcome.requirements)))
+    if markdown:
+        _write_report(markdown, outcome, sentences, target)
+    if not any(cell.verdict.is_answer for cell in outcome.cells):
+        sys.exit(options.NO_ANSWER_STATUS)
+
+
+def _write_report(path: Path, outcome: "Outcome", sentences: list[str], target: str) -> None:
+    from matrix.cli.output import write_text
+    from matrix.report.bug_report import bug_report
+
+    last_bad = outcome.ranges[-1].last_bad if outcome.ranges else outcome.cells[-1].version
+    explained = [cell for cell in outcome.cells if cell.explanation]
+    cell = explained[-1] if explained else next(cell for cell in outcome.cells if cell.version == last_bad)
+    settings = shlex.split(cell.command)[3:]
+    if len({each.python for each in outcome.cells if each.python}) > 1 and "--python" in settings:
+        del settings[settings.index("--python") : settings.index("--python") + 2]
+    command = shlex.join(["leakmatrix", "bisect", target, *(["--bad", last_bad] * bool(outcome.ranges)), *settings])
+    others = [each for each in outcome.cells if each is not cell]
+    write_text(path, bug_report(cell, command=command, boundary=sentences, others=others))

@@ -1,0 +1,168 @@
+"""Runs cells on the workers of an existing dask.distributed cluster, each of which has leakmatrix installed."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from matrix.catalogue.model import Recipe
+from matrix.environment.backends import choose_backend
+from matrix.environment.model import Progress
+from matrix.errors import LeakmatrixError, UsageError
+from matrix.files import write_atomically
+from matrix.locations import cache_dir
+from matrix.plan.model import PlannedCell, Source
+from matrix.results.machine import this_machine
+from matrix.results.model import Cell
+from matrix.running.display import say
+from matrix.running.runner import Lane, Queue
+from matrix.running.station import BackendName, LocalStation, share_memory
+from matrix.version import VERSION
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+CONNECT_SECONDS = 15
+# How long a cell may wait while the cluster has no worker at all.
+WORKER_SECONDS = 120
+T = TypeVar("T")
+Setup = tuple[BackendName, int | None]  # the back end, and the memory limit
+
+
+class Parcel(Struct, frozen=True):
+    """A planned cell with the files that it names, since a worker does not share our disk."""
+
+    planned: PlannedCell
+    files: dict[str, bytes]  # the probe's, by their path from its folder, and wheels by name
+
+
+@contextmanager
+def cluster_lanes(address: str, queues: list[Queue], setup: Setup) -> Iterator[list[Lane]]:
+    """A lane for each worker: first the environments that it has built, then GPU cells if it has one, then the rest."""
+    with _connect(address) as client:
+        workers = client.scheduler_info(n_workers=-1)["workers"]
+        gpu_workers = {name for name, worker in workers.items() if worker["resources"].get("GPU")}
+        try:
+            surveys = client.run(_survey, [queue[0][1].source for queue in queues], setup)
+        except Exception as error:
+            raise LeakmatrixError(
+                f"a worker cannot run cells: {error}", "Install leakmatrix on each worker."
+            ) from error
+        if others := {version for version, _, _ in surveys.values()} - {VERSION}:
+            raise LeakmatrixError(f"a worker has leakmatrix {others.pop()}", f"Install {VERSION} on each worker.")
+        own: dict[str, list[Queue]] = {name: [] for name in surveys}
+        for_gpus: list[Queue] = []
+        for_any: list[Queue] = []
+        for place, queue in enumerate(queues):
+            needs_gpu = queue[0][1].device != "cpu" and bool(gpu_workers)
+            holders = [name for name in (gpu_workers if needs_gpu else surveys) if place in surveys[name][2]]
+            shared = for_gpus if needs_gpu else for_any
+            (min((own[name] for name in holders), key=len) if holders else shared).append(queue)
+        gpu_turns, turns = iter(for_gpus), iter(for_any)
+        yield [
+            Lane(
+                RemoteStation(client, name, machine_id, name in gpu_workers, setup),
+                chain(own[name], gpu_turns if name in gpu_workers else (), turns),
+            )
+            for name, (_, machine_id, _) in surveys.items()
+        ]
+
+
+def _connect(address: str) -> "Client":
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise UsageError(
+            "--scheduler needs dask.distributed", "Install leakmatrix with its `cluster` extra."
+        ) from error
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+        client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise LeakmatrixError(f"no cluster with workers answers at {address}: {error}") from error
+    return client
+
+
+class RemoteStation:
+    def __init__(self, client: "Client", worker: str, machine_id: str, has_gpu: bool, setup: Setup) -> None:
+        self.machine_id = machine_id
+        self._client, self._worker, self._has_gpu, self._setup = client, worker, has_gpu, setup
+
+    def key(self, planned: PlannedCell, progress: Progress) -> str | None:
+        return self._call(_key, planned, progress)
+
+    def measure(self, planned: PlannedCell, progress: Progress) -> Cell:
+        return self._call(_measure, planned, progress)
+
+    def _call(self, task: Callable[[Parcel, Setup], T], planned: PlannedCell, progress: Progress) -> T:
+        """If the worker dies, the scheduler gives the cell to another."""
+        place: dict[str, Any] = {"workers": [self._worker], "allow_other_workers": True}
+        if self._has_gpu and planned.device != "cpu":
+            place["resources"] = {"GPU": 1}
+        future = self._client.submit(task, _pack(planned), self._setup, pure=False, **place)
+        while True:
+            progress(f"on {self._worker}")
+            try:
+                result: T = future.result(timeout=1)
+                return result
+            except TimeoutError:
+                self._require_workers()
+            except LeakmatrixError:
+                raise
+            except Exception as error:
+                raise LeakmatrixError(f"the cluster lost a cell: {error!r}", "The same command carries on.") from error
+
+    def _require_workers(self) -> None:
+        try:
+            self._client.wait_for_workers(1, timeout=WORKER_SECONDS)
+        except OSError as error:
+            raise LeakmatrixError("the cluster has no workers left", "The same command carries on.") from error
+
+
+def _pack(planned: PlannedCell) -> Parcel:
+    probe = planned.probe
+    files = {str(path.relative_to(probe.path.parent)): path.read_bytes() for path in probe.files}
+    wheels = map(Path, planned.source.wheel_files if isinstance(planned.source, Recipe) else ())
+    return Parcel(planned, files | {wheel.name: wheel.read_bytes() for wheel in wheels})
+
+
+def _unpack(parcel: Parcel) -> PlannedCell:
+    folder = (
+        cache_dir()
+        / "parcels"
+        / hashlib.sha256(b"".join(chain(map(str.encode, parcel.files), parcel.files.values()))).hexdigest()[:16]
+    )
+    for name, content in parcel.files.items():
+        if not (folder / name).exists():
+            write_atomically(folder / name, content)
+    probe, source = parcel.planned.probe, parcel.planned.source
+    files = tuple(folder / path.relative_to(probe.path.parent) for path in probe.files)
+    if isinstance(source, Recipe):
+        source = replace(source, wheel_files=tuple(str(folder / Path(wheel).name) for wheel in source.wheel_files))
+    return replace(parcel.planned, probe=replace(probe, path=folder / probe.path.name, files=files), source=source)
+
+
+def _station(setup: Setup) -> LocalStation:
+    """A new one for each task, so that a worker that lives for days does not remember a failed download."""
+    backend, memory = setup
+    return LocalStation(cache(lambda: choose_backend(backend, say)), share_memory(1, memory)[1])
+
+
+def _survey(sources: list[Source], setup: Setup) -> tuple[str, str, set[int]]:
+    station = _station(setup)
+    portable = {place: each for place, each in enumerate(sources) if not getattr(each, "wheel_files", ())}
+    return VERSION, this_machine().id, {place for place, source in portable.items() if station.is_built(source)}
+
+
+def _key(parcel: Parcel, setup: Setup) -> str | None:
+    return _station(setup).key(_unpack(parcel), lambda _: None)
+
+
+def _measure(parcel: Parcel, setup: Setup) -> Cell:
+    return _station(setup).measure(_unpack(parcel), lambda _: None)

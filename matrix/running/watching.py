@@ -1,0 +1,67 @@
+"""Judges a running program from outside, by the same rule as a probe."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+import psutil
+
+from matrix.environment.model import Progress
+from matrix.errors import UsageError
+from matrix.measure.outside import OutsideRecorder
+from matrix.samples import Samples
+from matrix.verdict.evidence import Evidence
+from matrix.verdict.horizons import DEFAULT_BUDGET
+
+SHORTEST_PAUSE_SECONDS = 0.1
+ROWS_PER_RUN = 64
+EXIT_SECONDS = 3
+
+
+def watch(process: psutil.Process, budget: float | None, progress: Progress) -> tuple[Samples, bool]:
+    """The samples, and whether the program is still running."""
+    recorder = OutsideRecorder(process)
+    samples = Samples(traces=[recorder.trace], outside=True, budget=budget or DEFAULT_BUDGET)
+    evidence = Evidence(samples, recorder.trace)
+    while recorder.sample():
+        seconds = recorder.trace.seconds[-1]
+        progress(f"watched for {seconds:.0f} s")
+        if seconds >= samples.budget or evidence.leaks() or evidence.is_flat_for_long_enough():
+            return samples, True
+        time.sleep(max(SHORTEST_PAUSE_SECONDS, min(seconds / ROWS_PER_RUN, samples.budget - seconds)))
+    return samples, False
+
+
+def attach(pid: int) -> psutil.Process:
+    try:
+        process = psutil.Process(pid)
+        process.memory_info()
+    except psutil.AccessDenied as error:
+        raise UsageError(f"process {pid} is closed to this user", "Run this as its owner.") from error
+    except (psutil.NoSuchProcess, OverflowError) as error:
+        raise UsageError(f"there is no process {pid}") from error
+    return process
+
+
+@contextmanager
+def started(command: Sequence[str]) -> Iterator[psutil.Process]:
+    """Its output goes to our standard error, and it is ended with all its children."""
+    try:
+        child = subprocess.Popen(command, stdout=sys.stderr.fileno())
+    except OSError as error:
+        raise UsageError(f"cannot start {command[0]}: {error.strerror}") from error
+    root = psutil.Process(child.pid)
+    try:
+        yield root
+    finally:
+        family = [root]
+        with suppress(psutil.Error):
+            family += root.children(recursive=True)
+        for end in (psutil.Process.terminate, psutil.Process.kill):
+            for process in family:
+                with suppress(psutil.Error):
+                    end(process)
+            family = psutil.wait_procs(family, timeout=EXIT_SECONDS)[1]
+        child.wait()
