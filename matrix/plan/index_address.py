@@ -31,7 +31,7 @@ def _pip_index(home: Path) -> str | None:
     if named == os.devnull:
         return None
     # A later file wins, as in pip.
-    files = ["/etc/xdg/pip/pip.conf", "/etc/pip.conf", Path.home() / ".pip/pip.conf", home / "pip/pip.conf"]
+    files = [Path("/etc/xdg/pip/pip.conf"), Path("/etc/pip.conf"), Path.home() / ".pip/pip.conf", home / "pip/pip.conf"]
     settings = configparser.RawConfigParser(strict=False)
     try:
         settings.read([*files, Path(sys.prefix) / "pip.conf", named], encoding="utf-8-sig")
