@@ -16,8 +16,6 @@ public final class Agent {
     // Queues keep their high-water mark. Draining at a fixed pace keeps that mark from rising with the batch.
     private static final int STEPS_PER_DRAIN = 32;
     private static final long GUARD_NANOSECONDS = 5_000_000;
-    private static final long DEFERRED_BYTES = 64 << 10;
-    private static final long MIN_STEPS_PER_COLLECTION = 256;
     private static final long MAX_TENURED_GROWTH = 32 << 20; // the Java heap is far smaller than the memory limit
     private static final Gson JSON = new Gson();
 
@@ -26,9 +24,6 @@ public final class Agent {
     private Gauges gauges;
     private Collector collector;
     private Workload workload;
-    // A table of objects that await a collection keeps its high-water mark too. So once collections free native
-    // memory, they come at a fixed pace.
-    private long stepsPerCollection = Long.MAX_VALUE;
 
     private Agent(String source) {
         this.source = source;
@@ -101,16 +96,12 @@ public final class Agent {
         double seconds;
         boolean more;
         do {
-            long wanted = Math.min(steps - done, stepsPerCollection);
+            long wanted = Math.min(steps - done, collector.stepsPerCollection());
             long ran = run(wanted, maxGrowth, true);
             workload.drain();
             seconds = secondsSince(started);
-            long freed = collector.collect();
-            if (stepsPerCollection == Long.MAX_VALUE && freed > DEFERRED_BYTES && ran >= MIN_STEPS_PER_COLLECTION) {
-                stepsPerCollection = ran;
-            }
+            collected += collector.collectAfter(ran);
             done += ran;
-            collected += freed;
             more = ran == wanted && done < steps && gauges.addressSpace() - addressSpace <= maxGrowth;
         } while (more);
         return event(
@@ -119,6 +110,7 @@ public final class Agent {
     }
 
     private JsonObject burst(long steps, long maxGrowth) throws Throwable {
+        collector.collect(); // loading our own classes leaves garbage, which must not count as the steps'
         long started = System.nanoTime();
         long done = run(steps, maxGrowth, false);
         long queued = gauges.nativeBytes();

@@ -13,18 +13,39 @@ final class Collector {
     private static final long PROGRESS_BYTES = 4 << 10;
     // A thread that stays busy this long and frees nothing is not a cleaner.
     private static final long PATIENCE_NANOSECONDS = 200_000_000;
+    private static final long WAITING_BYTES = 64 << 10;
+    private static final long MIN_STEPS_PER_COLLECTION = 256;
     // HotSpot empties its pool of scratch memory every 5 s, and no option changes that.
     private static final long POOL_NANOSECONDS = 5_500_000_000L;
-    private static final long POOL_BYTES = 256 << 10;
+    private static final long POOL_BYTES = 1 << 20;
 
     private final Gauges gauges;
     private final Workload workload;
     private final byte[] buffer = new byte[128];
     private long live;
+    private long javaHeapAfterFirstRound;
+    private long stepsPerCollection = Long.MAX_VALUE;
 
     Collector(Gauges gauges, Workload workload) {
         this.gauges = gauges;
         this.workload = workload;
+    }
+
+    long stepsPerCollection() {
+        return stepsPerCollection;
+    }
+
+    /**
+     * Where objects wait for a collection, the tables that track them keep their high-water mark, and finalizing takes
+     * longer with each batch. So from the first time that much has waited, collections come at a fixed pace.
+     */
+    long collectAfter(long steps) throws Throwable {
+        long freed = collect();
+        long waited = freed + javaHeapAfterFirstRound - gauges.javaHeap();
+        if (stepsPerCollection == Long.MAX_VALUE && waited > WAITING_BYTES && steps >= MIN_STEPS_PER_COLLECTION) {
+            stepsPerCollection = steps;
+        }
+        return freed;
     }
 
     /** Returns the native bytes given back. Garbage on the Java heap is normal, and does not count. */
@@ -32,6 +53,9 @@ final class Collector {
         long before = gauges.nativeBytes();
         for (int round = 0; round < MAX_ROUNDS; round++) {
             System.gc();
+            if (round == 0) {
+                javaHeapAfterFirstRound = gauges.javaHeap();
+            }
             awaitCleaners();
             workload.drain(); // freeing an array is queued work too
             long previous = live;
@@ -50,7 +74,7 @@ final class Collector {
             collect();
             long level = gauges.heapBytes();
             long started = System.nanoTime();
-            while (System.nanoTime() - started < POOL_NANOSECONDS && level - gauges.heapBytes() < POOL_BYTES / 2) {
+            while (System.nanoTime() - started < POOL_NANOSECONDS && level - gauges.heapBytes() < POOL_BYTES / 8) {
                 Thread.sleep(50);
             }
         }
