@@ -79,6 +79,9 @@ def _failure(log: str) -> Unavailable | BuildFailed:
     # An index that cannot be reached looks much like one that lacks the release, so this is asked first.
     if _NETWORK_TROUBLE.search(log):
         return DownloadFailed("a package from PyPI", log)
+    # uv says the same of a misspelt name and of an index that refuses us.
+    if unknown := re.search(r"(\S+) was not found in the package registry", log):
+        return DownloadFailed(f"{unknown[1]}: the index has no package of that name, or refuses to list it", log)
     found = None if _LOCAL_TROUBLE.search(log) else _NO_SOLUTION.search(log) or _NO_WHEEL.search(log)
     if not found:
         return BuildFailed("could not install the packages from PyPI", log=tidy_log(log))

@@ -38,7 +38,10 @@ def _solve(recipe: Recipe, prefix: Path, python: tuple[int, int], glibc: int, op
     given = installed_versions(prefix)
     with scratch() as folder:
         stand_ins = [f"{name} @ {_empty_wheel(name, version, folder).as_uri()}" for name, version in given.items()]
-        _write_lines(folder / "wanted.txt", [*recipe.pypi, *(Path(path).as_uri() for path in recipe.wheel_files)])
+        wheels = [Path(path).as_uri() for path in recipe.wheel_files]
+        # Until 3.12 every environment had it, so releases of that time import pkg_resources without asking for it.
+        assumed = ["setuptools"] if recipe.as_of and python < (3, 12) else []
+        _write_lines(folder / "wanted.txt", [*recipe.pypi, *wheels, *assumed])
         _write_lines(folder / "given.txt", stand_ins)
         _write_lines(folder / "without.txt", recipe.pypi_without)
         files = [

@@ -1,0 +1,125 @@
+"""What both back ends must do alike."""
+
+import io
+import tarfile
+from pathlib import Path
+
+import pytest
+from msgspec.structs import replace
+
+from matrix.catalogue.model import Recipe
+from matrix.catalogue.recipes import catalogue_recipes
+from matrix.environment.backends import choose_backend
+from matrix.environment.lock import find_lock
+from matrix.errors import Unavailable, UsageError
+from matrix.plan.model import Image
+
+
+def test_a_real_framework_runs_from_its_bundled_lock(backend, evaluate):
+    recipe = next(each for each in catalogue_recipes(["mxnet-mkl"]) if each.name == "mxnet-mkl-1.3.1-py3.6")
+    with backend.prepare(recipe, print) as environment:
+        seen = evaluate(environment, "[mxnet.__version__, mxnet.nd.ones(3).asnumpy().tolist()]", "import mxnet")
+
+    assert seen == ["1.3.1", [1, 1, 1]]
+    assert backend.is_built(recipe)
+    assert environment.origin == backend.identify(recipe, print)
+    assert environment.origin.packages["mxnet-mkl"] == "1.3.1"
+    assert environment.origin.lock == choose_backend("local", print).identify(recipe, print).lock
+
+
+def test_the_agent_runs_on_python_27(backend, evaluate):
+    with backend.prepare(Recipe(name="six", python="2.7", pypi=("six==1.16.0",)), print) as environment:
+        assert evaluate(environment, "[sys.version[:3], six.__version__]", "import six") == ["2.7", "1.16.0"]
+
+
+def test_a_probe_sees_the_recipe_s_variables_and_none_of_the_user_s(backend, six, evaluate, monkeypatch):
+    monkeypatch.setenv("SECRET_TOKEN", "hunter2")
+    monkeypatch.setenv("PYTHONPATH", "/elsewhere")
+    recipe = replace(six, library_dirs=("lib",), variables=(("OF_RECIPE", "a b"),))
+    with backend.prepare(recipe, print) as environment:
+        variables, prefix = evaluate(environment, "[dict(os.environ), sys.prefix]", variables={"OF_USER": "$(x)"})
+
+    assert not {"SECRET_TOKEN", "PYTHONPATH"} & variables.keys()
+    assert (variables["OF_RECIPE"], variables["OF_USER"]) == ("a b", "$(x)")
+    assert variables["LD_LIBRARY_PATH"] == f"{prefix}/lib"
+    assert variables["PATH"].startswith(f"{prefix}/bin:")
+    assert variables["HOME"] != str(Path.home())
+    assert environment.origin.lock != backend.identify(six, print).lock
+
+
+def test_data_tools_and_output_reach_a_probe_in_a_private_folder(backend, six, evaluate, tmp_path):
+    for name in ("data", "tool", "output"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "data" / "table.txt").write_text("beside")
+    (tmp_path / "data" / "table.txt").chmod(0o600)
+    (tmp_path / "tool" / "name.txt").write_text("tool")
+    body = f"""
+        data = open(os.path.join(os.path.dirname(__file__), "data", "table.txt")).read()
+        tool = open("{tmp_path}/tool/name.txt").read()
+        with open(os.environ["LEAKMATRIX_OUTPUT"] + "/out.txt", "w") as out: out.write("out")
+    """
+    with backend.prepare(six, print) as environment:
+        seen = evaluate(environment, "[data, tool]", body, tools=[tmp_path / "tool"], output=tmp_path / "output")
+
+    assert seen == ["beside", "tool"]
+    assert (tmp_path / "output" / "out.txt").read_text() == "out"
+    assert not (tmp_path / "output").stat().st_mode & 0o002
+
+
+def test_an_image_needs_docker():
+    with pytest.raises(UsageError, match="local back end cannot run an image"):
+        choose_backend("local", print).identify(Image("production"), print)
+
+
+def test_auto_falls_back_in_one_line_without_an_engine(monkeypatch, tmp_path):
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/nothing.sock")
+    said = []
+    assert choose_backend("auto", said.append).name == "local"
+    assert said == ["Using the local back end, which is no sandbox: no Docker engine answers."]
+
+
+ARCHIVE = "l_openvino_toolkit_p_2018.3.343.tgz"
+INSTALLER = """
+set -e
+[ "$1" = -s ] && . "./$2" && [ "$ACCEPT_EULA" = accept ]
+sdk="$PSET_INSTALL_DIR/computer_vision_sdk"
+mkdir -p "$sdk/bin" "$sdk/lib" "$sdk/python/openvino"
+cp "$(dirname "$(command -v python)")/../lib/libz.so.1" "$sdk/lib/libinference_engine.so"
+touch "$sdk/python/openvino/__init__.py"
+echo 'import ctypes; ENGINE = ctypes.CDLL("libinference_engine.so")' > "$sdk/python/openvino/inference_engine.py"
+echo "echo ready; export LD_LIBRARY_PATH=$sdk/lib:/opt/intel/opencl PYTHONPATH=$sdk/python" > "$sdk/bin/setupvars.sh"
+"""
+
+
+@pytest.fixture
+def archive_recipe(tmp_path, monkeypatch):
+    """An archive laid out as Intel documents its own. It is the same bytes each time."""
+    with tarfile.open(tmp_path / ARCHIVE, "w") as archive:
+        member = tarfile.TarInfo("l_openvino_toolkit_p_2018.3.343/install.sh")
+        member.size = len(INSTALLER)
+        archive.addfile(member, io.BytesIO(INSTALLER.encode()))
+    monkeypatch.setenv("LEAKMATRIX_ARCHIVES", str(tmp_path))
+    monkeypatch.setenv("LEAKMATRIX_ACCEPT_INTEL_EULA", "yes")
+    return Recipe(name="openvino-from-archive", python="3.10", archive=ARCHIVE)
+
+
+def test_an_archive_is_installed_and_found(backend, archive_recipe, evaluate):
+    with backend.prepare(archive_recipe, print) as environment:
+        assert evaluate(environment, "hasattr(ENGINE, 'deflate')", "from openvino.inference_engine import ENGINE")
+    assert environment.origin.packages[ARCHIVE].startswith("sha256:")
+
+
+@pytest.mark.parametrize(
+    ("unset", "reason"),
+    [
+        ("LEAKMATRIX_ARCHIVES", f"Intel's archive is needed: supply {ARCHIVE}"),
+        ("LEAKMATRIX_ACCEPT_INTEL_EULA", "licence"),
+    ],
+)
+def test_an_archive_needs_the_file_and_the_licence(unset, reason, archive_recipe, own_cache, monkeypatch):
+    monkeypatch.delenv(unset)
+    backend = choose_backend("local", print)
+    with pytest.raises(Unavailable, match=reason):
+        backend.identify(archive_recipe, print)
+    assert find_lock(archive_recipe) is None
+    assert not backend.is_built(archive_recipe)
