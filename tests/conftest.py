@@ -5,6 +5,7 @@ import subprocess
 import sys
 import textwrap
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -77,3 +78,8 @@ def write(tmp_path):
         return path
 
     return write_file
+
+
+@pytest.fixture(scope="session")
+def library_path():
+    return lambda name: next(Path("/usr/lib").glob(f"*/{name}"), None) or missing(f"{name} is not installed")

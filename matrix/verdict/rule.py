@@ -143,4 +143,4 @@ def _inconclusive(samples: Samples, reason: str, advice: str = "", longer: float
 
 
 def _rounded(value: float) -> float:
-    return float(f"{value:.4g}")
+    return float(f"{value:.7g}")

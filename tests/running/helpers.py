@@ -1,0 +1,32 @@
+import json
+import subprocess
+import sys
+import time
+
+import psutil
+
+NOOP = "def step(state):\n    pass\n"
+LEAKY = "kept = []\ndef step(state):\n    kept.append(bytearray(2048))\n"
+SMALL = "six==1.16.0"  # a pure wheel, so the environment is quick to build
+
+
+def start(folder, *arguments):
+    command = [sys.executable, "-m", "matrix", *map(str, arguments)]
+    return subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+def stored(folder):
+    return {cell["probe"]: cell for cell in (json.loads(path.read_text()) for path in folder.glob("cells/*.json"))}
+
+
+def eventually(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return result
+
+
+def running(marker):
+    """Processes, in containers too, with this word on their command line."""
+    return [each for each in psutil.process_iter(["cmdline"]) if marker in (each.info["cmdline"] or [])]

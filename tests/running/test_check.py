@@ -1,0 +1,115 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.running.helpers import LEAKY, NOOP
+
+CASES = Path(__file__).parents[2] / "benchmarks/cases"
+
+
+@pytest.mark.parametrize(
+    ("case", "verdict", "counter", "rate"),
+    [
+        ("synthetic/noop", "clean", None, 0),
+        ("synthetic/lru_20000", "bounded", None, 0),
+        ("synthetic/cyclic_garbage", "deferred", None, None),
+        ("synthetic/rare_64b_per_100", "leak", "heap", 0.8),  # glibc gives an 80 B block for 64 B
+        ("synthetic/malloc_1m_untouched", "leak", "heap", 1 << 20),
+        ("synthetic/mmap_anon", "leak", "mapped", 16384),
+        ("synthetic/child_process", "leak", "child_memory", 16384),
+        ("synthetic/fd", "leak", "descriptors", 1),
+        ("synthetic/thread", "leak", "threads", 1),
+        ("further/shared_mapping", "leak", "shared", 8192),
+        ("further/child_per_step", "leak", "children", 1),
+        ("further/late_fast_leak", "leak", "heap", 1 << 20),
+        ("further/queue_without_bound", "backlog", None, None),
+        ("further/leak_under_backlog", "leak", "heap", 2048),
+        ("further/collector_off", "deferred", None, None),
+        ("further/ring_of_cycles", "deferred", None, None),
+        ("further/pinned_holes", "retained", None, 0),
+    ],
+)
+def test_real_workloads_get_their_verdict(cli, case, verdict, counter, rate):
+    done = cli("check", CASES / f"{case}.py", "--json")
+    assert (done.json["verdict"], done.status) == (verdict, int(verdict == "leak")), done.json["reason"]
+    if counter:
+        rates = {growth["counter"]: growth["per_step"] for growth in done.json["growing"]}
+        assert rates[counter] == pytest.approx(rate, rel=0.1)
+        assert len(done.json["samples"]["traces"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("library", "allocator"), [("libjemalloc.so.2", "jemalloc"), ("libtcmalloc_minimal.so.4", "tcmalloc")]
+)
+@pytest.mark.parametrize(("case", "verdict"), [("malloc_64b_touched", "leak"), ("lru_2000", "bounded")])
+def test_other_allocators_are_read_by_their_own_books(cli, library_path, library, allocator, case, verdict):
+    cell = cli("check", CASES / f"synthetic/{case}.py", "--json", "--env", f"LD_PRELOAD={library_path(library)}").json
+    assert (cell["verdict"], cell["samples"]["allocator"]) == (verdict, allocator), cell["reason"]
+
+
+def test_a_budget_too_short_gives_no_answer_and_a_longer_one_to_try(cli, write):
+    done = cli("check", write("slow.py", "import time\ndef step(state): time.sleep(0.3)"), "--budget", 1, "--json")
+    assert (done.status, done.json["verdict"], done.json["bytes_per_step"]) == (125, "inconclusive", None)
+    assert done.json["suggested_budget"] >= 16 * 0.3
+
+
+def test_what_the_probe_prints_stays_out_of_the_json(cli, write):
+    probe = write("loud.py", 'import os\nos.write(1, b\'{"event": "finished"}\\n\')\n' + NOOP)
+    assert cli("check", probe, "--json").json["verdict"] == "clean"
+
+
+def test_each_hook_is_called_with_its_state(cli, write, tmp_path):
+    write("helper.py", "NAME = 'beside'")
+    source = """
+        import helper
+        def setup(ctx): return {"device": ctx.device}
+        def step(state): state["stepped"] = True
+        def sync(state): state["synced"] = True
+        def teardown(state): open("seen", "w").write(helper.NAME + str(sorted(state.items())))
+    """
+    assert cli("check", write("hooks.py", source)).status == 0
+    assert (tmp_path / "seen").read_text() == "beside[('device', 'cpu'), ('stepped', True), ('synced', True)]"
+
+
+def test_a_probe_saved_on_windows_runs(cli, tmp_path):
+    (tmp_path / "my probe.py").write_bytes(("# café\n" + LEAKY).replace("\n", "\r\n").encode("utf-8-sig"))
+    assert cli("check", "my probe.py").stdout.startswith("leak: ")
+
+
+def test_a_failure_is_stored_without_secrets_or_home_paths(cli, write, tmp_path):
+    source = "import os\ndef step(state):\n    raise ValueError(os.environ['GIVEN'], os.environ['API_TOKEN'], os.path.expanduser('~/x'))"
+    done = cli(
+        "check", write("tells.py", source), "--env", "GIVEN=hunter2222", "--out", "out", env={"API_TOKEN": "abcdef12"}
+    )
+    (text,) = (path.read_text() for path in tmp_path.glob("out/cells/*.json"))
+    assert done.status == 125
+    assert "ValueError: ('<GIVEN>', '<API_TOKEN>', '~/x')" in text
+    assert not any(private in text for private in ("hunter2222", "abcdef12", str(tmp_path), os.path.expanduser("~/")))
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["missing.py"],
+        ["ok.py", "--budget", "0"],
+        ["ok.py", "--budget", "nan"],
+        ["ok.py", "--device", "tpu"],
+        ["ok.py", "--with", "six"],
+    ],
+)
+def test_a_wrong_call_exits_with_2_and_no_traceback(cli, write, arguments):
+    write("ok.py", NOOP)
+    done = cli("check", *arguments)
+    assert (done.status, done.stdout) == (2, "")
+    assert "Traceback" not in done.stderr
+
+
+def test_check_imports_neither_docker_nor_a_solver(write):
+    command = [sys.executable, "-X", "importtime", "-m", "matrix", "check", write("ok.py", NOOP)]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
+    imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in lines}
+    assert "psutil" in imported
+    assert not imported & {"docker", "rattler", "uv", "requests", "pandas", "jinja2"}

@@ -1,0 +1,73 @@
+import json
+import subprocess
+
+import pytest
+
+from tests.running.helpers import running, start
+
+SERVICE = r"""
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+int main(int count, char **words) {
+    int leaks = words[1][0] == 'l';
+    if (!leaks) memset(malloc(200 << 20), 1, 200 << 20);
+    for (;;) {
+        size_t size = leaks ? 1024 : 1024 + rand() % (1 << 19);
+        char *block = memset(malloc(size), 1, size);
+        if (!leaks) free(block);
+        usleep(1000);
+    }
+}
+"""
+
+
+@pytest.fixture
+def service(write, tmp_path, program):
+    subprocess.run(
+        [program("cc"), "-O0", "-fno-builtin", write("service.c", SERVICE), "-o", tmp_path / "service"], check=True
+    )
+    return tmp_path / "service"
+
+
+def test_a_c_program_that_loses_memory_is_told_from_one_that_churns(tmp_path, service, marker):
+    with subprocess.Popen([service, "churn"]) as churning:
+        try:
+            leak = start(
+                tmp_path,
+                "watch",
+                "--json",
+                "--limit",
+                "1G",
+                "--out",
+                "out",
+                "--",
+                "sh",
+                "-c",
+                f"{service} leak {marker}; true",
+            )
+            churn = start(tmp_path, "watch", "--pid", churning.pid)
+            cell, text = json.loads(leak.communicate()[0]), churn.communicate()[0]
+            assert churning.poll() is None
+        finally:
+            churning.kill()
+    assert (leak.returncode, cell["verdict"]) == (1, "leak")
+    assert 0.3 < cell["bytes_per_hour"] / (1040 * 1000 * 3600) <= 1.05  # a busy machine sleeps for longer
+    assert cell["seconds_to_limit"] == pytest.approx(3600 * 2**30 / cell["bytes_per_hour"], rel=0.05)
+    assert not running(marker)
+    assert (tmp_path / "out/index.html").exists()
+    assert churn.returncode == 0
+    assert "No lasting growth above" in text
+
+
+def test_a_program_that_ends_at_once_gets_no_answer(cli):
+    done = cli("watch", "--json", "--", "true")
+    assert (done.status, done.json["verdict"]) == (125, "inconclusive")
+    assert "The program ended" in done.json["reason"]
+
+
+@pytest.mark.parametrize(
+    "arguments", [[], ["--", "no-such-program"], ["--pid", "99999999"], ["--pid", "1", "--", "true"]]
+)
+def test_a_wrong_call_is_refused(cli, arguments):
+    assert cli("watch", *arguments).status == 2

@@ -1,0 +1,276 @@
+import math
+import random
+
+import msgspec
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from matrix.samples import Burst, Counter, Failure, Samples
+from matrix.verdict.rule import judge
+from tests.verdict.scripted import KIB, MIB, cache, flat, line, run, sawtooth, total
+
+quick = settings(max_examples=25)
+
+
+def noise(spread, seed=0):
+    source = random.Random(seed)
+    return lambda step: source.gauss(0, spread)
+
+
+def test_a_flat_heap_is_clean_and_states_its_floor_and_steps():
+    found = judge(run(heap=flat))
+    assert (found.verdict, found.bytes_per_step) == ("clean", 0)
+    assert found.steps >= 131_072
+    assert found.floor_bytes_per_step < 0.64
+
+
+@pytest.mark.parametrize("step_seconds", [1e-7, 1e-5, 1e-3, 0.1])
+def test_a_steady_leak_is_found_at_any_speed(step_seconds):
+    found = judge(run(step_seconds, heap=line(4096)))
+    assert (found.verdict, found.bytes_per_step, found.place) == ("leak", 4096, "host")
+    assert found.interval[0] < 4096 < found.interval[1]
+    assert found.bytes_per_million_steps == 4096e6
+    assert found.bytes_per_hour == pytest.approx(4096 * 3600 / step_seconds, rel=0.01)
+
+
+def test_steps_of_15_seconds_get_an_answer_with_the_budget_that_is_suggested():
+    first = judge(run(15.0, heap=line(MIB)))
+    assert first.verdict == "inconclusive"
+    assert judge(run(15.0, budget=first.suggested_budget, heap=line(MIB))).verdict == "leak"
+
+
+def test_64_bytes_every_100_steps_is_a_leak():
+    found = judge(run(heap=lambda step: 64 * (step // 100)))
+    assert found.verdict == "leak"
+    assert found.bytes_per_step == pytest.approx(0.64, rel=0.01)
+
+
+@quick
+@given(entry=st.integers(64, 8 * KIB), entries=st.integers(10_000, 110_000))
+def test_a_cache_is_bounded_at_its_size(entry, entries):
+    found = judge(run(heap=cache(entry, entries)))
+    assert found.verdict in ("bounded", "clean")
+    if entry * entries > 2 * MIB:
+        assert (found.verdict, found.plateau_bytes) == ("bounded", entry * entries)
+        assert 0.9 * entries <= found.plateau_step <= 1.2 * entries
+
+
+@quick
+@given(rate=st.integers(32, 4 * KIB), entries=st.integers(100, 60_000), period=st.integers(2, 2000))
+def test_a_leak_under_a_cache_and_a_sawtooth_is_a_leak(rate, entries, period):
+    found = judge(run(heap=total(line(rate), cache(4096, entries), sawtooth(4096, period))))
+    assert found.verdict == "leak"
+    assert found.bytes_per_step == pytest.approx(rate, rel=0.15)
+
+
+def test_a_cache_that_fills_before_a_leak_is_reported_with_it():
+    found = judge(run(1e-3, heap=total(cache(114_000, 5000), line(133))))
+    assert (found.verdict, found.bytes_per_step) == ("leak", 133)
+    assert found.plateau_bytes == pytest.approx(570e6, rel=0.01)
+    assert "544 MiB came in the first" in found.reason
+
+
+@quick
+@given(entry=st.integers(16, 16 * KIB), period=st.integers(2, 60_000))
+def test_a_sawtooth_is_no_leak(entry, period):
+    assert judge(run(heap=sawtooth(entry, period))).verdict.is_leak_free
+
+
+@quick
+@given(spread=st.integers(1, 4 * MIB), seed=st.integers(0, 1000))
+def test_noise_is_no_leak_and_a_leak_above_its_floor_is_not_missed(spread, seed):
+    control = judge(run(heap=noise(spread, seed)))
+    assert control.verdict.is_leak_free
+    leaking = judge(run(heap=total(noise(spread, seed), line(2 * control.floor_bytes_per_step))))
+    assert not leaking.verdict.is_leak_free
+
+
+@quick
+@given(seed=st.integers(0, 1000))
+def test_a_live_set_that_wanders_is_no_leak(seed):
+    source = random.Random(seed)
+    waves = [(source.uniform(2e3, 4e4), source.uniform(0, 7)) for _ in range(8)]
+    wander = lambda step: sum(MIB * math.sin(step / length + phase) for length, phase in waves)  # noqa: E731
+    assert judge(run(heap=wander)).verdict != "leak"
+
+
+@quick
+@given(lump=st.integers(64 * KIB, 4 * MIB), period=st.integers(2, 60_000))
+def test_a_leak_in_rare_lumps_is_a_leak(lump, period):
+    found = judge(run(heap=lambda step: lump * (step // period)))
+    assert found.verdict == "leak"
+    assert found.bytes_per_step == pytest.approx(lump / period, rel=0.15)
+
+
+@quick
+@given(onset=st.integers(1, 100_000), rate=st.sampled_from([32, 4 * KIB]))
+def test_a_late_leak_is_a_leak(onset, rate):
+    found = judge(run(heap=lambda step: rate * max(0, step - onset)))
+    assert found.verdict == "leak"
+    assert found.bytes_per_step == pytest.approx(rate, rel=0.1)
+
+
+@quick
+@given(st.lists(st.integers(1, 300_000), min_size=1, max_size=4))
+def test_a_thread_pool_that_grows_a_few_times_is_no_leak(moments):
+    assert judge(run(heap=lambda step: 1_200_000 * sum(step > moment for moment in moments))).verdict.is_leak_free
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        pytest.param(lambda step: MIB * min(step.bit_length(), 20), id="a slab for each doubling"),
+        pytest.param(lambda step: 100 * MIB * (1 - math.exp(-step / 50_000)), id="a cache with random keys"),
+    ],
+)
+def test_growth_that_fades_is_bounded(shape):
+    assert judge(run(heap=shape)).verdict == "bounded"
+
+
+def test_a_vector_that_keeps_doubling_is_a_leak():
+    found = judge(run(heap=lambda step: 8 << step.bit_length()))
+    assert found.verdict == "leak"
+    assert found.interval[0] <= 8 * 1.5 <= found.interval[1]
+
+
+def test_a_fast_leak_is_decided_before_it_takes_two_gibibytes():
+    found = judge(run(1e-3, heap=line(9 * MIB)))
+    assert found.verdict == "leak"
+    assert found.steps * 9 < 2048
+
+
+@pytest.mark.parametrize("counter", ["descriptors", "threads", "children"])
+def test_counts_leak_without_bytes(counter):
+    found = judge(run(heap=flat, **{counter: line(1)}))
+    assert (found.verdict, found.bytes_per_step) == ("leak", 0)
+    assert [(growth.counter, growth.per_step) for growth in found.growing] == [(counter, 1)]
+
+
+def test_resident_memory_is_not_counted_beside_the_heap():
+    assert judge(run(heap=line(4096), rss=line(4096))).bytes_per_step == 4096
+
+
+def test_memory_lost_inside_a_region_mapped_up_front_is_a_leak():
+    found = judge(run(heap=flat, held=flat, mapped=flat, rss=line(4096)))
+    assert (found.verdict, found.growing[0].counter) == ("leak", "rss")
+
+
+def test_with_only_psutil_the_floor_is_coarser_and_a_leak_is_still_found():
+    assert judge(run(rss=line(256))).verdict == "leak"
+    assert judge(run(rss=flat)).floor_bytes_per_step > 10 * judge(run(heap=flat)).floor_bytes_per_step
+
+
+def test_growth_of_the_process_but_not_of_live_memory_is_retained():
+    idle = cache(256 * KIB, 2000)
+    found = judge(run(heap=cache(400, 2000), held=idle, rss=idle))
+    assert found.verdict == "retained"
+    assert found.plateau_bytes == pytest.approx(500 * MIB, rel=0.02)
+
+
+def bursts(samples, drained=flat, collected=flat):
+    samples.sync_call = "mx.nd.waitall()"
+    samples.traces[0].bursts = [
+        Burst(steps=2**n, drained=drained(2**n), collected=collected(2**n)) for n in range(1, 11)
+    ]
+    return judge(samples)
+
+
+def test_a_drain_that_returns_more_for_each_longer_burst_is_a_backlog():
+    found = bursts(run(heap=flat), drained=line(256 * KIB))
+    assert (found.verdict, found.bytes_per_step, found.advice) == (
+        "backlog",
+        256 * KIB,
+        "Call mx.nd.waitall() in the loop.",
+    )
+
+
+def test_a_queue_with_a_bound_is_no_backlog():
+    assert bursts(run(heap=flat), drained=cache(32 * KIB, 64)).verdict == "clean"
+
+
+def test_a_leak_under_a_backlog_is_a_leak():
+    assert bursts(run(heap=line(38)), drained=line(256 * KIB)).verdict == "leak"
+
+
+def test_memory_that_a_collection_returns_is_deferred():
+    found = bursts(run(heap=flat), collected=line(16 * KIB))
+    assert (found.verdict, found.bytes_per_step) == ("deferred", 16 * KIB)
+
+
+@quick
+@given(budget=st.floats(0.01, 7.0))
+def test_a_short_budget_never_turns_a_filling_cache_into_an_answer(budget):
+    found = judge(run(1e-3, budget, heap=cache(4096, 10_000)))
+    assert (found.verdict, found.bytes_per_step) == ("inconclusive", None)
+    assert judge(run(1e-3, found.suggested_budget, heap=cache(4096, 10_000))).verdict == "bounded"
+
+
+def test_a_larger_budget_outlasts_a_larger_cache():
+    assert judge(run(budget=1200, heap=cache(64, 1_000_000))).verdict == "bounded"
+
+
+def test_slow_steps_that_each_lose_a_block_are_never_clean():
+    first = judge(run(0.1, heap=line(32)))
+    assert first.verdict == "inconclusive"
+    assert judge(run(0.1, first.suggested_budget, heap=line(32))).verdict == "leak"
+
+
+def test_two_processes_that_disagree_give_no_answer():
+    leaking, clean = run(heap=line(4096)), run(heap=flat)
+    for first, second in ((leaking, clean), (clean, leaking)):
+        samples = msgspec.structs.replace(first, traces=[first.traces[0], second.traces[0]])
+        assert judge(samples).verdict == "inconclusive"
+
+
+def test_stored_samples_give_the_same_verdict():
+    samples = run(heap=total(line(300), noise(100_000)))
+    assert judge(msgspec.json.decode(msgspec.json.encode(samples), type=Samples)) == judge(samples)
+
+
+@pytest.mark.parametrize(("kind", "verdict"), [("unavailable", "unavailable"), ("died", "error"), ("build", "error")])
+def test_a_failure_outweighs_the_samples_before_it(kind, verdict):
+    samples = run(heap=flat)
+    samples.failure = Failure(kind=kind, reason="why")
+    assert (judge(samples).verdict, judge(samples).reason) == (verdict, "why")
+
+
+def on_gpu(scope="process", idle_drift=None, **counters):
+    samples = run(**{"heap": flat, "device_allocated": flat, "device_reserved": flat, "driver": flat} | counters)
+    samples.driver_scope = scope
+    for trace in samples.traces:
+        trace.idle_drift = idle_drift
+    return judge(samples)
+
+
+def pages(shape):
+    return lambda step: -(-shape(step) // (2 * MIB)) * 2 * MIB
+
+
+def test_a_kept_tensor_leaks_in_the_device_allocator_and_is_counted_once():
+    found = on_gpu(device_allocated=line(512), device_reserved=pages(line(512)), driver=pages(line(512)))
+    assert (found.verdict, found.place, found.bytes_per_step) == ("leak", "device allocator", 512)
+
+
+def test_memory_lost_below_the_framework_leaks_in_the_driver():
+    found = on_gpu(driver=pages(line(4096)))
+    assert (found.verdict, found.place, found.growing[0].counter) == ("leak", "driver", Counter.DRIVER)
+    assert "this process's" in found.reason
+
+
+def test_a_context_and_its_workspaces_are_bounded():
+    found = on_gpu(driver=cache(600 * MIB, 1))
+    assert (found.verdict, found.place, found.plateau_bytes) == ("bounded", "driver", 600 * MIB)
+
+
+def test_a_caching_allocators_reserve_is_retained():
+    reserve = cache(2 * MIB, 200)
+    found = on_gpu(device_reserved=reserve, driver=reserve)
+    assert (found.verdict, found.place) == ("retained", "device allocator")
+
+
+@pytest.mark.parametrize(("idle_drift", "verdict"), [(0, "leak"), (64 * MIB, "inconclusive"), (None, "inconclusive")])
+def test_the_whole_devices_figure_counts_only_if_it_rests_with_the_probe(idle_drift, verdict):
+    found = on_gpu("device", idle_drift, driver=pages(line(4096)))
+    assert found.verdict == verdict
+    assert "whole device's" in found.reason
