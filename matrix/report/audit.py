@@ -25,10 +25,11 @@ class AuditedLeak(Struct, frozen=True, kw_only=True):
 class Audited(Struct, frozen=True, kw_only=True):
     package: str
     version: str | None
-    status: Literal["leak", "no_leak_seen", "untested", "unpinned"]
+    status: Literal["leak", "no_leak_seen", "untested"]
     summary: str = ""  # empty where the results hold nothing of the package
     move_to: str | None = None
     leaks: tuple[AuditedLeak, ...] = ()
+    notes: tuple[str, ...] = ()
 
 
 def audit(pins: Iterable[Pin], overview: Overview) -> list[Audited]:
@@ -46,6 +47,7 @@ def audit_lines(audited: Sequence[Audited]) -> Iterator[str]:
         if one.summary:
             yield one.summary
             yield from (f"  {leak.sentence}" for leak in one.leaks)
+            yield from (f"  {sentence}" for sentence in one.notes)
     unknown = [f"{one.package} {one.version or ''}".rstrip() for one in audited if not one.summary]
     if unknown:
         yield f"Untested, with no results for any release: {', '.join(unknown)}."
@@ -58,7 +60,7 @@ def _look_up(package: str, version: str | None, measured: list[Standing]) -> Aud
         leaking = listing([one.release.version for one in measured if one.leaks], 8)
         summary = f"{package} is not pinned to one release, so it is untested."
         summary += f" Leaks were measured in {leaking}." if leaking else ""
-        return Audited(package=package, version=None, status="unpinned", summary=summary if measured else "")
+        return Audited(package=package, version=None, status="untested", summary=summary if measured else "")
     version = one_line(version)
     answered = [one for one in measured if one.answered]
     standing = _matching(version, answered)
@@ -75,6 +77,7 @@ def _look_up(package: str, version: str | None, measured: list[Standing]) -> Aud
         summary=" ".join(filter(None, (*parts, community))),
         move_to=standing.move_to.release.version if standing.move_to else None,
         leaks=tuple(map(_audited_leak, standing.leaks)),
+        notes=tuple(sentence for _, sentence in standing.suspicions + standing.false_alarms),
     )
 
 

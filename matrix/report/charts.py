@@ -1,13 +1,14 @@
 """Which samples to draw for a cell."""
 
 from bisect import bisect_left
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
 from matrix.report.plot import Chart, Curve
 from matrix.report.text import LARGEST_NUMBER, sane
 from matrix.results.model import Cell
-from matrix.samples import COUNTS, Counter, Trace
+from matrix.samples import COUNTS, Burst, Counter, Trace
 from matrix.verdict.model import Verdict
 
 MOST_POINTS = 64
@@ -28,6 +29,10 @@ NAMES = {
     Counter.THREADS: "Threads",
     Counter.CHILDREN: "Child processes",
 }
+_PILES: dict[Verdict, tuple[str, str, Callable[[Burst], int]]] = {
+    Verdict.BACKLOG: ("Queued memory", "drain", lambda burst: burst.drained),
+    Verdict.DEFERRED: ("Garbage", "collection", lambda burst: burst.collected),
+}
 
 
 def drawable(cell: Cell) -> Cell:
@@ -44,7 +49,9 @@ def drawable(cell: Cell) -> Cell:
     thin = Trace(
         steps=thinned(trace.steps),
         counters={counter: thinned(column) for counter, column in trace.counters.items()},
-        collected=thinned(trace.collected) if cell.verdict is Verdict.DEFERRED else [],
+        detailed={step: trace.detailed[step] for step in (min(trace.detailed), max(trace.detailed))}
+        if trace.detailed
+        else {},
         bursts=trace.bursts[:MOST_POINTS],
     )
     return replace(cell, samples=replace(cell.samples, traces=[thin]))
@@ -59,13 +66,10 @@ def charts_of(cell: Cell, neighbour: Cell | None) -> list[Chart]:
     trace, other = cell.samples.traces[0], neighbour.samples.traces[0] if neighbour else Trace()
     unit = "Milliseconds" if cell.samples.outside else "Steps"
     charts = []
-    if cell.verdict is Verdict.BACKLOG:
-        charts.append(
-            Chart("Queued memory", "Steps without a drain", "Freed by a drain", _bursts(trace), _bursts(other))
-        )
-    if cell.verdict is Verdict.DEFERRED:
-        own, theirs = (_curve(one.steps, one.collected) for one in (trace, other))
-        charts.append(Chart("Garbage", unit, "Freed by a collection", own, theirs))
+    if cell.verdict in _PILES:
+        title, cure, freed = _PILES[cell.verdict]
+        own, theirs = _bursts(trace, freed), _bursts(other, freed)
+        charts.append(Chart(title, f"Steps without a {cure}", f"Freed by a {cure}", own, theirs))
     leak = next((one for one in (cell, neighbour) if one and one.verdict is Verdict.LEAK), None)
     for counter in _counters(cell, leak):
         own, theirs = (_curve(one.steps, one.counters.get(counter, [])) for one in (trace, other))
@@ -104,9 +108,9 @@ def _end_of_warm_up(curve: Curve, leak: Cell, counter: Counter) -> int:
     return curve.x[row]
 
 
-def _bursts(trace: Trace) -> Curve:
+def _bursts(trace: Trace, freed: Callable[[Burst], int]) -> Curve:
     bursts = sorted(trace.bursts, key=lambda burst: burst.steps)
-    return _curve([0, *(burst.steps for burst in bursts)], [0, *(burst.drained for burst in bursts)])
+    return _curve([0, *(burst.steps for burst in bursts)], [0, *map(freed, bursts)])
 
 
 def _curve(steps: list[int], values: list[int]) -> Curve:

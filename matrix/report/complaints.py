@@ -50,8 +50,10 @@ def _answer(letter: str, complaint: Complaint, overview: Overview) -> Answer | N
         return None
     findings = [
         finding
-        for series in overview.series
-        if series.points[0].row.package == complaint.package and series.points[0].row.probe in complaint.probes
+        for framework in overview.frameworks
+        if framework.name == concerned[0].framework
+        for series in framework.series
+        if series.points[0].row.probe in complaint.probes
         for finding in (*leak_findings(series), *other_findings(series, [one for one in Verdict if one.is_leak_free]))
     ]
     rows = [row for row in of_release if row.probe in complaint.probes] if complaint.version else []

@@ -13,6 +13,7 @@ from matrix.report.text import one_line, sane, size
 from matrix.results.model import Cell
 from matrix.samples import COUNTS
 from matrix.units import number
+from matrix.verdict.model import Verdict
 
 _DRIVER_SCOPES = {"process": "For this process alone", "device": "For the whole device, other tenants included"}
 
@@ -71,6 +72,10 @@ def _facts(row: Row, cell: Cell) -> Iterator[tuple[str, str]]:
     if row.plateau_bytes:
         by = sane(cell.plateau_step)
         yield "Plateau", size(row.plateau_bytes) + (f", by step {by:,.0f}" if by else "")
+    if row.verdict is Verdict.BOUNDED and cell.samples.traces and len(cell.samples.traces[0].detailed) > 1:
+        (start, before), *_, (end, after) = sorted(cell.samples.traces[0].detailed.items())
+        grown = [f"{name.upper()} {size(after[name] - before[name])}" for name in sorted(before.keys() & after.keys())]
+        yield "Resident growth", f"{', '.join(grown)}, from step {start:,} to {end:,}"
     if row.place and row.device != "cpu":
         yield "Place", row.place
     if cell.samples.driver_scope:

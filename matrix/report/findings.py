@@ -14,6 +14,7 @@ from matrix.verdict.model import Verdict
 
 # Growth that is no leak, and that the user can do something about.
 NEEDS_ACTION = (Verdict.BACKLOG, Verdict.DEFERRED, Verdict.RETAINED)
+MOST_NAMES = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,13 +53,18 @@ def other_findings(series: Series, verdicts: Sequence[Verdict] = NEEDS_ACTION) -
         if verdict in verdicts:
             rows = [point.row for point in points]
             yield Finding(
-                subject=_subject(points, runs_only=True),
-                claim=_claim(rows, "" if len(rows) > 1 else "s") + setting(rows[0]),
+                subject=_subject(points),
+                claim=growth(rows),
                 ending=_ENDINGS[verdict],
-                notes=(),
+                notes=tuple(_provenance(points)),
                 row=rows[-1],
                 releases=[point.release for point in points],
             )
+
+
+def growth(rows: list[Row]) -> str:
+    """What these releases do, as a predicate. They share a verdict that is not `leak`."""
+    return _claim(rows) + setting(rows[0])
 
 
 def disagreement(rows: Sequence[Row]) -> str:
@@ -75,7 +81,7 @@ def setting(row: Row) -> str:
 
 
 def title(row: Row) -> str:
-    python = f", Python {row.python}" if row.python else ""
+    python = f", Python {row.python}" if row.python and row.is_python else ""
     return f"{row.release_name}{python}, {row.probe}{setting(row)}"
 
 
@@ -88,8 +94,8 @@ _ENDINGS = {
 }
 
 
-def _claim(rows: list[Row], s: str) -> str:
-    operation = rows[0].operation
+def _claim(rows: list[Row]) -> str:
+    operation, s = rows[0].operation, "" if len(rows) > 1 else "s"
     match rows[0].verdict:
         case Verdict.BACKLOG:
             return f"queue{s} up {loss(rows)}"
@@ -103,18 +109,18 @@ def _claim(rows: list[Row], s: str) -> str:
     return f"stay{s} flat over repeats of one {operation}"
 
 
-def _subject(points: Sequence[Point], runs_only: bool = False) -> str:
-    """With `runs_only`, "to" never spans a release that has another verdict or none."""
-    runs = [[points[0]]]
+def _subject(points: Sequence[Point]) -> str:
+    """A plain "to" never spans a release that has another verdict or none."""
+    runs = [[points[0].release.version]]
     for older, newer in pairwise(points):
-        if runs_only and newer.rank > older.rank + 1:
+        if newer.rank > older.rank + 1:
             runs.append([])
-        runs[-1].append(newer)
-    names: list[str] = []
-    for run in runs:
-        versions = [point.release.version for point in run]
-        names += [f"{versions[0]} to {versions[-1]}"] if len(run) > 2 else versions
-    return f"{points[0].release.package} {listing(names, 6)}".strip() or points[0].release.name
+        runs[-1].append(newer.release.version)
+    names = [name for run in runs for name in ([f"{run[0]} to {run[-1]}"] if len(run) > 2 else run)]
+    package = points[0].release.package
+    if len(names) > MOST_NAMES:
+        return f"{len(points)} releases of {package} from {runs[0][0]} to {runs[-1][-1]}"
+    return f"{package} {listing(names, MOST_NAMES)}".strip() or points[0].release.name
 
 
 def _ending(series: Series, span: LeakRange[Point]) -> str:
@@ -149,6 +155,10 @@ def _notes(series: Series, span: LeakRange[Point], leaks: list[Row]) -> Iterator
         yield f"Machines or back ends disagree on {listing(disputed)}."
     if len({point.row.probe_hash for point in points}) > 1:
         yield "The probe was edited between these runs."
+    yield from _provenance(points)
+
+
+def _provenance(points: Sequence[Point]) -> Iterator[str]:
     if yanked := [point.release.version for point in points if point.release.yanked]:
         yield f"Yanked: {listing(yanked)}."
     if community := [point.release.version for point in points if point.release.community]:

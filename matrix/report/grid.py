@@ -86,7 +86,8 @@ def marks(release: Release) -> list[str]:
 
 
 def header_text(release: Release) -> str:
-    return "\n".join([release.version or "unknown", *marks(release), *(f"py {one}" for one in release.pythons)])
+    pythons = (f"{'now ' if release.python_changes else ''}py {python}" for python in release.pythons)
+    return "\n".join([release.version or "unknown", *marks(release), *pythons])
 
 
 def label_text(line: Line) -> str:

@@ -53,7 +53,7 @@ def _frameworks(releases: list[Release]) -> list[Framework]:
         for findings in (leaks, false_alarms):
             findings.sort(key=lambda finding: (finding.row.package, finding.releases[0].key))
         frameworks.append(Framework(name, ordered, series, leaks, false_alarms))
-    return frameworks
+    return sorted(frameworks, key=lambda framework: -sum(len(release.rows) for release in framework.releases))
 
 
 def _framework_name(package: list[Release]) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 
 from packaging.version import Version
 
@@ -27,6 +28,7 @@ class Release:
     reported_link: str
     pythons: list[str]
     rows: list[Row]
+    python_changes: bool = False  # it shares no Python with the last release before it that has an answer
 
     @property
     def number(self) -> Version | None:
@@ -53,13 +55,18 @@ def version_key(version: str, order: str = "") -> VersionKey:
 
 def releases_of(rows: Iterable[Row]) -> list[Release]:
     """By package, and then oldest first."""
-    releases = map(_release, grouped(rows, lambda row: (row.package, row.version)).values())
-    return sorted(releases, key=lambda release: (release.package, release.key))
+    releases = list(map(_release, grouped(rows, lambda row: (row.package, row.version)).values()))
+    releases.sort(key=lambda release: (release.package, release.key))
+    answered = (one for one in releases if one.pythons and any(row.verdict.is_answer for row in one.rows))
+    for older, newer in pairwise(answered):
+        newer.python_changes = older.package == newer.package and not set(older.pythons) & set(newer.pythons)
+    return releases
 
 
 def _release(rows: list[Row]) -> Release:
     rows.sort(key=lambda row: (row.probe, row.device, row.variant, version_key(row.python), row.machine, row.backend))
     first = rows[0]
+    pythons = {row.python for row in rows if row.python} if all(row.is_python for row in rows) else set()
     reported = max(rows, key=lambda row: row.reported)
     return Release(
         package=first.package,
@@ -71,6 +78,6 @@ def _release(rows: list[Row]) -> Release:
         community=max(row.community for row in rows),
         reported=reported.reported,
         reported_link=reported.reported_link,
-        pythons=sorted({row.python for row in rows if row.python}, key=version_key),
+        pythons=sorted(pythons, key=version_key),
         rows=rows,
     )

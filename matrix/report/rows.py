@@ -67,7 +67,7 @@ class Row(Record, frozen=True, gc=False):
     reported_link: str
     probe_hash: str
     summary: str
-    complaint: str
+    is_python: bool  # for the JVM, Python only starts the probe
     position: int  # of its cell, among those that were read
 
     @property
@@ -157,6 +157,6 @@ def _row(cell: Cell, position: int) -> Row:
         reported_link=web_link(cell.reported_link),
         probe_hash=_name(cell.probe_file.sha256),
         summary=_name(cell.probe_file.summary),
-        complaint=_name(cell.probe_file.complaint),
+        is_python=cell.samples.runtime == "python",
         position=position,
     )

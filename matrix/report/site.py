@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -21,6 +22,7 @@ from matrix.verdict.model import Verdict
 
 TEMPLATES = Path(__file__).with_name("templates")
 SIGNATURE = '<meta name="generator" content="leakmatrix">'
+_CODE = re.compile("`([^`]+)`")
 MEANINGS = {
     Verdict.LEAK: "Live memory, descriptors or threads keep growing. Change release, or report it.",
     Verdict.BACKLOG: "Work is queued faster than it runs. Add the named sync call.",
@@ -109,6 +111,7 @@ def _templates() -> jinja2.Environment:
         marks=grid.marks,
         plural=text.plural,
         printable=text.printable,
+        prose=_prose,
         setting=findings.setting,
         size=text.size,
         svg=plot.svg,
@@ -137,6 +140,10 @@ def _source(inline: str) -> str:
 
 def _badge(row: Row) -> Markup:
     return Markup(f'<span class="badge {row.verdict}"><b>{row.verdict}</b> {escape(rates.figure(row))}</span>')
+
+
+def _prose(sentence: str) -> Markup:
+    return Markup(_CODE.sub(r"<code>\1</code>", escape(sentence)))
 
 
 def _breakable(name: str) -> Markup:

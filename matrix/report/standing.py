@@ -2,13 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
-from matrix.report.findings import setting
+from matrix.report.findings import NEEDS_ACTION, growth, setting
 from matrix.report.rates import loss
 from matrix.report.releases import Release
+from matrix.report.rows import Row
 from matrix.report.series import Point, Series
 from matrix.report.text import listing, plural
 from matrix.verdict.model import Verdict
+
+# Keeps a sparse matrix from costing its probes times its releases.
+MOST_SUSPECTS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,11 +45,29 @@ class Standing:
     release: Release
     points: dict[Series, Point] = field(default_factory=dict)
     leaks: list[Leak] = field(default_factory=list)
+    suspects: list[tuple[Point, Point]] = field(default_factory=list)  # leaks on both sides, and no answer here
     move_to: "Standing | None" = None
 
     @property
     def answered(self) -> int:
         return len({row.probe for row in self.release.rows if row.verdict.is_answer})
+
+    @property
+    def false_alarms(self) -> list[tuple[Row, str]]:
+        """Growth that is no leak, which may well be what the reader saw, and that no other release need cure."""
+        rows = (point.row for point in self.points.values() if point.row.verdict in NEEDS_ACTION)
+        return [(row, f"Not a leak: it {growth([row])}. {row.advice}".rstrip()) for row in rows]
+
+    @property
+    def suspicions(self) -> list[tuple[Row, str]]:
+        return [
+            (
+                newer.row,
+                f"No answer here, but {older.release.version} and {newer.release.version} both lose "
+                f"{loss([older.row, newer.row])}{setting(newer.row)}.",
+            )
+            for older, newer in self.suspects
+        ]
 
     @property
     def headline(self) -> str:
@@ -66,10 +89,12 @@ class Standing:
             own = {leak.series for leak in self.leaks}
             if others := sum(leak.series not in own for leak in target.leaks):
                 sentences.append(f"That release has {plural(others, 'other leak')}.")
+            if doubts := sum(suspect not in self.suspects for suspect in target.suspects):
+                sentences.append(f"It was not measured for {plural(doubts, 'leak')} seen on both sides of it.")
         elif self.leaks:
             sentences.append(f"No later release was measured without {'them' if len(self.leaks) > 1 else 'it'}.")
-        if self.answered and (silent := sum(not point.row.verdict.is_answer for point in self.points.values())):
-            sentences.append(f"There is no answer for {plural(silent, 'more cell')}.")
+        if self.answered and (silent := len({row.probe for row in self.release.rows}) - self.answered):
+            sentences.append(f"There is no answer for {plural(silent, 'other probe')}.")
         return " ".join(sentences)
 
     def is_free_of(self, leak: Leak) -> bool:
@@ -86,6 +111,10 @@ def standings_of(releases: Iterable[Release], all_series: Iterable[Series]) -> d
             standings[point.release].points[series] = point
             if point.verdict is Verdict.LEAK:
                 standings[point.release].leaks.append(Leak(point, series, before, after))
+        for older, newer in (pair for span in series.ranges for pair in pairwise(span.bad)):
+            for release in series.between(older, newer):
+                if len(standings[release].suspects) < MOST_SUSPECTS:
+                    standings[release].suspects.append((older, newer))
     for standing in standings.values():
         fixes = sorted({leak.later for leak in standing.leaks if leak.later}, key=lambda release: release.key)
         standing.move_to = max(

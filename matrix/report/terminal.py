@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from rich import box
 from rich.console import Console
-from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
 from matrix.report.findings import NEEDS_ACTION, title
-from matrix.report.grid import cell_text, header_text, label_text, lines_of, marks
+from matrix.report.grid import cell_text, header_text, label_text, lines_of
 from matrix.report.overview import Overview
 from matrix.report.rates import figure
 from matrix.report.releases import Release
@@ -47,7 +46,7 @@ def print_matrix(cells: Sequence[Cell]) -> None:
         # The terminal wraps it, so that a pipe gets one finding on each line.
         console.print(Text(sentence), soft_wrap=True)
     for note in _notes(overview.rows):
-        console.print(note)
+        console.print(note, soft_wrap=True)
 
 
 def _fitting(releases: list[Release], width: int) -> Iterator[list[Release]]:
@@ -59,7 +58,7 @@ def _fitting(releases: list[Release], width: int) -> Iterator[list[Release]]:
     band: list[Release] = []
     used = 0
     for release in releases:
-        words = [release.version, *marks(release), *(f"(py {python})" for python in release.pythons)]
+        words = [*header_text(release).split("\n"), *(f"(py {python})" for python in release.pythons)]
         words += [word for row in release.rows for word in (row.verdict, figure(row))]
         needed = max(map(len, words)) + GUTTER
         if band and used + needed > room:
@@ -89,7 +88,7 @@ def _nothing_found(rows: list[Row]) -> str:
     return f"No leak in the {plural(answered, 'cell')} with an answer." if answered else "No cell has an answer."
 
 
-def _notes(rows: list[Row]) -> Iterator[Text | Padding]:
+def _notes(rows: list[Row]) -> Iterator[Text]:
     """Cells that need action or have no answer. Those with the same advice are told once."""
     noted = (row for row in rows if row.verdict in NEEDS_ACTION or not row.verdict.is_answer)
     groups = grouped(noted, lambda row: (row.verdict, row.advice, row.probe if row.verdict.is_answer else row.reason))
@@ -97,6 +96,6 @@ def _notes(rows: list[Row]) -> Iterator[Text | Padding]:
         more = f" (and {plural(len(others), 'more cell')})" if others else ""
         yield Text.assemble("\n", (first.verdict, STYLES[first.verdict]), f": {title(first)}{more}")
         for text in filter(None, (first.reason, first.advice)):
-            yield Padding(Text(one_line(text, 400)), (0, 0, 0, 2), expand=False)
+            yield Text(f"  {one_line(text, 400)}")
     if len(groups) > MOST_NOTES:
         yield Text(f"\nThe report has {len(groups) - MOST_NOTES} more like these.")

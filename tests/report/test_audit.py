@@ -62,7 +62,7 @@ def test_a_bad_file_is_refused_with_the_cause(tmp_path, content, message):
     ("version", "status"),
     [
         *(("1.1", "leak"), ("v1.1.0+cpu", "leak"), ("1.0.0", "no_leak_seen")),
-        *(("1.1.1", "untested"), ("1.1.0.post1", "untested"), ("1.3.0", "untested"), (None, "unpinned")),
+        *(("1.1.1", "untested"), ("1.1.0.post1", "untested"), ("1.3.0", "untested"), (None, "untested")),
     ],
 )
 def test_only_a_measured_release_gets_a_verdict(version, status):

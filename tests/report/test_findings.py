@@ -136,3 +136,22 @@ def test_nobody_is_sent_to_a_yanked_or_unanswered_release():
     cells = [cell("1.0", "leak"), cell("1.1", yanked=True), cell("1.2", "error"), cell("1.3")]
     assert standing(cells, "1.0").move_to.release.version == "1.3"
     assert standing(cells, "1.2").headline == "demo 1.2 has no answer: nothing could be measured."
+
+
+def test_a_release_also_tells_of_growth_that_moving_would_not_cure():
+    [(_, sentence)] = standing(history("Q", advice="Call wait()."), "1.0.0").false_alarms
+    assert sentence == "Not a leak: it queues up 38 B per call. Call wait()."
+
+
+def test_a_skipped_release_is_not_claimed_but_is_warned():
+    cells = [*history("LLL L"), *history("ccccc", probe="other")]
+    assert sentences(cells)[0].startswith("demo 1.0.0 to 1.2.0 and 1.4.0 lose")
+    skipped = standing(cells, "1.3.0")
+    assert skipped.leaks == []
+    assert [text for _, text in skipped.suspicions] == ["No answer here, but 1.2.0 and 1.4.0 both lose 38 B per call."]
+
+
+def test_python_changes_are_marked_between_answered_releases():
+    pythons = {"1.0": "3.6", "1.2": "3.6", "1.3": "3.7"}
+    cells = [cell("1.1", "unavailable", python="3.5"), *(cell(one, python=python) for one, python in pythons.items())]
+    assert [release.version for release in Overview(cells).releases if release.python_changes] == ["1.3"]
