@@ -2,13 +2,14 @@
 
 import base64
 import hashlib
+import html
 import re
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
 import jinja2
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from matrix.report import findings, grid, plot, rates, text
 from matrix.report.complaints import answers_in
@@ -106,9 +107,11 @@ def _templates() -> jinja2.Environment:
     )
     templates.filters.update(
         breakable=_breakable,
+        definitions=_definitions,
         figure=rates.figure,
         file_name=text.file_name,
         marks=grid.marks,
+        pins=lambda packages: "\n".join(map(" ".join, sorted(packages.items()))),
         plural=text.plural,
         printable=text.printable,
         prose=_prose,
@@ -139,11 +142,16 @@ def _source(inline: str) -> str:
 
 
 def _badge(row: Row) -> Markup:
-    return Markup(f'<span class="badge {row.verdict}"><b>{row.verdict}</b> {escape(rates.figure(row))}</span>')
+    return Markup(f'<span class="badge {row.verdict}"><b>{row.verdict}</b> {html.escape(rates.figure(row))}</span>')
+
+
+def _definitions(facts: list[tuple[str, str]]) -> Markup:
+    """Faster than a loop in the template, which counts in a large report."""
+    return Markup("".join(f"<dt>{html.escape(name)}</dt><dd>{html.escape(value)}</dd>" for name, value in facts))
 
 
 def _prose(sentence: str) -> Markup:
-    return Markup(_CODE.sub(r"<code>\1</code>", escape(sentence)))
+    return Markup(_CODE.sub(r"<code>\1</code>", html.escape(sentence)))
 
 
 def _breakable(name: str) -> Markup:

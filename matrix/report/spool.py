@@ -1,6 +1,7 @@
 """Whole cells wait on disk until their page is drawn, so that memory does not grow with their samples."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import IO
 
 import msgspec
@@ -14,6 +15,8 @@ class Spool:
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
         self._offsets = [0]
+        # Each cell is wanted again as a neighbour, on the page before or after its own.
+        self._read = lru_cache(maxsize=128)(self._read_at)
 
     def keeping(self, cells: Iterable[Cell]) -> Iterator[Cell]:
         for cell in cells:
@@ -21,7 +24,10 @@ class Spool:
             yield cell
 
     def cell(self, row: Row) -> Cell:
-        start, end = self._offsets[row.position : row.position + 2]
+        return self._read(row.position)
+
+    def _read_at(self, position: int) -> Cell:
+        start, end = self._offsets[position : position + 2]
         self._stream.seek(start)
         content = self._stream.read(end - start)
         if content.startswith(b"{"):
