@@ -1,0 +1,117 @@
+import shlex
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from matrix.cli import options
+from matrix.errors import UsageError
+
+if TYPE_CHECKING:
+    from matrix.plan.model import PlannedCell, Request
+    from matrix.results.model import Cell
+    from matrix.running.station import BackendName
+
+
+@click.command("explain", short_help="Name the code that allocated a leak.")
+@click.argument("target", required=False)
+@click.option("--probe", required=True, metavar="NAME|FILE", help="A probe from the catalogue, or your own.")
+@options.measuring
+@options.out()
+@options.markdown
+def command(
+    target: str | None,
+    probe: str,
+    backend: "BackendName",
+    memory: int | None,
+    as_json: bool,
+    out: Path,
+    markdown: Path | None,
+    **question: Any,
+) -> None:
+    """Profile a leak in TARGET, one release such as ujson==5.4.0: which stacks, libraries and Python types grow?
+
+    With no TARGET it uses this Python, or the one that --python names. The exit status is 125 for no answer.
+    """
+    from msgspec.structs import replace
+
+    from matrix.cli.output import print_json, write_text
+    from matrix.cli.workshop import local_station, publish
+    from matrix.explain.explainer import explain
+    from matrix.explain.sizing import visible_rate
+    from matrix.plan.model import Request
+    from matrix.report.bug_report import bug_report
+    from matrix.results import store
+    from matrix.running.display import display, say
+    from matrix.running.runner import Runner
+
+    planned = _one_cell(target, Request(probes=(probe,), **question), backend)
+    station = local_station(backend, memory)[0]
+    with display(1) as shown:
+        cell = Runner(out, shown).cell(station, planned)
+        if visible_rate(cell) and not cell.explanation:
+            with shown.working_on(planned) as progress:
+                cell = replace(cell, explanation=explain(cell, planned, station, progress, say))
+            store.save(out, cell)
+    if as_json:
+        print_json(cell)
+    else:
+        _print(cell)
+    if remark := _remark(cell):
+        click.echo(remark, err=as_json)
+    if markdown:
+        write_text(markdown, bug_report(cell, command=_repeating_command(cell)))
+    publish(out)
+    if not cell.verdict.is_answer:
+        sys.exit(options.NO_ANSWER_STATUS)
+
+
+def _one_cell(target: str | None, request: "Request", backend: str) -> "PlannedCell":
+    from msgspec.structs import replace
+
+    from matrix.cli.check_command import _interpreter
+    from matrix.plan.planner import plan
+    from matrix.plan.settings import with_project_settings
+
+    if len(request.devices) > 1 or len(request.pythons) > 1:
+        raise UsageError("explain profiles one cell", "Give one device and one Python.")
+    if target is not None:
+        cells = plan(with_project_settings(replace(request, targets=(target,)), Path.cwd()))
+    elif backend == "docker" or request.requirements:
+        raise UsageError("with no TARGET, explain builds nothing", "For --with or --backend docker, name a release.")
+    else:
+        python = _interpreter(request.pythons[0]) if request.pythons else sys.executable
+        cells = plan(replace(request, pythons=(str(python),)))
+    releases = list(dict.fromkeys(cell.release for cell in cells))
+    if len(releases) > 1:
+        example = shlex.quote(f"{releases[-1].package}=={releases[-1].version}")
+        advice = f"Name one, such as {example}. `leakmatrix bisect` finds those that leak."
+        raise UsageError(f"{target} names {len(releases)} releases, and explain profiles one", advice)
+    return cells[0]
+
+
+def _print(cell: "Cell") -> None:
+    from msgspec.structs import replace
+
+    from matrix.cli.output import print_cell
+    from matrix.explain.sentences import describe
+    from matrix.running.display import printable
+
+    # A leak's advice is to run this very command.
+    print_cell(replace(cell, advice="") if cell.explanation else cell)
+    if cell.explanation:
+        click.echo(printable("\n".join(describe(cell, cell.explanation))))
+
+
+def _remark(cell: "Cell") -> str:
+    from matrix.explain.sizing import out_of_sight
+
+    if cell.growing:
+        return " ".join(filter(None, (out_of_sight(cell), "" if cell.explanation else "Nothing was profiled.")))
+    return f"{'That is no leak' if cell.verdict.is_answer else 'No leak was shown'}, so nothing was profiled."
+
+
+def _repeating_command(cell: "Cell") -> str:
+    program, verb, *rest = shlex.split(cell.command)
+    return shlex.join([program, "explain", *(["--probe"] if verb == "check" else []), *rest])

@@ -1,0 +1,1 @@
+"""Who allocated what a leaking cell loses. heaptrack, tracemalloc and gc do the profiling."""

@@ -1,0 +1,33 @@
+"""An explanation as text for a terminal."""
+
+from collections.abc import Iterator
+
+from matrix import units
+from matrix.explain.sizing import visible_rate
+from matrix.results.model import Cell, Explanation
+
+# Outside these shares of the measured rate, the profile and the measurement did not see the same thing.
+AGREEMENT = (0.8, 1.25)
+
+
+def describe(cell: Cell, explanation: Explanation) -> Iterator[str]:
+    rate, (short, long) = visible_rate(cell), explanation.steps
+    share = explanation.bytes_per_step / rate
+    yield (
+        f"\nBetween {short:,} and {long:,} steps, {explanation.profiler} saw {units.size(explanation.bytes_per_step)} "
+        f"per step stay allocated: {share:.0%} of the measured rate."
+    )
+    if share < AGREEMENT[0] and not cell.samples.objects_in_heap:
+        yield "This Python keeps small objects outside malloc, so they show only under the types."
+    elif not AGREEMENT[0] <= share <= AGREEMENT[1]:
+        yield "The leak may come in rare jumps, or bypass the functions that it follows, so the list may mislead."
+    for heading, culprits in (
+        ("Stacks, innermost first", explanation.stacks),
+        ("Libraries", explanation.libraries),
+        ("Python lines, innermost first", explanation.lines),
+        ("Python types", explanation.types),
+    ):
+        yield from [f"\n{heading}"] if culprits else []
+        for culprit in culprits:
+            yield f"{units.size(culprit.bytes_per_step):>10} {culprit.bytes_per_step / rate:>4.0%}  {culprit.name}"
+            yield from (f"{'':19}{frame}" for frame in culprit.stack[1:])

@@ -1,0 +1,52 @@
+"""How many steps to profile, and whether a heap profiler can see the leak at all."""
+
+import math
+from typing import NamedTuple
+
+from matrix.results.model import Cell
+from matrix.samples import Counter
+from matrix.verdict.gauges import DRIFT
+from matrix.verdict.wording import NAMES
+
+# Unprofiled. A profiler makes it several times as long.
+WINDOW_SECONDS = 1.0
+# The leak should outweigh the heap's ordinary drift by this much, and a step that differs should weigh little.
+DRIFTS, LEAST_STEPS = 8, 64
+PAST_PLATEAU = 1.25
+SHORT_SHARE = 0.25
+
+
+class Lengths(NamedTuple):
+    short: int
+    window: int  # the steps that the long run adds
+
+
+def lengths(cell: Cell) -> Lengths:
+    trace = cell.samples.traces[0]
+    late = len(trace.steps) // 2
+    steps_per_second = (trace.steps[-1] - trace.steps[late]) / max(1e-6, trace.seconds[-1] - trace.seconds[late])
+    wanted = max(WINDOW_SECONDS * steps_per_second, DRIFTS * DRIFT[Counter.HEAP] / visible_rate(cell), LEAST_STEPS)
+    # The Python profile takes two windows. The cell's own length is known to fit the limits.
+    window = math.ceil(min(wanted, cell.steps / (2 + SHORT_SHARE)))
+    return Lengths(math.ceil(max(SHORT_SHARE * window, PAST_PLATEAU * (cell.plateau_step or 0))), window)
+
+
+def visible_rate(cell: Cell) -> float:
+    return sum(growth.per_step for growth in cell.growing if growth.counter in _visible(cell))
+
+
+def out_of_sight(cell: Cell) -> str:
+    """A sentence on the part of a leak that no profiler here can see, if there is one."""
+    if cell.samples.runtime == "jvm":
+        return "Only Python probes can be profiled. For a JVM, the site lists the framework's own leak warnings."
+    names = [NAMES[growth.counter] for growth in cell.growing if growth.counter not in _visible(cell)]
+    if not names:
+        return ""
+    return f"A heap profiler follows malloc in one process, so it cannot see the growth in {' and '.join(names)}."
+
+
+def _visible(cell: Cell) -> set[Counter]:
+    if cell.samples.runtime == "jvm":
+        return set()
+    # Before Python 3.6 small objects are in mappings of the interpreter's own, where a census still finds them.
+    return {Counter.HEAP} if cell.samples.objects_in_heap else {Counter.HEAP, Counter.MAPPED}
