@@ -101,6 +101,7 @@ class Worker(object):
             "seconds": seconds,
             "collected": collected,
             "counters": dict(self.gauges.read(), **self.device.read()),
+            "near_limit": self.gauges.nears_mapping_limit(),
             "sync_call": drains[0][0] if drains else "",
             "driver_scope": self.device.driver_scope(),
         }
@@ -126,8 +127,10 @@ class Worker(object):
         """For `matrix.explain`. What an action finds goes to the output folder."""
         from . import heaptrack, objects
 
-        actions = {"mark": heaptrack.mark, "stop": heaptrack.stop, "objects": lambda: objects.record(self, **arguments)}
-        actions[action]()
+        if action == "objects":
+            objects.record(self, **arguments)
+        else:
+            getattr(heaptrack, action)()
         return "finished", {}
 
     def finish(self):

@@ -1,7 +1,7 @@
 """Runs a cell's probe again under each profiler. Short run and long run are one process, so start-up cancels out."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,6 +16,7 @@ from matrix.measure.protocol import Finished
 from matrix.measure.recorder import Recorder
 from matrix.plan.model import PlannedCell
 from matrix.samples import Samples
+from matrix.verdict.horizons import DEFAULT_BUDGET
 
 # `recording` reads this version's format. The Python is there only because every recipe has one.
 HEAPTRACK = Recipe(name="heaptrack", python="3.12", conda=("heaptrack 1.5.*",))
@@ -42,33 +43,36 @@ class Profiling:
 
     def native(self, heaptrack: Path) -> None:
         variables = {**self.launch.variables, "LEAKMATRIX_HEAPTRACK": str(heaptrack)}
-        with self._set_up(replace(self.launch, tools=[heaptrack], variables=variables), "heaptrack") as (
-            link,
-            recorder,
-        ):
-            done = 0
+        self.progress("heaptrack, setting up")
+        with self._started(replace(self.launch, tools=[heaptrack], variables=variables)) as (recorder, profile):
+            profile("stand_by")
+            self._set_up(recorder)
+            profile("start")
+            recorder.advance(0, 0)
             for end in (self.lengths.short, sum(self.lengths)):
-                while done < end:
+                while (done := recorder.trace.steps[-1]) < end:
                     self.progress(f"heaptrack, {done:,} of {sum(self.lengths):,} steps")
                     recorder.advance(min(end - done, 1 + end // BATCHES), self.launch.limits.memory)
-                    done = recorder.trace.steps[-1]
-                link.ask({"do": "profile", "action": "mark"}, Finished, "heaptrack", recorder.deadline)
+                profile("mark")
             self.progress("heaptrack, resolving symbols")
-            link.ask({"do": "profile", "action": "stop"}, Finished, "heaptrack", recorder.deadline)
+            profile("stop")
 
     def python(self) -> None:
-        with self._set_up(self.launch, "Python objects") as (link, recorder):
-            self.progress("counting Python objects")
-            request = {"do": "profile", "action": "objects", **self.lengths._asdict()}
-            link.ask(request, Finished, "the count of Python objects", recorder.deadline)
-            recorder.finish()
+        self.progress("counting Python objects")
+        with self._started(self.launch) as (recorder, profile):
+            self._set_up(recorder)
+            profile("objects", **self.lengths._asdict())
+
+    def _set_up(self, recorder: Recorder) -> None:
+        recorder.setup(self.launch.device, self.planned.release.version, self.planned.proof)
 
     @contextmanager
-    def _set_up(self, launch: Launch, purpose: str) -> Iterator[tuple[Link, Recorder]]:
-        self.progress(f"{purpose}, setting up")
+    def _started(self, launch: Launch) -> Iterator[tuple[Recorder, Callable[..., None]]]:
+        deadline = time.monotonic() + BUDGETS * max(self.budget, DEFAULT_BUDGET)
         with self.environment.start(launch) as process:
             link = Link(process, launch.limits, waiting=lambda: self.progress(""))
-            recorder = Recorder(link, Samples(), time.monotonic() + BUDGETS * self.budget)
-            recorder.setup(launch.device, self.planned.release.version, self.planned.proof)
-            recorder.advance(0, 0)
-            yield link, recorder
+
+            def profile(action: str, **arguments: int) -> None:
+                link.ask({"do": "profile", "action": action, **arguments}, Finished, "the profiler", deadline)
+
+            yield Recorder(link, Samples(), deadline), profile

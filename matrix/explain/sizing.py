@@ -9,7 +9,7 @@ from matrix.verdict.gauges import DRIFT
 from matrix.verdict.wording import NAMES
 
 # Unprofiled. A profiler makes it several times as long.
-WINDOW_SECONDS = 1.0
+WINDOW_SECONDS, QUICK_STEPS = 1.0, 100_000
 # The leak should outweigh the heap's ordinary drift by this much, and a step that differs should weigh little.
 DRIFTS, LEAST_STEPS = 8, 64
 PAST_PLATEAU = 1.25
@@ -25,7 +25,8 @@ def lengths(cell: Cell) -> Lengths:
     trace = cell.samples.traces[0]
     late = len(trace.steps) // 2
     steps_per_second = (trace.steps[-1] - trace.steps[late]) / max(1e-6, trace.seconds[-1] - trace.seconds[late])
-    wanted = max(WINDOW_SECONDS * steps_per_second, DRIFTS * DRIFT[Counter.HEAP] / visible_rate(cell), LEAST_STEPS)
+    quick = min(WINDOW_SECONDS * steps_per_second, QUICK_STEPS)
+    wanted = max(quick, DRIFTS * DRIFT[Counter.HEAP] / visible_rate(cell), LEAST_STEPS)
     # The Python profile takes two windows. The cell's own length is known to fit the limits.
     window = math.ceil(min(wanted, cell.steps / (2 + SHORT_SHARE)))
     return Lengths(math.ceil(max(SHORT_SHARE * window, PAST_PLATEAU * (cell.plateau_step or 0))), window)
