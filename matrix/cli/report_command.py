@@ -1,5 +1,6 @@
 """leakmatrix report"""
 
+import gc
 from pathlib import Path
 
 import click
@@ -20,6 +21,8 @@ def command(results: tuple[Path, ...], out: Path, as_json: bool) -> None:
     from matrix.report.sources import cells_in
     from matrix.report.text import plural
 
+    # The default of 700 spends an eighth of a large report on collections that find nothing.
+    gc.set_threshold(50_000)
     overview = write_report(cells_in(results), out)
     if as_json:
         click.echo(report_json(overview), nl=False)

@@ -1,5 +1,6 @@
 """One probe across the releases of one package."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -30,6 +31,11 @@ class Series:
     known: list[Release]  # every release that any probe was tried on, with this device and variant
     spared: set[str]  # Pythons on which a leaking release does not leak
     ranges: list[LeakRange[Point]]
+
+    def last_answer_by(self, release: Release) -> Point:
+        """There must be one."""
+        end = bisect_right(self.points, release.key, key=lambda point: point.release.key)
+        return next(self.points[at] for at in reversed(range(end)) if self.points[at].verdict.is_answer)
 
     def between(self, older: Point, newer: Point) -> list[Release]:
         return self.known[older.rank + 1 : newer.rank]

@@ -83,9 +83,12 @@ class Standing:
     def advice(self) -> str:
         sentences = []
         if target := self.move_to:
-            gone = sum(target.is_free_of(leak) for leak in self.leaks)
+            fixes = target.fixes(self.leaks)
+            gone = len(fixes)
             which = f"{gone} of these {len(self.leaks)}" if gone < len(self.leaks) else "them" if gone > 1 else "it"
             sentences.append(f"Move to {target.release.version} to be rid of {which}.")
+            if earlier := sum(fix.release is not target.release for fix in fixes):
+                sentences.append(f"For {earlier} of them, the fix was measured only on an earlier release.")
             own = {leak.series for leak in self.leaks}
             if others := sum(leak.series not in own for leak in target.leaks):
                 sentences.append(f"That release has {plural(others, 'other leak')}.")
@@ -97,9 +100,10 @@ class Standing:
             sentences.append(f"There is no answer for {plural(silent, 'other probe')}.")
         return " ".join(sentences)
 
-    def is_free_of(self, leak: Leak) -> bool:
-        point = self.points.get(leak.series)
-        return point is not None and point.verdict.is_leak_free
+    def fixes(self, leaks: Iterable[Leak]) -> list[Point]:
+        """For each older release's leak that is gone by this one, the last measurement that shows it."""
+        latest = (leak.series.last_answer_by(self.release) for leak in leaks)
+        return [point for point in latest if point.verdict.is_leak_free]
 
 
 def standings_of(releases: Iterable[Release], all_series: Iterable[Series]) -> dict[Release, Standing]:
@@ -119,7 +123,7 @@ def standings_of(releases: Iterable[Release], all_series: Iterable[Series]) -> d
         fixes = sorted({leak.later for leak in standing.leaks if leak.later}, key=lambda release: release.key)
         standing.move_to = max(
             (standings[release] for release in fixes),
-            key=lambda target: sum(map(target.is_free_of, standing.leaks)),
+            key=lambda target: len(target.fixes(standing.leaks)),
             default=None,
         )
     return standings

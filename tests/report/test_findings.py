@@ -155,3 +155,8 @@ def test_python_changes_are_marked_between_answered_releases():
     pythons = {"1.0": "3.6", "1.2": "3.6", "1.3": "3.7"}
     cells = [cell("1.1", "unavailable", python="3.5"), *(cell(one, python=python) for one, python in pythons.items())]
     assert [release.version for release in Overview(cells).releases if release.python_changes] == ["1.3"]
+
+
+def test_a_fix_that_was_not_measured_again_is_counted_and_admitted():
+    advice = standing([*history("Lc"), *history("LLLc", probe="b")], "1.0.0").advice
+    assert advice == "Move to 1.3.0 to be rid of them. For 1 of them, the fix was measured only on an earlier release."
