@@ -1,5 +1,6 @@
 """A target as typed: a package, and which of its releases."""
 
+import os
 import re
 from dataclasses import dataclass
 from functools import cache
@@ -9,6 +10,7 @@ from packaging.version import Version
 
 from matrix.catalogue.frameworks import Entry, Package, find_package
 from matrix.catalogue.names import parse_version, unknown_release
+from matrix.catalogue.probes import COMMENT_MARKS
 from matrix.errors import UsageError
 
 MAX_CHARACTERS = 1000
@@ -35,6 +37,8 @@ class Target:
 
 @cache
 def parse_target(text: str) -> Target:
+    if text.strip().endswith(tuple(COMMENT_MARKS)) and os.path.isfile(text):
+        raise UsageError(f"{text} is a probe, not a target", f"Name a package, and add --probe {text}.")
     found = _TARGET.fullmatch(text.strip()) if len(text) <= MAX_CHARACTERS else None
     if not found:
         raise UsageError(f"{text[:80]!r} is not a target", _EXAMPLES)

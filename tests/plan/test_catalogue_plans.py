@@ -120,6 +120,7 @@ def test_environments_that_are_already_there(cells, index):
     ("targets", "more", "message"),
     [
         ((), {}, "nothing to run on"),
+        ((__file__,), {}, "add --probe"),
         (("",), {}, "not a target"),
         (("--index-url=x",), {}, "not a target"),
         (("torch>=",), {}, "no version follows"),
