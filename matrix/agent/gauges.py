@@ -6,6 +6,9 @@ import os
 from . import allocators
 
 HAS_PROC = os.path.exists("/proc/self/statm")
+MAPPING_LIMIT = "/proc/sys/vm/max_map_count"
+SAFE_SHARE_OF_MAPPINGS = 0.6
+RECOUNT_PAGES = 4096  # a mapping takes at least a page
 
 
 class Gauges(object):
@@ -14,6 +17,7 @@ class Gauges(object):
     def __init__(self):
         # type: () -> None
         self.allocator = allocators.find()
+        self.counted_at = 0  # the size of the address space when the mappings were last counted
 
     def read(self):
         # type: () -> dict[str, int]
@@ -26,9 +30,19 @@ class Gauges(object):
                 shared=total - private,
                 rss=resident,
                 descriptors=len(os.listdir("/proc/self/fd")),
-                threads=os.stat("/proc/self/task").st_nlink - 2,
+                threads=len(os.listdir("/proc/self/task")),
             )
         return counters
+
+    def nears_mapping_limit(self):
+        # type: () -> bool
+        """At the kernel's limit mmap fails, often in silence, and a leak of mappings would then look flat."""
+        size = address_space()[0]
+        if not os.path.exists(MAPPING_LIMIT) or size - self.counted_at < RECOUNT_PAGES * mmap.PAGESIZE:
+            return False
+        self.counted_at = size
+        with open("/proc/self/maps", "rb") as mappings, open(MAPPING_LIMIT, "rb") as limit:
+            return sum(1 for _ in mappings) > SAFE_SHARE_OF_MAPPINGS * int(limit.read())
 
     def live(self):
         # type: () -> tuple[int, int]

@@ -37,6 +37,7 @@ class Sample(Event, tag="sample", kw_only=True):
     seconds: float  # stepping and draining, without the collection and the reading
     collected: int
     counters: Reading
+    near_limit: bool = False  # on the number of mappings
     # A probe may import its framework, or first use its device, inside a step.
     sync_call: str = ""
     driver_scope: Literal["", "process", "device"] = ""

@@ -47,7 +47,7 @@ class Recorder:
         self._append(sample, reading)
         self._samples.sync_call = sample.sync_call or self._samples.sync_call
         self._samples.driver_scope = sample.driver_scope
-        self.trace.near_limit = self._is_near_limit(reading)
+        self.trace.near_limit = sample.near_limit or self._is_near_limit(reading)
         self._read_detail(force=self.trace.steps[-1] <= 1)
         cost = time.monotonic() - started - sample.seconds
         # Falls at once and rises slowly, so that one slow collection does not thin out the samples.

@@ -71,7 +71,7 @@ class Evidence:
         return gauge.series.last(FLAT_SHARE).floor(gauge.drift)
 
     def gauges(self) -> list[Gauge]:
-        return gauges(self.samples, self.trace)
+        return gauges(self.trace)
 
     def _has_flat_rows(self) -> bool:
         return len(Series(self.trace.steps, self.trace.steps).last(FLAT_SHARE)) >= FLAT_ROWS

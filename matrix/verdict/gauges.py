@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import accumulate
 
-from matrix.samples import COUNTS, Counter, Samples, Trace
+from matrix.samples import COUNTS, Counter, Trace
 from matrix.verdict.model import Place
 from matrix.verdict.trend import Series
 
@@ -14,12 +14,12 @@ DRIFT = {
     Counter.HEAP: 32 * KIB,
     Counter.JAVA_HEAP: 32 * KIB,
     Counter.DEVICE_ALLOCATED: 32 * KIB,
-    # Two of the arenas that Python 2.7 maps for its small objects.
-    Counter.MAPPED: 512 * KIB,
-    Counter.SHARED: 512 * KIB,
     # The kernel batches its page counts, and code is paged in as it is first run.
     Counter.RSS: 1 * MIB,
     Counter.CHILD_MEMORY: 1 * MIB,
+    # Two of the arenas that Python 2.7 maps for its small objects.
+    Counter.MAPPED: 512 * KIB,
+    Counter.SHARED: 512 * KIB,
     # Two of the driver's pages.
     Counter.DRIVER: 4 * MIB,
     # A connection or a worker that is being replaced.
@@ -27,7 +27,7 @@ DRIFT = {
     Counter.THREADS: 3,
     Counter.CHILDREN: 3,
 }
-# Where other counters cover live memory, RSS is only a backstop. Huge pages move it by 2 MiB at a time.
+# Where the allocator keeps books, RSS is only a backstop. Huge pages move it by 2 MiB at a time.
 BACKSTOP_DRIFT = 8 * MIB
 
 # Steady growth of this much is a leak however few steps it took. The largest framework cache that we know fills at
@@ -54,7 +54,7 @@ class Gauge:
         return TOO_MANY.get(self.counter, TOO_MANY_BYTES)
 
 
-def gauges(samples: Samples, trace: Trace) -> list[Gauge]:
+def gauges(trace: Trace) -> list[Gauge]:
     """The first is the one that a small leak would show in, and so sets the stated floor."""
     columns = {counter: trace.counters[counter] for counter in DRIFT if counter in trace.counters}
     if Counter.DRIVER in columns:
@@ -62,7 +62,7 @@ def gauges(samples: Samples, trace: Trace) -> list[Gauge]:
         columns[Counter.DRIVER] = _less(columns[Counter.DRIVER], trace.counters.get(Counter.DEVICE_RESERVED))
         # Device memory takes address space in the process too.
         columns.pop(Counter.SHARED, None)
-    backstop = not samples.outside and (Counter.HEAP in columns or Counter.MAPPED in columns)
+    backstop = Counter.HEAP in columns
     found = [
         Gauge(counter, Series(trace.steps, values), DRIFT[counter])
         for counter, values in columns.items()

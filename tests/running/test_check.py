@@ -42,12 +42,15 @@ def test_real_workloads_get_their_verdict(cli, case, verdict, counter, rate):
 
 
 @pytest.mark.parametrize(
-    ("library", "allocator"), [("libjemalloc.so.2", "jemalloc"), ("libtcmalloc_minimal.so.4", "tcmalloc")]
+    ("library", "allocator"),
+    [("libjemalloc.so.2", "jemalloc"), ("libtcmalloc_minimal.so.4", "tcmalloc"), ("libmimalloc.so.2", None)],
 )
 @pytest.mark.parametrize(("case", "verdict"), [("malloc_64b_touched", "leak"), ("lru_2000", "bounded")])
-def test_other_allocators_are_read_by_their_own_books(cli, library_path, library, allocator, case, verdict):
+def test_other_allocators_are_read_by_their_own_books_or_else_by_resident_size(
+    cli, library_path, library, allocator, case, verdict
+):
     cell = cli("check", CASES / f"synthetic/{case}.py", "--json", "--env", f"LD_PRELOAD={library_path(library)}").json
-    assert (cell["verdict"], cell["samples"]["allocator"]) == (verdict, allocator), cell["reason"]
+    assert (cell["verdict"], cell["samples"].get("allocator")) == (verdict, allocator), cell["reason"]
 
 
 def test_a_budget_too_short_gives_no_answer_and_a_longer_one_to_try(cli, write):

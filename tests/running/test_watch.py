@@ -1,32 +1,17 @@
 import json
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from tests.running.helpers import running, start
 
-SERVICE = r"""
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-int main(int count, char **words) {
-    int leaks = words[1][0] == 'l';
-    if (!leaks) memset(malloc(200 << 20), 1, 200 << 20);
-    for (;;) {
-        size_t size = leaks ? 1024 : 1024 + rand() % (1 << 19);
-        char *block = memset(malloc(size), 1, size);
-        if (!leaks) free(block);
-        usleep(1000);
-    }
-}
-"""
+SERVICE = Path(__file__).parents[2] / "benchmarks/cases/service.c"
 
 
 @pytest.fixture
-def service(write, tmp_path, program):
-    subprocess.run(
-        [program("cc"), "-O0", "-fno-builtin", write("service.c", SERVICE), "-o", tmp_path / "service"], check=True
-    )
+def service(tmp_path, program):
+    subprocess.run([program("cc"), "-fno-builtin", SERVICE, "-o", tmp_path / "service"], check=True)
     return tmp_path / "service"
 
 

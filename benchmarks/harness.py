@@ -1,0 +1,67 @@
+"""What the benchmarks share."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).parents[1]
+CASES = ROOT / "benchmarks/cases"
+LEAKMATRIX = (sys.executable, "-m", "matrix")
+NOT_A_LEAK = ("clean", "bounded", "deferred", "retained")
+
+
+@dataclass(frozen=True)
+class Case:
+    path: Path
+    truth: str
+    rate: float
+
+    @classmethod
+    def all_in(cls, folder: str) -> "list[Case]":
+        """Each file's first line is its label."""
+        paths = sorted((CASES / folder).glob("*.py"))
+        labels = [re.findall(r"truth: (\w+) +rate: ([\d.]+)", path.read_text())[0] for path in paths]
+        return [cls(path, truth, float(rate)) for path, (truth, rate) in zip(paths, labels, strict=True)]
+
+
+def is_right(truth: str, verdict: str) -> bool:
+    return verdict in NOT_A_LEAK if truth in ("clean", "bounded") else verdict == truth
+
+
+def timed(
+    command: Sequence[object], env: Mapping[str, str] | None = None, cwd: Path | None = None
+) -> "tuple[subprocess.CompletedProcess[str], float]":
+    started = time.monotonic()
+    done = subprocess.run(
+        list(map(str, command)), capture_output=True, text=True, env={**os.environ, **(env or {})}, cwd=cwd
+    )
+    return done, time.monotonic() - started
+
+
+def leakmatrix(*arguments: object, env: Mapping[str, str] | None = None) -> tuple[Any, float]:
+    """Its JSON, and the seconds that the whole command took."""
+    done, seconds = timed([*LEAKMATRIX, arguments[0], "--json", *arguments[1:]], env)
+    if not done.stdout:
+        raise RuntimeError(done.stderr)
+    return json.loads(done.stdout), seconds
+
+
+def note(*words: object) -> None:
+    print(" ", *words, file=sys.stderr, flush=True)
+
+
+def judge_cases(folder: str, *options: str) -> list[tuple[Case, Any, float]]:
+    judged = []
+    for case in Case.all_in(folder):
+        cell, seconds = leakmatrix("check", case.path, *options)
+        wrong = "" if is_right(case.truth, cell["verdict"]) else f"WRONG: {cell['reason']}"
+        note(case.path.stem, cell["verdict"], f"{seconds:.1f} s", wrong)
+        judged.append((case, cell, seconds))
+    return judged
