@@ -1,11 +1,15 @@
 """Which back end a run uses."""
 
+import os
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Literal
 
 from matrix.environment.budget import budget_bytes
 from matrix.environment.local import LocalBackend
 from matrix.environment.model import Backend
+from matrix.errors import UsageError
+from matrix.locations import cache_dir
 
 
 def choose_backend(
@@ -16,6 +20,7 @@ def choose_backend(
     "auto" needs a base image to choose Docker; "docker" asks for one only when a recipe needs it.
     """
     budget = budget_bytes(disk_budget)
+    _require_cache()
     if name == "local":
         return LocalBackend(budget)
 
@@ -31,3 +36,10 @@ def choose_backend(
         say(f"Using the local back end, which is no sandbox: {error}.")
         return LocalBackend(budget)
     return backend
+
+
+def _require_cache() -> None:
+    with suppress(OSError):
+        cache_dir().mkdir(parents=True, exist_ok=True)
+    if not (cache_dir().is_dir() and os.access(cache_dir(), os.W_OK)):
+        raise UsageError(f"the cache {cache_dir()} cannot be written", "Name another folder in LEAKMATRIX_CACHE.")

@@ -1,6 +1,7 @@
 """One image per lock, in three layers: base, interpreter, release."""
 
 import os
+import re
 import stat
 import tarfile
 from collections.abc import Iterator
@@ -22,6 +23,9 @@ from matrix.locations import IMAGES
 
 PREFIX = "/opt/leakmatrix"
 CHUNK_BYTES = 1 << 20
+# The first two record where a package came from, and a mirror's address may hold a password. The rest is half of an
+# interpreter's files, and of no use without a terminal or a linker.
+_LEFT_OUT = re.compile(r"conda-meta/.*|.*/direct_url\.json|share/(terminfo|man|doc|info)/.*|lib/[^/]*\.a")
 
 Files = dict[str, os.stat_result]  # by path within the prefix
 
@@ -45,7 +49,7 @@ class Images:
     def built(self, contents: Contents, progress: Progress) -> Iterator[str]:
         interpreter, release = self._entries(contents)
         # In this order the interpreter is always the more recently used, and so outlives the images over it.
-        with release.using(), interpreter.using():
+        with interpreter.using(), release.using():
             with release.building():
                 if not find_image(self._engine, _tag(release)):
                     with disk_errors(), scratch() as folder:
@@ -108,13 +112,8 @@ def _dockerfile(layer: str, parent: str, name: str) -> str:
 
 
 def _files(folder: Path) -> Files:
-    """Without the installers' records of where each package came from: a mirror's address may hold a password."""
     found = ((os.path.relpath(path, folder), status) for path, status in files_under(folder))
-    return {
-        path: status
-        for path, status in found
-        if not (path.startswith("conda-meta/") or path.endswith("/direct_url.json"))
-    }
+    return {path: status for path, status in found if not _LEFT_OUT.fullmatch(path)}
 
 
 def _is_same(old: os.stat_result | None, new: os.stat_result) -> bool:

@@ -59,9 +59,9 @@ class Entry:
     @contextmanager
     def using(self) -> Iterator[None]:
         with file_lock(self._beside("use"), fcntl.LOCK_SH):
+            yield
             if self.is_whole:
                 os.utime(self._beside("receipt"))
-            yield
 
     @contextmanager
     def building(self) -> Iterator[None]:

@@ -116,3 +116,9 @@ def test_a_budget_that_is_no_number_is_refused(text, monkeypatch):
     monkeypatch.setenv("LEAKMATRIX_DISK_BUDGET_GB", text)
     with pytest.raises(UsageError, match="LEAKMATRIX_DISK_BUDGET_GB"):
         choose_backend("local", print)
+
+
+def test_a_cache_that_cannot_be_written_is_refused(own_cache):
+    own_cache.write_text("a file")
+    with pytest.raises(UsageError, match="cannot be written"):
+        choose_backend("local", print)
