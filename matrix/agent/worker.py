@@ -125,10 +125,10 @@ class Worker(object):
     def profile(self, action, **arguments):
         # type: (str, **int) -> tuple[str, dict[str, Any]]
         """For `matrix.explain`. What an action finds goes to the output folder."""
-        from . import heaptrack, objects
+        from . import heaptrack, mappings, objects
 
-        if action == "objects":
-            objects.record(self, **arguments)
+        if action in ("objects", "mappings"):
+            (objects if action == "objects" else mappings).record(self, **arguments)
         else:
             getattr(heaptrack, action)()
         return "finished", {}

@@ -1,8 +1,8 @@
 """Profiles a leaking cell, and keeps the entries that matter."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 
 import msgspec
 
@@ -10,19 +10,21 @@ from matrix.environment.model import Progress
 from matrix.environment.store import scratch
 from matrix.errors import LeakmatrixError
 from matrix.explain.objects import python_culprits
-from matrix.explain.profiling import Profiling, installed_heaptrack
-from matrix.explain.recording import changes_between_marks
-from matrix.explain.sizing import lengths, visible_rate
+from matrix.explain.profiling import Profiling
+from matrix.explain.recording import heap_changes, mapping_changes
+from matrix.explain.sizing import leaks_mappings, lengths, visible_rate
 from matrix.explain.stacks import native_culprits
 from matrix.measure.link import ProbeFailed
 from matrix.plan.model import PlannedCell
 from matrix.results.model import Cell, Culprit, Explanation
 from matrix.results.redaction import redact
+from matrix.running.display import printable
 from matrix.running.station import LocalStation
 
 MOST_BYTES = 6000
 MOST_STACKS, MOST_OTHERS, MOST_FRAMES, MOST_CHARACTERS = 16, 5, 10, 160
-SMALLEST_SHARE = 0.01
+# Of the rate: for an entry to be listed, and for its callers to be.
+SMALLEST_SHARE, SHARE_FOR_CALLERS = 0.01, 0.05
 LOG_LINES = 20
 
 
@@ -31,31 +33,36 @@ def explain(
 ) -> Explanation:
     """`cell` is a leak with a `visible_rate`."""
     steps, allocator = lengths(cell), cell.samples.allocator
-    with (
-        installed_heaptrack(progress) as heaptrack,
-        station.environment(planned, progress) as environment,
-        scratch() as output,
-    ):
+    with station.environment(planned, progress) as environment, scratch() as output:
         launch = replace(station.launch(planned), output=output)
         profiling = Profiling(environment, launch, planned, steps, cell.samples.budget, progress)
-        stacks, libraries = _native(profiling, heaptrack, output, allocator)
+        with _profiling_under("heaptrack"):
+            profiling.heap()
+        changes = heap_changes(output, allocator)
+        if leaks_mappings(cell):
+            with _profiling_under("memray"):
+                profiling.mappings(cell.python)
+            changes += mapping_changes(output)
         try:
-            profiling.python()
+            profiling.objects()
             lines, types = python_culprits(output, steps.window, allocator if cell.samples.objects_in_heap else "")
         except ProbeFailed as failed:
             say(f"Python lines and types are left out. {failed.failure.reason}")
             lines, types = [], []
+    stacks, libraries = native_culprits(changes, steps.window)
 
     def largest(culprits: Iterable[Culprit], count: int) -> tuple[Culprit, ...]:
-        least = SMALLEST_SHARE * visible_rate(cell)
-        kept = sorted(
-            (each for each in culprits if each.bytes_per_step >= least), key=lambda each: -each.bytes_per_step
+        ranked = sorted(culprits, key=lambda each: -each.bytes_per_step)[:count]
+        shares = [(each, each.bytes_per_step / visible_rate(cell)) for each in ranked]
+        return tuple(
+            _shareable(each, planned, MOST_FRAMES if share >= SHARE_FOR_CALLERS else 0)
+            for each, share in shares
+            if share >= SMALLEST_SHARE
         )
-        return tuple(_shareable(each, planned) for each in kept[:count])
 
     return within_limit(
         Explanation(
-            profiler="heaptrack",
+            profiler="heaptrack and memray" if leaks_mappings(cell) else "heaptrack",
             steps=(steps.short, sum(steps)),
             bytes_per_step=round(sum(library.bytes_per_step for library in libraries), 2),
             stacks=largest(stacks, MOST_STACKS),
@@ -66,21 +73,20 @@ def explain(
     )
 
 
-def _native(profiling: Profiling, heaptrack: Path, output: Path, allocator: str) -> tuple[list[Culprit], list[Culprit]]:
+@contextmanager
+def _profiling_under(profiler: str) -> Iterator[None]:
     try:
-        profiling.native(heaptrack)
+        yield
     except ProbeFailed as failed:
-        failure = failed.failure
-        log = "\n".join([failure.advice, *failure.log.splitlines()[-LOG_LINES:]])
-        raise LeakmatrixError(f"could not profile it under heaptrack. {failure.reason}", log) from failed
-    profiling.progress("heaptrack, comparing the runs")
-    return native_culprits(changes_between_marks(output), profiling.lengths.window, allocator)
+        log = "\n".join(failed.failure.log.splitlines()[-LOG_LINES:])
+        raise LeakmatrixError(
+            printable(f"could not profile it under {profiler}. {failed.failure.reason}"), printable(log)
+        ) from failed
 
 
-def _shareable(culprit: Culprit, planned: PlannedCell) -> Culprit:
+def _shareable(culprit: Culprit, planned: PlannedCell, frames: int) -> Culprit:
     name, *stack = (
-        redact(text, planned.probe.path.parent, planned.variables)
-        for text in (culprit.name, *culprit.stack[:MOST_FRAMES])
+        redact(text, planned.probe.path.parent, planned.variables) for text in (culprit.name, *culprit.stack[:frames])
     )
     return Culprit(
         name=name[-MOST_CHARACTERS:],

@@ -1,4 +1,4 @@
-"""Runs a cell's probe again under each profiler. Short run and long run are one process, so start-up cancels out."""
+"""Runs a cell's probe again under each profiler. The short run and the long one share a process."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -18,16 +18,12 @@ from matrix.plan.model import PlannedCell
 from matrix.samples import Samples
 from matrix.verdict.horizons import DEFAULT_BUDGET
 
-# `recording` reads this version's format. The Python is there only because every recipe has one.
+# We read these versions' formats. heaptrack's Python is there only because every recipe has one.
 HEAPTRACK = Recipe(name="heaptrack", python="3.12", conda=("heaptrack 1.5.*",))
+MEMRAY = "memray==1.19.*"
 BATCHES = 8
 # Under a profiler the same work may take this many of the cell's budgets before it counts as hung.
 BUDGETS = 3
-
-
-def installed_heaptrack(progress: Progress) -> AbstractContextManager[Path]:
-    """In an environment of its own, so that no pin under test changes."""
-    return built_prefix(contents_of(HEAPTRACK, progress), progress)
 
 
 @dataclass(frozen=True)
@@ -41,10 +37,11 @@ class Profiling:
     budget: float
     progress: Progress
 
-    def native(self, heaptrack: Path) -> None:
-        variables = {**self.launch.variables, "LEAKMATRIX_HEAPTRACK": str(heaptrack)}
-        self.progress("heaptrack, setting up")
-        with self._started(replace(self.launch, tools=[heaptrack], variables=variables)) as (recorder, profile):
+    def heap(self) -> None:
+        with (
+            _installed(HEAPTRACK, self.progress) as prefix,
+            self._started("heaptrack, setting up", LEAKMATRIX_HEAPTRACK=prefix) as (recorder, profile),
+        ):
             profile("stand_by")
             self._set_up(recorder)
             profile("start")
@@ -57,9 +54,15 @@ class Profiling:
             self.progress("heaptrack, resolving symbols")
             profile("stop")
 
-    def python(self) -> None:
-        self.progress("counting Python objects")
-        with self._started(self.launch) as (recorder, profile):
+    def mappings(self, python: str) -> None:
+        with _installed(Recipe(name=f"memray-py{python}", python=python, pypi=(MEMRAY,)), self.progress) as prefix:
+            packages = prefix / f"lib/python{python}/site-packages"
+            with self._started("memray, following mappings", LEAKMATRIX_MEMRAY=packages) as (recorder, profile):
+                self._set_up(recorder)
+                profile("mappings", **self.lengths._asdict())
+
+    def objects(self) -> None:
+        with self._started("counting Python objects") as (recorder, profile):
             self._set_up(recorder)
             profile("objects", **self.lengths._asdict())
 
@@ -67,7 +70,11 @@ class Profiling:
         recorder.setup(self.launch.device, self.planned.release.version, self.planned.proof)
 
     @contextmanager
-    def _started(self, launch: Launch) -> Iterator[tuple[Recorder, Callable[..., None]]]:
+    def _started(self, doing: str, **tools: Path) -> Iterator[tuple[Recorder, Callable[..., None]]]:
+        """`tools` are folders, by the variables that name them to the agent."""
+        self.progress(doing)
+        variables = {**self.launch.variables, **{name: str(folder) for name, folder in tools.items()}}
+        launch = replace(self.launch, tools=list(tools.values()), variables=variables)
         deadline = time.monotonic() + BUDGETS * max(self.budget, DEFAULT_BUDGET)
         with self.environment.start(launch) as process:
             link = Link(process, launch.limits, waiting=lambda: self.progress(""))
@@ -76,3 +83,8 @@ class Profiling:
                 link.ask({"do": "profile", "action": action, **arguments}, Finished, "the profiler", deadline)
 
             yield Recorder(link, Samples(), deadline), profile
+
+
+def _installed(tool: Recipe, progress: Progress) -> AbstractContextManager[Path]:
+    """In an environment of its own, so that no pin under test changes."""
+    return built_prefix(contents_of(tool, progress), progress)

@@ -1,4 +1,6 @@
-"""Reads what heaptrack_interpret writes: a letter and hexadecimal numbers on each line, with tables counted from 1.
+"""The blocks that stayed allocated, from the profilers' files.
+
+heaptrack_interpret writes a letter and hexadecimal numbers on each line, with tables counted from 1:
 
 s LENGTH TEXT                                    a string
 i ADDRESS LIBRARY [FUNCTION [FILE LINE]...]      a frame, and after it the functions that it is inlined into
@@ -9,10 +11,14 @@ a SIZE STACK                                     a kind of allocation, counted f
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from mmap import PAGESIZE
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
+import msgspec
+
 from matrix.errors import LeakmatrixError
+from matrix.explain.blocks import block_bytes
 
 MARK_BYTES = 1 << 62  # as in matrix.agent.heaptrack
 
@@ -21,14 +27,25 @@ class Frame(NamedTuple):
     function: str  # or its offset in the library, such as 0x1f2a0, where the library has no name for it
     library: str
 
+    @property
+    def is_named(self) -> bool:
+        return not self.function.startswith(("0x", "?"))
+
 
 class Change(NamedTuple):
     stack: tuple[Frame, ...]  # innermost first
-    size: int
+    size: int  # of a block
     blocks: int  # made, less freed
 
 
-def changes_between_marks(folder: Path) -> list[Change]:
+def mapping_changes(folder: Path) -> list[Change]:
+    """As `matrix.agent.mappings` wrote them. The kernel maps whole pages."""
+    changes = msgspec.json.decode((folder / "mappings.json").read_bytes(), type=list[Change])
+    return [change._replace(size=-(-change.size // PAGESIZE) * PAGESIZE) for change in changes]
+
+
+def heap_changes(folder: Path, allocator: str) -> list[Change]:
+    """Between the two marks."""
     tables = _Tables(_load_addresses((folder / "maps").read_text(errors="replace")))
     with (folder / "allocations").open("rb") as stream:
         tables.read_to_mark(stream)
@@ -37,7 +54,7 @@ def changes_between_marks(folder: Path) -> list[Change]:
     for line, count in events.items():
         blocks[int(line[1:], 16)] += count if line.startswith(b"+") else -count
     return [
-        Change(tuple(tables.stack(stack)), size, blocks[kind])
+        Change(tuple(tables.stack(stack)), block_bytes(size, allocator), blocks[kind])
         for kind, (size, stack) in enumerate(tables.kinds)
         if blocks[kind] and size != MARK_BYTES
     ]

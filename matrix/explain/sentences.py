@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from matrix import units
-from matrix.explain.sizing import visible_rate
+from matrix.explain.sizing import out_of_sight, visible_rate
 from matrix.results.model import Cell, Explanation
 
 # Outside these shares of the measured rate, the profile and the measurement did not see the same thing.
@@ -13,9 +13,10 @@ AGREEMENT = (0.8, 1.25)
 def describe(cell: Cell, explanation: Explanation) -> Iterator[str]:
     rate, (short, long) = visible_rate(cell), explanation.steps
     share = explanation.bytes_per_step / rate
+    whole = "the growth that it can see" if out_of_sight(cell) else "the measured rate"
     yield (
         f"\nBetween {short:,} and {long:,} steps, {explanation.profiler} saw {units.size(explanation.bytes_per_step)} "
-        f"per step stay allocated: {share:.0%} of the measured rate."
+        f"per step stay allocated: {share:.0%} of {whole}."
     )
     if share < AGREEMENT[0] and not cell.samples.objects_in_heap:
         yield "This Python keeps small objects outside malloc, so they show only under the types."

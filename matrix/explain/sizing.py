@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from matrix.catalogue.pythons import minor
 from matrix.results.model import Cell
 from matrix.samples import Counter
 from matrix.verdict.gauges import DRIFT
@@ -14,6 +15,7 @@ WINDOW_SECONDS, QUICK_STEPS = 1.0, 100_000
 DRIFTS, LEAST_STEPS = 8, 64
 PAST_PLATEAU = 1.25
 SHORT_SHARE = 0.25
+MAPPINGS = {Counter.MAPPED, Counter.SHARED}
 
 
 class Lengths(NamedTuple):
@@ -36,18 +38,31 @@ def visible_rate(cell: Cell) -> float:
     return sum(growth.per_step for growth in cell.growing if growth.counter in _visible(cell))
 
 
+def leaks_mappings(cell: Cell) -> bool:
+    """And memray can follow them."""
+    return _has_memray(cell) and any(growth.counter in MAPPINGS for growth in cell.growing)
+
+
 def out_of_sight(cell: Cell) -> str:
     """A sentence on the part of a leak that no profiler here can see, if there is one."""
     if cell.samples.runtime == "jvm":
         return "Only Python probes can be profiled. For a JVM, the site lists the framework's own leak warnings."
-    names = [NAMES[growth.counter] for growth in cell.growing if growth.counter not in _visible(cell)]
-    if not names:
+    unseen = [growth.counter for growth in cell.growing if growth.counter not in _visible(cell)]
+    if not unseen:
         return ""
-    return f"A heap profiler follows malloc in one process, so it cannot see the growth in {' and '.join(names)}."
+    names = " and ".join(NAMES[counter] for counter in unseen)
+    remedy = " Following mmap needs Python 3.7 or later." if MAPPINGS & set(unseen) else ""
+    return f"A heap profiler follows allocations in one process, so it cannot see the growth in {names}.{remedy}"
 
 
 def _visible(cell: Cell) -> set[Counter]:
     if cell.samples.runtime == "jvm":
         return set()
+    if _has_memray(cell):
+        return {Counter.HEAP, *MAPPINGS}
     # Before Python 3.6 small objects are in mappings of the interpreter's own, where a census still finds them.
     return {Counter.HEAP} if cell.samples.objects_in_heap else {Counter.HEAP, Counter.MAPPED}
+
+
+def _has_memray(cell: Cell) -> bool:
+    return minor(cell.python) >= (3, 7)

@@ -5,36 +5,33 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import dropwhile, groupby
 
-from matrix.explain.blocks import block_bytes
 from matrix.explain.recording import Change, Frame
 from matrix.results.model import Culprit
 
 INTERPRETER = re.compile(r"(lib)?python[\d.]*[dmtu]*(\.so[\d.]*)?")
 # These allocate only on a caller's behalf.
 RUNTIME_LIBRARY = re.compile(
-    r"(libheaptrack_preload|libc|libstdc\+\+|libc\+\+|libgcc_s|libpthread|ld-linux.*?)[-\d.]*\.so.*"
+    r"(libheaptrack_preload|_memray.*|libc|libstdc\+\+|libc\+\+|libgcc_s|libpthread|ld-linux.*?)[-\d.]*\.so.*"
 )
 RUNTIME_FUNCTION = re.compile(r"(\S+ )?(std::|__gnu_cxx::|operator new)")
 PYTHON_CODE = Frame("Python code", "python")
 # One character, or a name whose brackets open nothing.
 TOKEN = re.compile(r"operator(?:\(\)|\[\]|[<>=-]+)|\(anonymous namespace\)::|.")
+MOST_OFFSETS = 6
 
 Stack = tuple[Frame, ...]
 
 
-def native_culprits(changes: Iterable[Change], steps: int, allocator: str) -> tuple[list[Culprit], list[Culprit]]:
+def native_culprits(changes: Iterable[Change], steps: int) -> tuple[list[Culprit], list[Culprit]]:
     """By function and by library. Either list adds up to all of the growth, with what shrank as negative entries."""
     by_function: dict[Frame, dict[Stack, float]] = defaultdict(lambda: defaultdict(float))
     by_library: dict[str, float] = defaultdict(float)
     for change in changes:
         path = _telling_part(change.stack)
-        rate = change.blocks * block_bytes(change.size, allocator) / steps
+        rate = change.blocks * change.size / steps
         by_function[path[0]][path] += rate
         by_library[path[0].library] += rate
-    functions = [
-        Culprit(name=_label(frame), bytes_per_step=sum(paths.values()), stack=tuple(map(_label, _main_path(paths))))
-        for frame, paths in by_function.items()
-    ]
+    functions = [_culprit(_main_path(paths), sum(paths.values())) for paths in by_function.values()]
     return functions, [Culprit(name=name, bytes_per_step=rate) for name, rate in by_library.items()]
 
 
@@ -72,6 +69,21 @@ def _main_path(paths: dict[Stack, float]) -> Stack:
         if not longer or max(longer.values()) < half:
             return main
         main = max(longer, key=longer.__getitem__)
+
+
+def _culprit(path: Stack, rate: float) -> Culprit:
+    """In a stripped library, the nearest function with a name goes into the entry's, and offsets share a line."""
+    first, *callers = path
+    named = next((frame for frame in path if frame.is_named and frame.library == first.library), first)
+    lines = [_label(first)]
+    for (is_named, library), frames in groupby(callers, lambda frame: (frame.is_named, frame.library)):
+        if is_named:
+            lines += map(_label, frames)
+        else:
+            offsets = [frame.function for frame in frames]
+            lines.append(f"{' '.join(offsets[:MOST_OFFSETS])}{' …' * (len(offsets) > MOST_OFFSETS)} in {library}")
+    name = lines[0] if named == first else f"{lines[0]}, under {named.function}"
+    return Culprit(name=name, bytes_per_step=rate, stack=tuple(lines))
 
 
 def _label(frame: Frame) -> str:

@@ -68,6 +68,7 @@ def _allocations(explanation: Explanation) -> Iterator[str]:
         yield f"{size(culprit.bytes_per_step)} per step:"
         yield _fenced("\n".join(culprit.stack or [culprit.name]))
     yield _culprits("Library", explanation.libraries)
+    yield _culprits("Python line", explanation.lines)
     yield _culprits("Python type", explanation.types)
 
 
