@@ -10,6 +10,7 @@ from matrix.errors import BuildFailed
 
 ATTEMPTS = 3
 LOG_CHARACTERS = 8000
+FULL_DISK_ADVICE = "Free some disk with `leakmatrix clean`, or name another folder in LEAKMATRIX_CACHE."
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
@@ -18,6 +19,8 @@ _Result = TypeVar("_Result")
 class DownloadFailed(BuildFailed):
     def __init__(self, what: str, log: str) -> None:
         advice = "Check the network, proxy and certificate settings, and run the same command again."
+        if "No space left" in log:
+            what, advice = f"{what}: the disk is full", FULL_DISK_ADVICE
         super().__init__(f"could not download {what}", advice, tidy_log(log))
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from matrix.environment import intel_archive
 from matrix.environment.contents import Contents
 from matrix.environment.model import Progress
+from matrix.environment.network import FULL_DISK_ADVICE
 from matrix.environment.store import disk_use, prefix_entry, record_growth
 from matrix.errors import BuildFailed
 
@@ -52,5 +53,4 @@ def disk_errors() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        advice = "Free some disk with `leakmatrix clean`, or name another folder in LEAKMATRIX_CACHE."
-        raise BuildFailed(f"could not write the environment: {error.strerror or error}", advice) from error
+        raise BuildFailed(f"could not write the environment: {error.strerror or error}", FULL_DISK_ADVICE) from error

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import shutil
+import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -61,7 +62,7 @@ class Entry:
         with file_lock(self._beside("use"), fcntl.LOCK_SH):
             yield
             if self.is_whole:
-                os.utime(self._beside("receipt"))
+                os.utime(self._beside("receipt"), (time.time(),) * 2)  # finer than the clock of the file system
 
     @contextmanager
     def building(self) -> Iterator[None]:
