@@ -1,7 +1,7 @@
 """Garbage collection before a sample, kept cheap.
 
-With torch imported a full collection takes 100 ms. So most collections skip the old objects, and a thorough one now
-and then sees that none of those has died.
+With torch imported a full collection takes 100 ms. So most collections skip the objects that survived an earlier one,
+and a thorough one sees that none of those has died: now and then, and always before growth is called a leak.
 """
 
 import gc
@@ -11,13 +11,11 @@ MYPY = False
 if MYPY:
     from typing import Callable
 
-# A thorough collection waits for this many times its cost, or this many times the steps.
-THOROUGH_AFTER_COSTS = 50
-THOROUGH_AFTER_GROWTH = 16
-FIRST_THOROUGH_STEP = 16384
-# If one frees this much more, old objects are dying, and skipping them would pass that off as a leak.
-DYING_BYTES = 4 << 10
-CAN_FREEZE = hasattr(gc, "freeze")  # from Python 3.7
+# A thorough collection waits for this many times its cost.
+REST_PER_COST = 50
+# If one frees this much more, old objects are dying, and from then on none is skipped.
+DYING_BYTES, DYING_OBJECTS = 4 << 10, 64
+CAN_FREEZE = hasattr(gc, "freeze")  # from Python 3.7; before that, the oldest generation is skipped
 
 
 class Collector(object):
@@ -25,32 +23,21 @@ class Collector(object):
         # type: (Callable[[], int]) -> None
         self.live_bytes = live_bytes
         self.may_skip = True
-        self.due_time = 0.0
-        self.due_step = FIRST_THOROUGH_STEP
-        self.promotions = 0
+        self.due = 0.0
         self.found = 0  # unreachable objects, at the last collection
 
-    def collect(self, steps):
-        # type: (int) -> None
+    def collect(self, steps, thorough):
+        # type: (int, bool) -> None
         started = time.time()
-        if steps <= 1 or not self.may_skip:
-            self.found = gc.collect()
-        else:
-            self.collect_young()
-            if started < self.due_time and steps < self.due_step:
-                return
-            self.due_step = max(FIRST_THOROUGH_STEP, steps * THOROUGH_AFTER_GROWTH)
+        young_only = self.may_skip and steps > 1
+        self.found = gc.collect(1 if young_only and not CAN_FREEZE else 2)
+        if young_only and (thorough or started > self.due):
             self.may_skip = not self.old_objects_died()
+            young_only = False
+        if not young_only:
+            self.due = max(self.due, time.time() + REST_PER_COST * (time.time() - started))
         if self.may_skip and CAN_FREEZE:
             gc.freeze()
-        self.promotions = 0
-        self.due_time = max(self.due_time, time.time() + THOROUGH_AFTER_COSTS * (time.time() - started))
-
-    def collect_young(self):
-        # type: () -> None
-        """Without freezing, the oldest generation is left out unless the interpreter has moved objects into it."""
-        self.found = gc.collect(2 if CAN_FREEZE or gc.get_count()[2] != self.promotions else 1)
-        self.promotions = gc.get_count()[2]
 
     def old_objects_died(self):
         # type: () -> bool
@@ -59,4 +46,4 @@ class Collector(object):
             gc.unfreeze()
         # Python 2.7's small objects are not on the heap's books, so count them too.
         found = gc.collect()
-        return found > 0 and (before - self.live_bytes() > DYING_BYTES or found > DYING_BYTES // 64)
+        return found > DYING_OBJECTS or (found > 0 and before - self.live_bytes() > DYING_BYTES)

@@ -82,8 +82,8 @@ class Worker(object):
             "objects_in_heap": getattr(sys, "getallocatedblocks", lambda: 1)() == 0,
         }
 
-    def advance(self, steps, max_growth):
-        # type: (int, int) -> tuple[str, dict[str, Any]]
+    def advance(self, steps, max_growth, thorough=False):
+        # type: (int, int, bool) -> tuple[str, dict[str, Any]]
         started = clock()
         done = self.run(steps, max_growth, self.drains())
         self.drain()
@@ -92,9 +92,9 @@ class Worker(object):
             raise channel.Refusal("raised", "the probe ran without using the %s device" % self.context.device)
         collected = 0
         if self.collector.found:  # a reading walks every free block, so skip two where there is no garbage
-            collected = self.freed_by(self.collect)
+            collected = self.freed_by(lambda: self.collect(thorough))
         else:
-            self.collect()
+            self.collect(thorough)
         drains = self.drains()
         return "sample", {
             "steps": done,
@@ -169,9 +169,9 @@ class Worker(object):
         for _name, drain in self.drains():
             drain()
 
-    def collect(self):
-        # type: () -> None
-        self.collector.collect(self.steps)
+    def collect(self, thorough=False):
+        # type: (bool) -> None
+        self.collector.collect(self.steps, thorough)
         if self.drains():
             # Freeing an array is queued work too, and an engine's threads drop theirs just after the wait ends.
             time.sleep(SETTLE_SECONDS)

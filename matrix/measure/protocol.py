@@ -7,6 +7,7 @@
 {"do": "finish"}                               ->  Finished  after the probe's teardown
 {"do": "show_stack"}                               no reply: the supervisor sends SIGQUIT to the measured process
 
+With `"thorough": true`, the collection of an advance skips no old objects.
 Stepping stops early once the process has grown by `max_growth` bytes. The supervisor sends `Exited` if the measured
 process ends, and ends everything when its own input closes.
 """

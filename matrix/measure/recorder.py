@@ -39,15 +39,15 @@ class Recorder:
             self._worker = tree.Tree(family[0])
         return ready
 
-    def advance(self, steps: int, max_growth: int) -> None:
+    def advance(self, steps: int, max_growth: int, *, thorough: bool = False) -> None:
         started = time.monotonic()
-        request = {"do": "advance", "steps": steps, "max_growth": max_growth}
+        request = {"do": "advance", "steps": steps, "max_growth": max_growth, "thorough": thorough}
         sample = self._link.ask(request, Sample, STEPPING, self.deadline)
         reading = self._with_outside_view(sample.counters)
         self._append(sample, reading)
         self._samples.sync_call = sample.sync_call or self._samples.sync_call
         self._samples.driver_scope = sample.driver_scope
-        self.trace.near_limit = sample.near_limit or self._is_near_limit(reading)
+        self.trace.near_limit |= sample.near_limit or self._is_near_limit(reading)
         self._read_detail(force=self.trace.steps[-1] <= 1)
         cost = time.monotonic() - started - sample.seconds
         # Falls at once and rises slowly, so that one slow collection does not thin out the samples.

@@ -5,15 +5,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from packaging.version import InvalidVersion, Version
-
 from matrix.catalogue.model import Proof
 from matrix.environment.model import Environment, Launch, Progress
 from matrix.measure.link import Link, ProbeFailed
+from matrix.measure.proof import check_release
 from matrix.measure.protocol import Ready
 from matrix.measure.recorder import Recorder
 from matrix.running import pacing
-from matrix.samples import Failure, Samples, Trace
+from matrix.samples import Samples, Trace
 from matrix.verdict import causes
 from matrix.verdict.evidence import Evidence
 from matrix.verdict.horizons import DEFAULT_BUDGET
@@ -24,9 +23,9 @@ from matrix.verdict.rule import shares_the_device
 GRACE_SECONDS = 15.0
 # With no budget given, slow steps get room for the fewest that can show a leak and confirm it.
 LEAST_STEPS = 80
-# Bursts double until one queues this much, or lasts this long. One that queues nothing needs less time.
+# Bursts double until one piles up this much, or lasts long enough for what the earlier ones have shown.
 BURST_BYTES = 256 << 20
-BURST_SECONDS, QUIET_BURST_SECONDS = 1.0, 0.1
+QUIET_SECONDS, TELLING_SECONDS, UNCLEAR_SECONDS = 0.1, 1.0, 5.0
 LEAST_BURSTS = 3
 
 # Small Python objects go through malloc, where its books see them; and a freed block leaves those books at once,
@@ -60,7 +59,13 @@ class Trial:
 
     def _look(self, recorder: Recorder) -> list[Growth]:
         evidence = Evidence(self._samples, recorder.trace)
-        self._step_until(recorder, "measuring", lambda: bool(evidence.leaks()) or evidence.is_flat_for_long_enough())
+
+        def decided() -> bool:
+            if evidence.leaks():
+                recorder.advance(1, pacing.max_growth(self.launch.limits.memory), thorough=True)
+            return bool(evidence.leaks()) or evidence.is_flat_for_long_enough()
+
+        self._step_until(recorder, "measuring", decided)
         if leaks := evidence.leaks():
             self._rule_out_tenants(recorder, leaks)
         elif evidence.is_flat():
@@ -98,7 +103,7 @@ class Trial:
         while (left := self._seconds_left()) > 0:
             recorder.advance(pacing.next_batch(trace, recorder.sample_cost, left, memory), pacing.max_growth(memory))
             self.progress(f"{doing}, {trace.steps[-1]:,} steps")
-            if trace.near_limit or decided():
+            if decided() or trace.near_limit:
                 return
             seconds_per_step = trace.seconds[-1] / trace.steps[-1]
             if self.budget is None and trace.steps[-1] <= LEAST_STEPS:
@@ -114,10 +119,8 @@ class Trial:
             self.progress(f"{steps:,} steps without a drain")
             recorder.deadline = time.monotonic() + GRACE_SECONDS + 10 * steps * seconds_per_step
             burst = recorder.burst(steps, room)
-            piled = max(burst.drained, burst.collected)
-            long_enough = burst.seconds >= (BURST_SECONDS if piled >= causes.PILE / 8 else QUIET_BURST_SECONDS)
-            enough = long_enough or piled >= room / 2 or burst.steps < steps or steps >= trace.steps[-1]
-            if enough and len(trace.bursts) >= LEAST_BURSTS:
+            has_room = max(burst.drained, burst.collected) < room / 2 and burst.steps == steps < trace.steps[-1]
+            if len(trace.bursts) >= LEAST_BURSTS and not (has_room and burst.seconds < _burst_seconds(trace)):
                 return
             steps *= 2
 
@@ -132,19 +135,14 @@ class Trial:
         return self._end - time.monotonic()
 
 
+def _burst_seconds(trace: Trace) -> float:
+    """On a busy machine a queue fills unevenly, so a drain that returns something without a trend gets longest."""
+    if max(burst.drained for burst in trace.bursts) >= causes.PILE / 4:
+        return TELLING_SECONDS if causes.backlog(trace) else UNCLEAR_SECONDS
+    little_garbage = trace.bursts[-1].collected >= causes.OWN_GARBAGE and not causes.garbage(trace)
+    return TELLING_SECONDS if little_garbage else QUIET_SECONDS
+
+
 def _typical_step(trace: Trace) -> float:
     """Without the first, which may compile or load for minutes."""
     return (trace.seconds[-1] - trace.seconds[1]) / max(1, trace.steps[-1] - 1)
-
-
-def check_release(proof: Proof | None, installed: str) -> None:
-    if proof and proof.version and _public(installed) != _public(proof.version):
-        reason = f"Asked for {proof.distribution} {proof.version}, but this environment has {installed or 'none'}."
-        raise ProbeFailed(Failure(kind="wrong_release", reason=reason))
-
-
-def _public(version: str) -> Version | str:
-    try:
-        return Version(Version(version).public)
-    except InvalidVersion:
-        return version

@@ -43,7 +43,7 @@ def backlog(trace: Trace) -> Pile | None:
     """What a drain returns keeps pace with the burst. From a queue with a bound, it stops rising."""
     if len(trace.bursts) < 3:
         return None
-    last = trace.bursts[-1]
+    last = max(trace.bursts[-2:], key=lambda burst: burst.drained)  # the engine may have caught up in one
     shorter = [burst.drained for burst in trace.bursts if burst.steps * 3 <= last.steps]
     if shorter and last.drained >= max(PILE, 2 * max(shorter)):
         return Pile(last.drained, last.drained / last.steps)

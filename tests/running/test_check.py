@@ -29,6 +29,7 @@ CASES = Path(__file__).parents[2] / "benchmarks/cases"
         ("further/leak_under_backlog", "leak", "heap", 2048),
         ("further/collector_off", "deferred", None, None),
         ("further/ring_of_cycles", "deferred", None, None),
+        ("further/cache_of_cycles", "deferred", None, None),
         ("further/pinned_holes", "retained", None, 0),
     ],
 )

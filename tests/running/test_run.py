@@ -1,9 +1,13 @@
 import shutil
 import signal
 import sys
+from contextlib import nullcontext
 
 import pytest
 
+from matrix.catalogue.model import Proof
+from matrix.measure.link import ProbeFailed
+from matrix.measure.proof import check_release
 from tests.running.helpers import LEAKY, NOOP, SMALL, eventually, running, start, stored
 
 
@@ -126,3 +130,18 @@ def test_a_full_disk_stops_the_run_with_a_message_and_keeps_what_was_stored(cli,
     assert (done.status, list(stored(small_disk))) == (3, ["first"])
     assert "No space left on device" in done.stderr
     assert "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("asked", "installed", "is_same"),
+    [
+        ({"version": "2.2"}, "2.2.0+cpu", True),
+        ({"version": "1.8.0"}, "1.8.0.post0", False),
+        ({"version": "", "base_version": "1.8"}, "1.8.0.post2", True),
+        ({"version": "", "base_version": "1.8.0"}, "1.8.1", False),
+        ({"version": "1.0"}, "", False),
+    ],
+)
+def test_the_installed_release_must_be_the_one_asked_for(asked, installed, is_same):
+    with nullcontext() if is_same else pytest.raises(ProbeFailed):
+        check_release(Proof(distribution="demo", **asked), installed)
