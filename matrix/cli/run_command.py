@@ -60,7 +60,9 @@ def command(
     from matrix.running.runner import Runner, by_environment, local_lanes, shard
     from matrix.verdict.model import Verdict
 
-    planned = shard(plan(with_project_settings(Request(**question), Path.cwd())), *part)
+    request = with_project_settings(Request(**question), Path.cwd())
+    planned = shard(plan(request), *part)
+    backend = "docker" if request.images and backend == "auto" else backend
     station, jobs = local_station(backend, memory, jobs)
     with display(len(planned)) as shown:
         runner = Runner(out, shown, reuse=not fresh)
