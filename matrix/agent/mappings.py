@@ -57,7 +57,7 @@ def native_frames(memray, path):
         ctypes.CDLL(None).fflush(None)
         os.dup2(log, 1)
         dump.seek(0)
-        rows = re.findall(b"NATIVE_FRAME_ID ip=(\\S+) index=([0-9]+)", dump.read())
+        rows = re.findall(b"NATIVE_TRACE_INDEX ip=(\\S+) index=([0-9]+)", dump.read())
     os.close(log)
     return [(0, 0)] + [(0 if address == b"(nil)" else int(address, 16), int(caller)) for address, caller in rows]
 
