@@ -67,9 +67,9 @@ def callers(frames, index):
     while index:
         address, index = frames[index]
         symbol = Symbol()
-        if ctypes.CDLL(None).dladdr(ctypes.c_void_p(address - 1), ctypes.byref(symbol)):
+        if ctypes.CDLL(None).dladdr(ctypes.c_void_p(address), ctypes.byref(symbol)):
             library = os.path.basename(symbol.file.decode("utf-8", "replace"))
-            yield demangled(symbol.name) if symbol.name else hex(address - 1 - symbol.base), library
+            yield demangled(symbol.name) if symbol.name else hex(address - symbol.base), library
 
 
 def demangled(name):

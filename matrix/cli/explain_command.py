@@ -96,7 +96,7 @@ def _print(cell: "Cell") -> None:
 
     from matrix.cli.output import print_cell
     from matrix.explain.sentences import describe
-    from matrix.running.display import printable
+    from matrix.report.text import printable
 
     # A leak's advice is to run this very command.
     print_cell(replace(cell, advice="") if cell.explanation else cell)

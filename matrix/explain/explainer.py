@@ -16,9 +16,9 @@ from matrix.explain.sizing import leaks_mappings, lengths, visible_rate
 from matrix.explain.stacks import native_culprits
 from matrix.measure.link import ProbeFailed
 from matrix.plan.model import PlannedCell
+from matrix.report.text import printable
 from matrix.results.model import Cell, Culprit, Explanation
 from matrix.results.redaction import redact
-from matrix.running.display import printable
 from matrix.running.station import LocalStation
 
 MOST_BYTES = 6000

@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from matrix.catalogue.model import Recipe
 from matrix.environment.contents import contents_of
@@ -85,6 +86,14 @@ class Profiling:
             yield Recorder(link, Samples(), deadline), profile
 
 
-def _installed(tool: Recipe, progress: Progress) -> AbstractContextManager[Path]:
+@contextmanager
+def _installed(tool: Recipe, progress: Progress) -> Iterator[Path]:
     """In an environment of its own, so that no pin under test changes."""
-    return built_prefix(contents_of(tool, progress), progress)
+    with (
+        built_prefix(contents_of(tool, progress), progress) as prefix,
+        TemporaryDirectory(prefix="leakmatrix-") as links,
+    ):
+        # The cache's own path may be closed to a container's user, or have a space, which LD_PRELOAD splits at.
+        link = Path(links, tool.name)
+        link.symlink_to(prefix)
+        yield link

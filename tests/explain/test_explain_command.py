@@ -64,9 +64,11 @@ def test_a_native_leak_leads_into_its_library(cli, tmp_path):
 def test_symbols_are_resolved_in_a_container(cli, docker_engine):
     done = cli("explain", "multidict==4.7.0", "--probe", "multidict_iteration", "--backend", "docker", "--json")
     assert done.status == 0, done.stderr
-    stacks = [entry for entry in done.json["explanation"]["stacks"] if " in _multidict." in entry["name"]]
-    assert total(stacks) == pytest.approx(done.json["bytes_per_step"], rel=0.1)
-    assert "iter" in stacks[0]["name"]
+    explanation = done.json["explanation"]
+    assert total(explanation["stacks"]) == pytest.approx(done.json["bytes_per_step"], rel=0.05)
+    # The view that the library leaks holds on to a MultiDict, which Python code made.
+    assert any(entry["name"].startswith("multidict_keysview_new in _multidict.") for entry in explanation["stacks"])
+    assert explanation["types"][0]["name"] == "multidict._multidict.MultiDict"
 
 
 def test_mappings_are_counted_in_whole_pages(cli, write):
