@@ -83,7 +83,7 @@ def test_native_memory_that_is_freed_at_once_is_clean(jdk):
 
 
 def test_garbage_on_the_java_heap_moves_no_counter(jdk):
-    trace = record(jdk, OWN / "garbage.clj", [1, 100, 1000, 10_000])[1].traces[0]
+    trace = record(jdk, OWN / "garbage.clj", [1, 100, 1000, 30_000])[1].traces[0]
     assert max(trace.collected[2:]) < 4 << 10
     for counter in (Counter.HEAP, Counter.JAVA_HEAP):
         assert trace.counters[counter][-1] == pytest.approx(trace.counters[counter][1], abs=16 << 10)

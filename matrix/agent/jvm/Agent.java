@@ -6,6 +6,7 @@ import com.google.gson.JsonObject;
 import java.io.BufferedReader;
 import java.io.FileOutputStream;
 import java.io.FileReader;
+import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.charset.StandardCharsets;
 import java.util.HashMap;
@@ -16,7 +17,7 @@ public final class Agent {
     // Queues keep their high-water mark. Draining at a fixed pace keeps that mark from rising with the batch.
     private static final int STEPS_PER_DRAIN = 32;
     private static final long GUARD_NANOSECONDS = 5_000_000;
-    private static final long MAX_TENURED_GROWTH = 32 << 20; // the Java heap is far smaller than the memory limit
+    private static final long MAX_JAVA_GROWTH = 32 << 20; // that heap is far smaller than the memory limit
     private static final Gson JSON = new Gson();
 
     private final String source;
@@ -91,19 +92,17 @@ public final class Agent {
     private JsonObject advance(long steps, long maxGrowth) throws Throwable {
         long started = System.nanoTime();
         long addressSpace = gauges.addressSpace();
+        long tenured = gauges.tenuredBytes();
         long done = 0;
         long collected = 0;
         double seconds;
-        boolean more;
         do {
-            long wanted = Math.min(steps - done, collector.stepsPerCollection());
-            long ran = run(wanted, maxGrowth, true);
+            long ran = run(Math.min(steps - done, collector.stepsPerCollection()), maxGrowth, true);
             workload.drain();
             seconds = secondsSince(started);
             collected += collector.collectAfter(ran);
             done += ran;
-            more = ran == wanted && done < steps && gauges.addressSpace() - addressSpace <= maxGrowth;
-        } while (more);
+        } while (done < steps && !hasGrown(addressSpace, tenured, maxGrowth));
         return event(
                 "sample", "steps", done, "seconds", seconds, "collected", collected, "counters", gauges.read(),
                 "sync_call", workload.syncCall());
@@ -124,7 +123,6 @@ public final class Agent {
     private long run(long steps, long maxGrowth, boolean draining) throws Throwable {
         long addressSpace = gauges.addressSpace();
         long tenured = gauges.tenuredBytes();
-        long maxTenuredGrowth = Math.min(maxGrowth, MAX_TENURED_GROWTH);
         long nextCheck = System.nanoTime();
         long done = 0;
         while (done < steps) {
@@ -135,14 +133,20 @@ public final class Agent {
                 workload.drain();
             }
             if (System.nanoTime() - nextCheck > 0) {
-                if (gauges.addressSpace() - addressSpace > maxGrowth
-                        || gauges.tenuredBytes() - tenured > maxTenuredGrowth) {
+                // A collection in the middle of a step costs 2 KB of native memory for each class that it first finds
+                // on the stack, which adds up like a leak. So collect between steps, before the JVM has to.
+                if ((draining && gauges.edenIsHalfFull()) || hasGrown(addressSpace, tenured, maxGrowth)) {
                     break;
                 }
                 nextCheck = System.nanoTime() + GUARD_NANOSECONDS;
             }
         }
         return done;
+    }
+
+    private boolean hasGrown(long addressSpace, long tenured, long maxGrowth) throws IOException {
+        return gauges.addressSpace() - addressSpace > maxGrowth
+                || gauges.tenuredBytes() - tenured > Math.min(maxGrowth, MAX_JAVA_GROWTH);
     }
 
     private static double secondsSince(long started) {

@@ -13,6 +13,7 @@ final class Collector {
     private static final long PROGRESS_BYTES = 4 << 10;
     // A thread that stays busy this long and frees nothing is not a cleaner.
     private static final long PATIENCE_NANOSECONDS = 200_000_000;
+    private static final long LONGEST_WAIT_NANOSECONDS = 5_000_000_000L;
     private static final long WAITING_BYTES = 64 << 10;
     private static final long MIN_STEPS_PER_COLLECTION = 256;
     // HotSpot empties its pool of scratch memory every 5 s, and no option changes that.
@@ -68,7 +69,7 @@ final class Collector {
         return before - gauges.nativeBytes();
     }
 
-    /** Loading large classes fills that pool with megabytes, whose release would pass for a drain's or a collection's. */
+    /** Loading large classes leaves megabytes in HotSpot's pool, whose release would pass for a drain's doing. */
     void awaitChunkPool(long takenBySetup) throws Throwable {
         if (takenBySetup > POOL_BYTES) {
             collect();
@@ -85,17 +86,22 @@ final class Collector {
      * thread as runnable even before it gets a core, so this holds on a busy machine, where a fixed sleep would not.
      */
     private void awaitCleaners() throws IOException, InterruptedException {
-        long lowest = Long.MAX_VALUE;
-        long lastProgress = System.nanoTime();
+        long leastBytes = Long.MAX_VALUE;
+        int waitingBefore = 0;
+        long started = System.nanoTime();
+        long lastProgress = started;
         // Two quiet looks, since one thread may wake another in the middle of a look.
         for (int quiet = 0; quiet < 2; quiet = runnableThreads() > 1 ? 0 : quiet + 1) {
             Thread.sleep(1);
-            long waiting = ManagementFactory.getMemoryMXBean().getObjectPendingFinalizationCount();
-            long left = gauges.nativeBytes() + waiting;
-            if (left < lowest) {
-                lowest = left;
-                lastProgress = System.nanoTime();
-            } else if (System.nanoTime() - lastProgress > PATIENCE_NANOSECONDS) {
+            long now = System.nanoTime();
+            long bytes = gauges.nativeBytes();
+            int waiting = ManagementFactory.getMemoryMXBean().getObjectPendingFinalizationCount();
+            if (bytes < leastBytes || waiting != waitingBefore) {
+                lastProgress = now;
+            }
+            leastBytes = Math.min(leastBytes, bytes);
+            waitingBefore = waiting;
+            if (now - lastProgress > PATIENCE_NANOSECONDS || now - started > LONGEST_WAIT_NANOSECONDS) {
                 return;
             }
         }

@@ -24,6 +24,7 @@ final class Gauges {
     private final byte[] buffer = new byte[256];
     private final List<MemoryPoolMXBean> heapPools = new ArrayList<>();
     private MemoryPoolMXBean tenured;
+    private MemoryPoolMXBean eden;
 
     Gauges() throws IOException {
         for (MemoryPoolMXBean pool : ManagementFactory.getMemoryPoolMXBeans()) {
@@ -31,6 +32,8 @@ final class Gauges {
                 heapPools.add(pool);
                 if (pool.isUsageThresholdSupported()) { // the young pools have no threshold
                     tenured = pool;
+                } else if (pool.getName().contains("Eden")) {
+                    eden = pool;
                 }
             }
         }
@@ -69,6 +72,10 @@ final class Gauges {
             used += pool.getCollectionUsage().getUsed();
         }
         return used;
+    }
+
+    boolean edenIsHalfFull() {
+        return eden.getUsage().getUsed() > eden.getUsage().getCommitted() / 2;
     }
 
     long tenuredBytes() {

@@ -11,7 +11,8 @@ import java.util.regex.Pattern;
  * with the stack if mxnet.traceLeakedObjects is set, and slf4j-simple prints each with one println.
  */
 final class LeakWarnings extends PrintStream {
-    private static final Pattern WARNING = Pattern.compile("LEAK: .*?An instance of (?:class )?(\\S+) was not disposed");
+    private static final Pattern WARNING =
+            Pattern.compile("LEAK: .*?An instance of (?:class )?(\\S+) was not disposed");
     private static final String[] PLUMBING = {
         "java.", "scala.", "org.apache.mxnet.WarnIfNotDisposed", "org.apache.mxnet.NativeResource"
     };

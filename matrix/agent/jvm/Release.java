@@ -22,7 +22,8 @@ final class Release {
         }
         String group = artifact.substring(0, Math.max(0, artifact.indexOf(':')));
         String name = artifact.substring(artifact.indexOf(':') + 1);
-        Pattern named = Pattern.compile("(?:" + Pattern.quote(group + ".") + ")?" + Pattern.quote(name) + "-(\\d.*)\\.jar");
+        Pattern named =
+                Pattern.compile("(?:" + Pattern.quote(group + ".") + ")?" + Pattern.quote(name) + "-(\\d.*)\\.jar");
         for (String entry : System.getProperty("java.class.path").split(File.pathSeparator)) {
             Matcher match = named.matcher(new File(entry).getName());
             if (match.matches()) {
@@ -44,7 +45,8 @@ final class Release {
                 // A bundle may leave its classes to a sibling of the same release.
                 boolean sibling = origin.startsWith(group + ".") && origin.endsWith("-" + version + ".jar");
                 if (!sibling && !origin.equals(jar.getName())) {
-                    throw new Failure("wrong_release", module + " comes from " + origin + ", not from " + jar.getName());
+                    String reason = module + " comes from " + origin + ", not from " + jar.getName();
+                    throw new Failure("wrong_release", reason);
                 }
                 return;
             }

@@ -5,7 +5,7 @@ import java.lang.reflect.Modifier;
 import java.util.HashMap;
 import java.util.Map;
 
-/** A loaded probe: the static methods of the class Probe, which a Scala object also has, or a Clojure file's functions. */
+/** A loaded probe: the static methods of class Probe (a Scala object has them too), or a Clojure file's functions. */
 final class Workload {
     private interface Hook {
         Object call(Object argument) throws Throwable;
@@ -61,7 +61,8 @@ final class Workload {
             int parameters = method.getParameterCount();
             if (Modifier.isStatic(method.getModifiers()) && parameters <= 1) {
                 method.setAccessible(true);
-                hooks.put(method.getName(), state -> parameters == 0 ? method.invoke(null) : method.invoke(null, state));
+                Hook hook = parameters == 0 ? unused -> method.invoke(null) : state -> method.invoke(null, state);
+                hooks.put(method.getName(), hook);
             }
         }
         return hooks;
