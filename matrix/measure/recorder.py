@@ -12,7 +12,12 @@ from matrix.samples import Burst, Counter, Reading, Samples, Trace
 
 # Stop while there is still room for a last batch, a collection and the probe's teardown.
 SAFE_SHARE_OF_MEMORY = 0.8
-SAFE_COUNTS = {Counter.DESCRIPTORS: 12_000, Counter.THREADS: 3000, Counter.CHILDREN: 600}
+SAFE_LEVELS = {
+    Counter.DESCRIPTORS: 12_000,
+    Counter.THREADS: 3000,
+    Counter.CHILDREN: 600,
+    Counter.JAVA_HEAP: 256 << 20,  # half of the fixed heap that the JVM agent has
+}
 STEPPING = "step or sync"
 
 
@@ -109,5 +114,5 @@ class Recorder:
         # Forked children start out sharing their parent's pages, so only their growth counts.
         used = reading.get(Counter.RSS, 0) + children[-1] - max(children[:2])
         return used > SAFE_SHARE_OF_MEMORY * self._link.limits.memory or any(
-            reading.get(counter, 0) > safe for counter, safe in SAFE_COUNTS.items()
+            reading.get(counter, 0) > safe for counter, safe in SAFE_LEVELS.items()
         )

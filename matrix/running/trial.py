@@ -100,7 +100,8 @@ class Trial:
 
     def _step_until(self, recorder: Recorder, doing: str, decided: Callable[[], bool]) -> None:
         trace, memory = recorder.trace, self.launch.limits.memory
-        while (left := self._seconds_left()) > 0:
+        # One step even if setup took the budget: a probe that cannot step is an error, not a matter of time.
+        while (left := self._seconds_left()) > 0 or not trace.steps[-1]:
             recorder.advance(pacing.next_batch(trace, recorder.sample_cost, left, memory), pacing.max_growth(memory))
             self.progress(f"{doing}, {trace.steps[-1]:,} steps")
             if decided() or trace.near_limit:
