@@ -36,6 +36,7 @@ class Burst(Struct, frozen=True, kw_only=True):
     steps: int
     drained: int  # live bytes that the drain gave back
     collected: int = 0  # and that a collection gave back after it
+    drain_seconds: float = 0.0
 
 
 class Trace(Struct, kw_only=True, omit_defaults=True):

@@ -110,10 +110,12 @@ class Worker(object):
         # type: (int, int) -> tuple[str, dict[str, Any]]
         started = clock()
         done = self.run(steps, max_growth, [])
-        drained, seconds = self.freed_by(self.drain), clock() - started
+        queued = clock()
+        drained, ended = self.freed_by(self.drain), clock()
         return "burst", {
             "steps": done,
-            "seconds": seconds,
+            "seconds": ended - started,
+            "drain_seconds": ended - queued,
             "drained": drained,
             "collected": self.freed_by(self.collect),
         }

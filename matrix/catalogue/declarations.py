@@ -18,6 +18,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, re
     operation: str = ""
     upstream: tuple[Annotated[str, Meta(pattern=r"^https?://\S+$")], ...] = ()
     complaint: str = ""
+    on_purpose: bool = False
     applies_to: tuple[str, ...] = ()
     full: tuple[str | Selection, ...] = ()
 

@@ -14,7 +14,7 @@ from matrix.catalogue.tables import read_bytes
 from matrix.errors import UsageError
 from matrix.locations import PROBES
 
-COMMENT_MARKS = {".py": "#", ".scala": "//", ".clj": ";;"}
+COMMENT_MARKS = {".py": "#", ".scala": "//", ".clj": ";;", ".java": "//"}
 MAX_FILES = 500
 
 
@@ -63,6 +63,7 @@ def _read_probe(typed: Path) -> Probe:
         operation=settings.operation,
         upstream=settings.upstream,
         complaint=settings.complaint,
+        on_purpose=settings.on_purpose,
         requirements=_checked(script.dependencies, typed),
         devices=tuple(dict.fromkeys(settings.devices)),
         budget=settings.budget,

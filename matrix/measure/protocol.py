@@ -48,6 +48,7 @@ class BurstEnd(Event, tag="burst", kw_only=True):
     steps: int
     seconds: float
     drained: int
+    drain_seconds: float = 0.0  # the part of `seconds` that the drain took
     collected: int = 0
 
 

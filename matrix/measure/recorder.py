@@ -63,7 +63,11 @@ class Recorder:
     def burst(self, steps: int, max_growth: int) -> BurstEnd:
         request = {"do": "burst", "steps": steps, "max_growth": max_growth}
         end = self._link.ask(request, BurstEnd, STEPPING, self.deadline)
-        self.trace.bursts.append(Burst(steps=end.steps, drained=end.drained, collected=end.collected))
+        self.trace.bursts.append(
+            Burst(
+                steps=end.steps, drained=end.drained, collected=end.collected, drain_seconds=round(end.drain_seconds, 4)
+            )
+        )
         return end
 
     def pause(self, seconds: float) -> None:

@@ -67,6 +67,7 @@ class Row(Record, frozen=True, gc=False):
     reported_link: str
     probe_hash: str
     summary: str
+    on_purpose: bool  # the probe itself leaks
     is_python: bool  # for the JVM, Python only starts the probe
     position: int  # of its cell, among those that were read
 
@@ -157,6 +158,7 @@ def _row(cell: Cell, position: int) -> Row:
         reported_link=web_link(cell.reported_link),
         probe_hash=_name(cell.probe_file.sha256),
         summary=_name(cell.probe_file.summary),
+        on_purpose=cell.probe_file.on_purpose,
         is_python=cell.samples.runtime == "python",
         position=position,
     )

@@ -69,4 +69,5 @@ def _series(points: list[Point], known: list[Release]) -> Series:
         # On a Python that never had the leak, a clean cell says nothing of a fix.
         if point.verdict.is_leak_free and all(row.python in spared for row in point.rows if row.verdict.is_answer):
             point.verdict = Verdict.INCONCLUSIVE
-    return Series(points, known, spared, leak_ranges((point, point.verdict) for point in points))
+    blamable = (point for point in points if not point.row.on_purpose)
+    return Series(points, known, spared, leak_ranges((point, point.verdict) for point in blamable))

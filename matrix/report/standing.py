@@ -113,7 +113,7 @@ def standings_of(releases: Iterable[Release], all_series: Iterable[Series]) -> d
         later = reversed(list(_nearest_free(reversed(series.points))))
         for point, before, after in zip(series.points, earlier, later, strict=True):
             standings[point.release].points[series] = point
-            if point.verdict is Verdict.LEAK:
+            if point.verdict is Verdict.LEAK and not point.row.on_purpose:
                 standings[point.release].leaks.append(Leak(point, series, before, after))
         for older, newer in (pair for span in series.ranges for pair in pairwise(span.bad)):
             for release in series.between(older, newer):

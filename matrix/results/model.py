@@ -30,6 +30,7 @@ class ProbeRecord(Struct, frozen=True, kw_only=True, omit_defaults=True):
     operation: str = ""
     upstream: tuple[str, ...] = ()
     complaint: str = ""
+    on_purpose: bool = False
 
 
 class Culprit(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -65,6 +65,7 @@ def make_cell(planned: PlannedCell, origin: Origin, samples: Samples, python: st
             operation=probe.operation,
             upstream=probe.upstream,
             complaint=probe.complaint,
+            on_purpose=probe.on_purpose,
         ),
         samples=samples,
     )

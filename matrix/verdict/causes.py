@@ -10,14 +10,19 @@ from matrix.verdict.trend import Series
 
 # Less than this is a step's own temporaries, or one young generation of small objects.
 PILE = 1 * MIB
+# A shorter wait for a drain may be the scheduler's doing.
+LONG_DRAIN_SECONDS = 2.0
 # Less garbage than this at every sample comes from taking the sample.
 OWN_GARBAGE = 16 * KIB
 # The first steps allocate workspaces and page in code. What they leave with the allocator is warm-up.
 WARM_UP_STEPS = 8
 # Allocators keep a few MiB for reuse, and about a tenth more than a large process needs.
 IDLE_LEAST, IDLE_SHARE = 6 * MIB, 0.1
-# Any framework's first call pages in several MiB. A plateau is worth a verdict past that, or past a tenth of the heap.
-PLATEAU, SMALL_PLATEAU, SMALL_PLATEAU_SHARE = 16 * MIB, 512 * KIB, 0.1
+# A level counts if it holds for this many rows at the end.
+LAST_ROWS = 4
+# Any framework's first call pages in several MiB of code, and takes a MiB or two of heap. A plateau is worth a verdict
+# past that; in a small process, past a tenth of it.
+PLATEAU, HEAP_PLATEAU, SMALL_PLATEAU, SMALL_PLATEAU_SHARE = 16 * MIB, 3 * MIB, 512 * KIB, 0.1
 # A plateau counts as reached at this share of its usual level.
 REACHED = 0.95
 
@@ -40,13 +45,19 @@ def leaves_garbage(trace: Trace) -> bool:
 
 
 def backlog(trace: Trace) -> Pile | None:
-    """What a drain returns keeps pace with the burst. From a queue with a bound, it stops rising."""
+    """What a drain returns, or how long it takes, keeps pace with the burst. With a bounded queue, both stop rising."""
     if len(trace.bursts) < 3:
         return None
-    last = max(trace.bursts[-2:], key=lambda burst: burst.drained)  # the engine may have caught up in one
-    shorter = [burst.drained for burst in trace.bursts if burst.steps * 3 <= last.steps]
-    if shorter and last.drained >= max(PILE, 2 * max(shorter)):
-        return Pile(last.drained, last.drained / last.steps)
+    # On a busy machine the engine may have caught up in one of them.
+    for last in sorted(trace.bursts[-2:], key=lambda burst: -burst.drained):
+        shorter = [burst for burst in trace.bursts if burst.steps * 3 <= last.steps]
+        if not shorter or last.drained < PILE:
+            continue
+        more_memory = last.drained >= 2 * max(burst.drained for burst in shorter)
+        # With few and slow steps, the running one's temporaries outweigh the queue.
+        more_time = last.drain_seconds >= max(LONG_DRAIN_SECONDS, *(2 * burst.drain_seconds for burst in shorter))
+        if more_memory or more_time:
+            return Pile(last.drained, last.drained / last.steps)
     return None
 
 
@@ -69,14 +80,14 @@ def retention(trace: Trace) -> Plateau | None:
             return Plateau(late, _plateau(reserve).step, "device allocator")
     if not {Counter.HELD, Counter.RSS} <= counters.keys():
         return None
-    resident, held = Series(trace.steps, counters[Counter.RSS]), Series(trace.steps, counters[Counter.HELD])
-    late = min(_rise_after_warm_up(held), _rise_after_warm_up(_difference(trace, Counter.RSS, Counter.HEAP)))
-    idle = Plateau(max(late, trace.trimmed or 0), _plateau(resident).step)
-    base = resident.values[0]
-    # Even warm-up is worth a trim if that returns half of what the process started with.
-    if late >= max(IDLE_LEAST, IDLE_SHARE * base) or (trace.trimmed or 0) >= max(IDLE_LEAST, base / 2):
-        return idle
-    return None
+    resident, heap, held = (Series(trace.steps, counters[each]) for each in (Counter.RSS, Counter.HEAP, Counter.HELD))
+    unused = _difference(trace, Counter.RSS, Counter.HEAP)
+    idle = min(_rise_after_warm_up(held), _rise_after_warm_up(unused))
+    # What warm-up left counts too, if a trim returns it and it is most of what the process gained.
+    returned = min(trace.trimmed or 0, min(unused.values[-LAST_ROWS:]) - unused.values[0])
+    if returned > _plateau(heap).size:
+        idle = max(idle, returned)
+    return Plateau(idle, _plateau(resident).step) if idle >= max(IDLE_LEAST, IDLE_SHARE * resident.values[0]) else None
 
 
 def plateau(trace: Trace) -> Plateau | None:
@@ -86,10 +97,13 @@ def plateau(trace: Trace) -> Plateau | None:
     for counter in filter(trace.counters.__contains__, watched):
         values = trace.counters[counter]
         found = _plateau(Series(trace.steps, values), PLACES.get(counter, "host"))
-        small = max(SMALL_PLATEAU, SMALL_PLATEAU_SHARE * values[0])
-        exact = counter is Counter.HEAP or (counter is Counter.RSS and Counter.HEAP not in trace.counters)
-        if found.size >= (min(PLATEAU, small) if exact else PLATEAU):
+        least: float = HEAP_PLATEAU if counter is Counter.HEAP else PLATEAU
+        if counter is (Counter.HEAP if Counter.HEAP in trace.counters else Counter.RSS):
+            least = min(least, max(SMALL_PLATEAU, SMALL_PLATEAU_SHARE * values[0]))
+        if found.size >= least:
             notable.append(found)
+    if notable and Counter.RSS in trace.counters:  # what to budget for is what `top` shows
+        notable.append(_plateau(Series(trace.steps, trace.counters[Counter.RSS])))
     return max(notable, key=lambda found: found.size, default=None)
 
 
@@ -109,7 +123,7 @@ def _plateau(series: Series, place: Place = "host") -> Plateau:
 
 def _rise_after_warm_up(series: Series) -> int:
     warm = max(value for step, value in zip(series.steps, series.values, strict=True) if step <= WARM_UP_STEPS)
-    return min(series.values[-4:]) - warm
+    return min(series.values[-LAST_ROWS:]) - warm
 
 
 def _difference(trace: Trace, whole: Counter, part: Counter) -> Series:

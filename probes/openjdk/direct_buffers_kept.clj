@@ -2,6 +2,7 @@
 ;; /// script
 ;; [tool.leakmatrix]
 ;; operation = "buffer kept on purpose"
+;; on-purpose = true
 ;; applies-to = ["openjdk"]
 ;; ///
 (ns direct-buffers-kept

@@ -2,6 +2,7 @@
 # [tool.leakmatrix]
 # operation = "loss added to a total with its graph"
 # upstream = ["https://github.com/pytorch/pytorch/issues/1509"]
+# on-purpose = true
 # applies-to = ["torch"]
 # full = ["torch==1.6.0", "torch>=2.14"]
 # ///

@@ -72,6 +72,13 @@ def test_objects_that_are_kept_are_a_leak_of_the_java_heap_alone(jdk):
     assert judgement.bytes_per_step == pytest.approx(16 + 24, rel=0.05)  # the object, and the list's node
 
 
+def test_a_fast_leak_of_objects_is_judged_before_the_java_heap_is_full(jdk, write):
+    source = (OWN / "objects_kept.java").read_text().replace("new Object()", "new byte[20000]")
+    judgement = judge(measure(jdk, write("fast.java", source)))
+    assert judgement.verdict == "leak"
+    assert judgement.bytes_per_step == pytest.approx(20_000, rel=0.05)
+
+
 def test_native_memory_that_waits_for_a_finalizer_is_deferred(jdk):
     judgement = judge(measure(jdk, PROBES / "openjdk" / "deflater_dropped.scala"))
     assert judgement.verdict == "deferred"

@@ -160,3 +160,9 @@ def test_python_changes_are_marked_between_answered_releases():
 def test_a_fix_that_was_not_measured_again_is_counted_and_admitted():
     advice = standing([*history("Lc"), *history("LLLc", probe="b")], "1.0.0").advice
     assert advice == "Move to 1.3.0 to be rid of them. For 1 of them, the fix was measured only on an earlier release."
+
+
+def test_a_probe_that_leaks_on_purpose_blames_no_release():
+    cells = history("LL", probe_file=ProbeRecord(sha256="", file="", source="", on_purpose=True))
+    assert sentences(cells) == []
+    assert standing(cells, "1.0.0").leaks == []

@@ -168,6 +168,13 @@ def test_growth_of_the_process_but_not_of_live_memory_is_retained():
     assert found.plateau_bytes == pytest.approx(500 * MIB, rel=0.02)
 
 
+@pytest.mark.parametrize(("trimmed", "verdict"), [(8 * MIB, "retained"), (0, "clean")])
+def test_an_array_that_was_freed_is_retained_if_a_trim_returns_it(trimmed, verdict):
+    samples = run(heap=flat, held=cache(8 * MIB, 1), rss=cache(8 * MIB, 1))
+    samples.traces[0].trimmed = trimmed
+    assert judge(samples).verdict == verdict
+
+
 def bursts(samples, drained=flat, collected=flat):
     samples.sync_call = "mx.nd.waitall()"
     samples.traces[0].bursts = [
@@ -183,6 +190,15 @@ def test_a_drain_that_returns_more_for_each_longer_burst_is_a_backlog():
         256 * KIB,
         "Call mx.nd.waitall() in the loop.",
     )
+
+
+def test_slow_steps_whose_drain_grows_longer_are_a_backlog_under_their_temporaries():
+    samples = run(3.0, heap=flat)
+    seen = [(2, 67, 5.5), (4, 27, 11.0), (8, 77, 23.0)]  # SSD inference: steps, MiB and seconds
+    samples.traces[0].bursts = [
+        Burst(steps=steps, drained=size * MIB, drain_seconds=wait) for steps, size, wait in seen
+    ]
+    assert judge(samples).verdict == "backlog"
 
 
 def test_a_queue_with_a_bound_is_no_backlog():
