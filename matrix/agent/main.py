@@ -6,7 +6,7 @@ import sys
 import types
 
 if __name__ == "__main__":
-    sys.dont_write_bytecode = True
+    sys.dont_write_bytecode = not getattr(sys, "pycache_prefix", None)  # nothing goes beside the user's files
     folder = os.path.dirname(os.path.abspath(__file__))
     sys.path[:] = [entry for entry in sys.path if os.path.realpath(entry) != os.path.realpath(folder)]
     package = sys.modules["_leakmatrix"] = types.ModuleType("_leakmatrix")

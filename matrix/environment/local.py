@@ -34,7 +34,9 @@ class LocalEnvironment:
     def start(self, launch: Launch) -> Iterator[Process]:
         inherited = {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name)}
         with scratch() as home:
-            variables = inherited | {"HOME": str(home)} | self.contents.variables(str(self.prefix))
+            # Compiling torch anew takes seconds of each start.
+            own = {"HOME": str(home), "PYTHONPYCACHEPREFIX": str(self.prefix / "bytecode")}
+            variables = inherited | own | self.contents.variables(str(self.prefix))
             with start_agent(self.prefix / "bin" / "python", launch, variables) as process:
                 yield process
 
