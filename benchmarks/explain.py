@@ -3,7 +3,6 @@
 Set LEAKMATRIX_BENCH_RESULTS to a results folder to reuse its cells, and the explanations stored with them.
 """
 
-import json
 import os
 import re
 import tempfile
@@ -27,9 +26,5 @@ def measure() -> dict[str, float]:
             stacks = cell["explanation"].get("stacks", []) if cell["explanation"] else []
             inside = sum(each["bytes_per_step"] for each in stacks if re.search(f" in {libraries}", each["name"]))
             note(probe, cell["verdict"], cell["bytes_per_step"], [each["name"] for each in stacks[:2]])
-            figures[f"{probe}_share_in_framework"] = round(inside / cell["bytes_per_step"], 3) if inside else 0.0
+            figures[f"{probe}_share_in_framework"] = inside / sum(each["per_step"] for each in cell["growing"])
     return figures
-
-
-if __name__ == "__main__":
-    print(json.dumps(measure(), indent=2))

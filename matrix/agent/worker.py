@@ -92,7 +92,7 @@ class Worker(object):
             raise channel.Refusal("raised", "the probe ran without using the %s device" % self.context.device)
         collected = 0
         if self.collector.found:  # a reading walks every free block, so skip two where there is no garbage
-            collected = self.freed_by(lambda: self.collect(thorough))
+            collected = self.collected(thorough)
         else:
             self.collect(thorough)
         drains = self.drains()
@@ -117,7 +117,7 @@ class Worker(object):
             "seconds": ended - started,
             "drain_seconds": ended - queued,
             "drained": drained,
-            "collected": self.freed_by(self.collect),
+            "collected": self.collected(),
         }
 
     def trim(self):
@@ -178,6 +178,12 @@ class Worker(object):
             # Freeing an array is queued work too, and an engine's threads drop theirs just after the wait ends.
             time.sleep(SETTLE_SECONDS)
             self.drain()
+
+    def collected(self, thorough=False):
+        # type: (bool) -> int
+        """Nothing if there was no garbage: other threads free memory at the same time."""
+        freed = self.freed_by(lambda: self.collect(thorough))
+        return freed if self.collector.found else 0
 
     def freed_by(self, action):
         # type: (Callable[[], None]) -> int

@@ -47,7 +47,7 @@ def command(
     probe = load_probe(file)
     planned = PlannedCell(
         release=Release(package="", version=""),
-        source=Interpreter(_interpreter(pythons[0]) if pythons else Path(sys.executable)),
+        source=Interpreter(find_interpreter(pythons[0]) if pythons else Path(sys.executable)),
         proof=None,
         probe=probe,
         device=(*devices, *probe.devices, "cpu")[0],
@@ -70,7 +70,7 @@ def _builds_nothing() -> NoReturn:
     raise UsageError("check builds and installs nothing", "For --with or --backend docker, use `leakmatrix run`.")
 
 
-def _interpreter(name: str) -> Path:
+def find_interpreter(name: str) -> Path:
     if found := shutil.which(Path(name).expanduser()) or shutil.which(f"python{name}"):
         return Path(found).absolute()
     raise UsageError(f"no interpreter {name} here", "Give its path. `leakmatrix run --python X.Y` installs one.")

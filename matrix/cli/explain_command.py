@@ -70,7 +70,7 @@ def command(
 def _one_cell(target: str | None, request: "Request", backend: str) -> "PlannedCell":
     from msgspec.structs import replace
 
-    from matrix.cli.check_command import _interpreter
+    from matrix.cli.check_command import find_interpreter
     from matrix.plan.planner import plan
     from matrix.plan.settings import with_project_settings
 
@@ -81,7 +81,7 @@ def _one_cell(target: str | None, request: "Request", backend: str) -> "PlannedC
     elif backend == "docker" or request.requirements:
         raise UsageError("with no TARGET, explain builds nothing", "For --with or --backend docker, name a release.")
     else:
-        python = _interpreter(request.pythons[0]) if request.pythons else sys.executable
+        python = find_interpreter(request.pythons[0]) if request.pythons else sys.executable
         cells = plan(replace(request, pythons=(str(python),)))
     releases = list(dict.fromkeys(cell.release for cell in cells))
     if len(releases) > 1:

@@ -1,4 +1,4 @@
-"""The image under all others. It only has to give glibc and a shell; the rest comes from the lock."""
+"""The image under all others. It only has to give glibc, libstdc++ and a shell; the rest comes from the lock."""
 
 import os
 import platform
@@ -54,12 +54,18 @@ def obtain_base(engine: docker.APIClient, say: Progress) -> str:
 def make_base(engine: docker.APIClient, say: Progress) -> None:
     program = shutil.which("mmdebstrap")
     if not program:
-        advice = f"Install it (apt-get install mmdebstrap), or name any image with glibc 2.28 in {BASE_VARIABLE}."
+        advice = f"Install it (apt-get install mmdebstrap), or name any image with glibc 2.28 and libstdc++ in {BASE_VARIABLE}."
         raise LeakmatrixError("mmdebstrap is not installed", advice)
     suite, sources = _debian_sources()
     say(f"making a Debian {suite} base with mmdebstrap")
     with scratch() as folder, (folder / "base.tar").open("w+b") as archive:
-        options = ["--variant=essential", "--format=tar", f"--customize-hook={_FORGET_THIS_MACHINE}"]
+        # manylinux wheels take libstdc++ from the system.
+        options = [
+            "--variant=essential",
+            "--include=libstdc++6",
+            "--format=tar",
+            f"--customize-hook={_FORGET_THIS_MACHINE}",
+        ]
         done = subprocess.run(
             [program, *options, suite, "-", *sources], stdin=subprocess.DEVNULL, stdout=archive, stderr=subprocess.PIPE
         )

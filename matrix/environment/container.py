@@ -109,15 +109,13 @@ def _mounts(launch: Launch, run: Path) -> list[Mount]:
 
 def _confinement(launch: Launch) -> dict[str, Any]:
     memory = launch.limits.memory
-    # An image's /root is closed to other users, and would hide a tool that is mounted under it.
-    open_root = {"/root": "mode=755"} if any(tool.is_relative_to("/root") for tool in launch.tools) else {}
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     return {
         "network_mode": "none",
         "cap_drop": ["ALL"],
         "security_opt": ["no-new-privileges"],
         "read_only": True,
-        "tmpfs": {"/tmp": f"exec,mode=1777,size={memory}", **open_root},
+        "tmpfs": {"/tmp": f"exec,mode=1777,size={memory}"},
         "shm_size": memory,
         "mem_limit": memory,
         "memswap_limit": memory,

@@ -5,6 +5,7 @@
 {"do": "burst", "steps", "max_growth"}         ->  BurstEnd  step with no drain; then drain, then collect
 {"do": "trim"}                                 ->  Trimmed
 {"do": "finish"}                               ->  Finished  after the probe's teardown
+{"do": "profile", ...}                             for `explain`: see `matrix.explain`
 {"do": "show_stack"}                               no reply: the supervisor sends SIGQUIT to the measured process
 
 With `"thorough": true`, the collection of an advance skips no old objects.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePath
 
-from matrix.report.markdown import _literal
+from matrix.report.markdown import literal
 from matrix.report.rates import loss, outcome
 from matrix.report.rows import SENTENCE_LIMIT, Row, newest_rows
 from matrix.report.text import one_line, printable, size
@@ -97,7 +97,7 @@ def _environment(cell: Cell) -> Iterator[str]:
 
 
 def _text(text: str) -> str:
-    return _literal(one_line(text, SENTENCE_LIMIT))
+    return literal(one_line(text, SENTENCE_LIMIT))
 
 
 def _bullets(sentences: Iterable[str]) -> str:

@@ -36,9 +36,9 @@ def _blocks(overview: Overview) -> Iterator[str]:
     verdicts = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
     yield f"{plural(len(overview.rows), 'cell')}: {verdicts}.\n"
     for finding in (*overview.leaks, *overview.false_alarms):
-        yield f"- {_literal(finding.sentence)}"
+        yield f"- {literal(finding.sentence)}"
     for sentence, _ in overview.disagreements:
-        yield f"- {_literal(sentence)}"
+        yield f"- {literal(sentence)}"
     packages = grouped(overview.releases, lambda release: release.package).values()
     tables = [band for releases in packages for band in bands(releases, RELEASES_IN_A_TABLE)]
     yield from map(_table, tables[:MOST_TABLES])
@@ -61,11 +61,9 @@ def _table(releases: Sequence[Release]) -> str:
 
 
 def _line(values: Sequence[str]) -> str:
-    cells = (
-        "<br>".join("**leak**" if part == "leak" else _literal(part) for part in one.split("\n")) for one in values
-    )
+    cells = ("<br>".join("**leak**" if part == "leak" else literal(part) for part in one.split("\n")) for one in values)
     return f"| {' | '.join(cells)} |"
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", text.strip())

@@ -63,12 +63,13 @@ def backlog(trace: Trace) -> Pile | None:
 
 def garbage(trace: Trace) -> Pile | None:
     usual = median(trace.collected[len(trace.collected) // 2 :])
-    size = int(max([usual, *(burst.collected for burst in trace.bursts)]))
+    telling = [burst for burst in trace.bursts if burst.collected >= PILE / 4]
+    # One burst alone may have caught a thread that was just ending.
+    size = int(max([usual, *(burst.collected for burst in telling if len(telling) > 1)]))
     if size < PILE or not trace.bursts:
         return None
     # Once automatic collections set in they hide part of it, so take the burst that shows the most for each step.
-    telling = [burst for burst in trace.bursts if burst.collected >= PILE / 4] or trace.bursts
-    return Pile(size, max(burst.collected / burst.steps for burst in telling))
+    return Pile(size, max(burst.collected / burst.steps for burst in telling or trace.bursts))
 
 
 def retention(trace: Trace) -> Plateau | None:
@@ -118,7 +119,7 @@ def _plateau(series: Series, place: Place = "host") -> Plateau:
     start, settled = series.values[0], series.last(0.5).values
     level = start + REACHED * (median(settled) - start)
     step = next((step for step, value in zip(series.steps, series.values, strict=True) if value >= level), 0)
-    return Plateau(max(settled) - start, max(1, step), place)
+    return Plateau(max(series.values) - start, max(1, step), place)
 
 
 def _rise_after_warm_up(series: Series) -> int:

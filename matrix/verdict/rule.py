@@ -8,11 +8,12 @@ from matrix.verdict import causes, horizons
 from matrix.verdict.evidence import DRIFTS_TO_LEAK, GROWTH_SHARE, Evidence
 from matrix.verdict.gauges import PLACES
 from matrix.verdict.model import Growth, Judgement, Verdict
-from matrix.verdict.trend import Series
+from matrix.verdict.trend import SIGMAS, Series
 from matrix.verdict.wording import Wording
 
 # A leak needs its horizon, then a second process; either may run slower than the first try did.
 BUDGET_MARGIN = 2.5
+MAPPINGS = (Counter.MAPPED, Counter.SHARED)
 
 
 def judge(samples: Samples) -> Judgement:
@@ -56,7 +57,8 @@ def _leak(samples: Samples, leaks: list[Growth]) -> Judgement:
     trace, say = samples.traces[0], Wording(samples)
     in_bytes = [leak for leak in leaks if leak.counter not in COUNTS]
     main = max(in_bytes or leaks, key=lambda leak: leak.per_step)
-    rate = sum(leak.per_step for leak in in_bytes)
+    counted = _without_untouched_pages(in_bytes, trace)
+    rate = sum(leak.per_step for leak in counted)
     exact = main.counter is not Counter.DRIVER and bool(in_bytes)
     filled = (
         causes.plateau_under_leak(Series(trace.steps, trace.counters[main.counter]), main.per_step) if exact else None
@@ -65,11 +67,11 @@ def _leak(samples: Samples, leaks: list[Growth]) -> Judgement:
     steps_per_second = (trace.steps[-1] - trace.steps[late]) / max(1e-6, trace.seconds[-1] - trace.seconds[late])
     return Judgement(
         verdict=Verdict.LEAK,
-        reason=say.leak(leaks, filled),
+        reason=say.leak(leaks, filled, None if counted == in_bytes else rate),
         advice=say.leak_advice(leaks),
         steps=trace.steps[-1],
         bytes_per_step=_rounded(rate),
-        interval=(_rounded(sum(leak.low for leak in in_bytes)), _rounded(sum(leak.high for leak in in_bytes))),
+        interval=(_rounded(sum(leak.low for leak in counted)), _rounded(sum(leak.high for leak in counted))),
         place=PLACES.get(main.counter, "host"),
         growing=tuple(
             Growth(
@@ -82,6 +84,23 @@ def _leak(samples: Samples, leaks: list[Growth]) -> Judgement:
         plateau_bytes=filled and filled.size,
         plateau_step=filled and filled.step,
     )
+
+
+def _without_untouched_pages(leaks: list[Growth], trace: Trace) -> list[Growth]:
+    """A lost JIT buffer or thread stack is mostly address space. Beside a heap leak, only its resident part counts."""
+    mappings = sum(leak.per_step for leak in leaks if leak.counter in MAPPINGS)
+    others = [leak for leak in leaks if leak.counter not in MAPPINGS]
+    heap = sum(leak.per_step for leak in others if leak.counter is Counter.HEAP)
+    if not (mappings and heap and Counter.RSS in trace.counters):
+        return leaks
+    line = Series(trace.steps, trace.counters[Counter.RSS]).last(GROWTH_SHARE).line
+    touched, margin = max(0.0, line.slope - heap), SIGMAS * line.error
+    if touched + margin >= mappings / 2:
+        return leaks
+    return [
+        *others,
+        Growth(counter=Counter.RSS, per_step=touched, low=max(0.0, touched - margin), high=touched + margin),
+    ]
 
 
 def _not_a_leak(evidence: Evidence) -> Judgement:

@@ -47,7 +47,7 @@ class Wording:
         )
         return f"{_capital(parts)}, over {self.length()}"
 
-    def leak(self, leaks: list[Growth], filled: Plateau | None) -> str:
+    def leak(self, leaks: list[Growth], filled: Plateau | None, resident: float | None) -> str:
         how = (
             "seen from outside"
             if self.samples.outside
@@ -56,7 +56,8 @@ class Wording:
         first = (
             f" Before that, {units.size(filled.size)} came in the first {self.length(filled.step)}." if filled else ""
         )
-        return f"{self.growth(leaks)}, {how}.{first}{self._driver_scope()}"
+        untouched = f" Most of those mappings are never touched, so it costs {self.rate(resident)}." if resident else ""
+        return f"{self.growth(leaks)}, {how}.{untouched}{first}{self._driver_scope()}"
 
     def leak_advice(self, leaks: list[Growth]) -> str:
         if self.samples.outside:

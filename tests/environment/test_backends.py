@@ -27,6 +27,11 @@ def test_a_real_framework_runs_from_its_bundled_lock(backend, evaluate):
     assert environment.origin.lock == choose_backend("local", print).identify(recipe, print).lock
 
 
+def test_a_wheel_finds_the_system_libraries_that_manylinux_promises(backend, evaluate):
+    with backend.prepare(catalogue_recipes(["ujson"])[1], print) as environment:
+        assert evaluate(environment, "ujson.__version__", "import ujson") == "5.4.0"  # it links libstdc++
+
+
 def test_the_agent_runs_on_python_27(backend, evaluate):
     with backend.prepare(Recipe(name="six", python="2.7", pypi=("six==1.16.0",)), print) as environment:
         assert evaluate(environment, "[sys.version[:3], six.__version__]", "import six") == ["2.7", "1.16.0"]

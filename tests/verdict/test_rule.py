@@ -151,6 +151,12 @@ def test_resident_memory_is_not_counted_beside_the_heap():
     assert judge(run(heap=line(4096), rss=line(4096))).bytes_per_step == 4096
 
 
+def test_untouched_mappings_beside_a_heap_leak_count_as_far_as_they_are_resident():
+    found = judge(run(1e-2, heap=line(5800), mapped=line(256 * KIB), rss=line(5800 + 4096)))
+    assert found.bytes_per_step == 5800 + 4096
+    assert {growth.counter: growth.per_step for growth in found.growing} == {"heap": 5800, "mapped": 256 * KIB}
+
+
 def test_memory_lost_inside_a_region_mapped_up_front_is_a_leak():
     found = judge(run(heap=flat, held=flat, mapped=flat, rss=line(4096)))
     assert (found.verdict, found.growing[0].counter) == ("leak", "rss")
@@ -212,6 +218,10 @@ def test_a_leak_under_a_backlog_is_a_leak():
 def test_memory_that_a_collection_returns_is_deferred():
     found = bursts(run(heap=flat), collected=line(16 * KIB))
     assert (found.verdict, found.bytes_per_step) == ("deferred", 16 * KIB)
+
+
+def test_memory_that_happens_to_go_during_one_collection_is_not_deferred():
+    assert bursts(run(heap=flat), collected=lambda steps: 9 * MIB * (steps == 4)).verdict == "clean"
 
 
 @quick
