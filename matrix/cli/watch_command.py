@@ -85,6 +85,4 @@ def _print_plot(cell: "Cell") -> None:
     low, high = min(values), max(values)
     span = max(high - low, len(BARS) * DRIFT[Counter.RSS])
     bars = "".join(BARS[round((len(BARS) - 1) * (value - low) / span)] for value in values)
-    click.echo(
-        f"{bars}\nResident memory over {units.duration(cell.steps / 1000)}, from {units.size(low)} to {units.size(high)}."
-    )
+    click.echo(f"{bars}\nRSS over {units.duration(cell.steps / 1000)}, from {units.size(low)} to {units.size(high)}.")

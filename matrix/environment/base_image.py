@@ -54,7 +54,7 @@ def obtain_base(engine: docker.APIClient, say: Progress) -> str:
 def make_base(engine: docker.APIClient, say: Progress) -> None:
     program = shutil.which("mmdebstrap")
     if not program:
-        advice = f"Install it (apt-get install mmdebstrap), or name any image with glibc 2.28 and libstdc++ in {BASE_VARIABLE}."
+        advice = f"Install it (apt-get install mmdebstrap), or name another base image in {BASE_VARIABLE}."
         raise LeakmatrixError("mmdebstrap is not installed", advice)
     suite, sources = _debian_sources()
     say(f"making a Debian {suite} base with mmdebstrap")

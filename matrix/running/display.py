@@ -59,9 +59,8 @@ class _Log:
             count = f"{self._done}/{self._total}" if self._total else f"{self._done}"
             rate = f", {units.size(cell.bytes_per_step)} per step" if cell.bytes_per_step else ""
             device = f" on {cell.device}" * (cell.device != "cpu")
-            say(
-                f"[{count}] {cell.package} {cell.version} {cell.probe}{device}: {cell.verdict}{rate}{note and f' ({note})'}"
-            )
+            note = note and f" ({note})"
+            say(f"[{count}] {cell.package} {cell.version} {cell.probe}{device}: {cell.verdict}{rate}{note}")
 
 
 class _Live(_Log):

@@ -122,7 +122,7 @@ class Runner:
         return cell
 
     def settle_missing_apis(self, cells: list[Cell]) -> list[Cell]:
-        """A name that a probe cannot find is the release's lack if the probe runs on another, and else its own fault."""
+        """A name that a probe cannot find is the release's lack if the probe runs on another, and else its fault."""
         working = {(cell.package, cell.probe) for cell in cells if cell.steps}
         return [self._as_lacking(cell) if (cell.package, cell.probe) in working else cell for cell in cells]
 

@@ -61,7 +61,7 @@ class Wording:
 
     def leak_advice(self, leaks: list[Growth]) -> str:
         if self.samples.outside:
-            return "From outside, a queue or a large cache looks the same: put the operation in a probe to tell them apart."
+            return "From outside, a queue or a filling cache looks the same: write a probe to tell them apart."
         if any(leak.counter in COUNTS for leak in leaks):
             return "Close or join what a step opens; if the package opens it, change release or report it."
         return (

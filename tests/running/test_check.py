@@ -84,7 +84,11 @@ def test_a_probe_saved_on_windows_runs(cli, tmp_path):
 
 
 def test_a_failure_is_stored_without_secrets_or_home_paths(cli, write, tmp_path):
-    source = "import os\ndef step(state):\n    raise ValueError(os.environ['GIVEN'], os.environ['API_TOKEN'], os.path.expanduser('~/x'))"
+    source = """
+        import os
+        def step(state):
+            raise ValueError(os.environ["GIVEN"], os.environ["API_TOKEN"], os.path.expanduser("~/x"))
+    """
     done = cli(
         "check", write("tells.py", source), "--env", "GIVEN=hunter2222", "--out", "out", env={"API_TOKEN": "abcdef12"}
     )

@@ -32,7 +32,7 @@ def test_a_plain_mxnet_loop_is_a_backlog_and_names_the_call_to_add(cli):
 
 def test_the_agent_runs_on_python_2_7_and_sees_its_small_objects(cli, write):
     probes = {
-        "objects": "def setup(ctx):\n    print 'two'\n    return [None]\ndef step(last):\n    last[0] = ('x' * 9, last[0])",
+        "objects": "print 'two'\nlast = [None]\ndef step(state):\n    last[0] = ('x' * 9, last[0])",
         "noop": NOOP,
         "raises": "def step(state):\n    raise ValueError('caf\\xe9')",
     }
