@@ -81,8 +81,8 @@ def _leak(samples: Samples, leaks: list[Growth]) -> Judgement:
         ),
         bytes_per_million_steps=_rounded(rate * 1e6),
         bytes_per_hour=_rounded(rate * steps_per_second * 3600),
-        plateau_bytes=filled and filled.size,
-        plateau_step=filled and filled.step,
+        plateau_bytes=filled.size if filled else None,
+        plateau_step=filled.step if filled else None,
     )
 
 
@@ -124,8 +124,8 @@ def _not_a_leak(evidence: Evidence) -> Judgement:
         bytes_per_step=_rounded(pile.per_step) if pile else 0.0,
         place=level.place if level else "host" if pile else None,
         floor_bytes_per_step=_rounded(evidence.floor()),
-        plateau_bytes=level and level.size,
-        plateau_step=level and level.step,
+        plateau_bytes=level.size if level else None,
+        plateau_step=level.step if level else None,
     )
 
 
