@@ -2,12 +2,14 @@
 
 import mmap
 import os
+import resource
 
 from . import allocators
 
 HAS_PROC = os.path.exists("/proc/self/statm")
 MAPPING_LIMIT = "/proc/sys/vm/max_map_count"
 SAFE_SHARE_OF_MAPPINGS = 0.6
+SAFE_ADDRESS_ROOM = 512 << 20  # several batches of the fastest leak
 RECOUNT_PAGES = 4096  # a mapping takes at least a page
 
 
@@ -30,17 +32,19 @@ class Gauges(object):
                 shared=total - private,
                 rss=resident,
                 descriptors=len(os.listdir("/proc/self/fd")),
-                threads=len(os.listdir("/proc/self/task")),
+                threads=threads(),
             )
         return counters
 
     def nears_mapping_limit(self):
         # type: () -> bool
-        """At the kernel's limit mmap fails, often in silence, and a leak of mappings would then look flat."""
+        """At the kernel's limits mmap and malloc fail, often in silence, and a leak would then look flat."""
         size = address_space()[0]
         if not os.path.exists(MAPPING_LIMIT) or size - self.counted_at < RECOUNT_PAGES * mmap.PAGESIZE:
             return False
-        self.counted_at = size
+        has_grown, self.counted_at = self.counted_at > 0, size
+        if has_grown and address_room(size) < SAFE_ADDRESS_ROOM:
+            return True
         with open("/proc/self/maps", "rb") as mappings, open(MAPPING_LIMIT, "rb") as limit:
             return sum(1 for _ in mappings) > SAFE_SHARE_OF_MAPPINGS * int(limit.read())
 
@@ -66,3 +70,20 @@ def address_space():
     pages = os.read(descriptor, 256).split()
     os.close(descriptor)
     return int(pages[0]) * mmap.PAGESIZE, int(pages[1]) * mmap.PAGESIZE, int(pages[5]) * mmap.PAGESIZE
+
+
+def address_room(size):
+    # type: (int) -> float
+    """What is left under `ulimit -v` and, where the kernel does not overcommit, under its limit."""
+    limit = resource.getrlimit(resource.RLIMIT_AS)[0]
+    room = float("inf") if limit == resource.RLIM_INFINITY else limit - size
+    with open("/proc/sys/vm/overcommit_memory") as mode, open("/proc/meminfo") as lines:
+        if mode.read().strip() != "2":
+            return room
+        kibibytes = {line.split(":")[0]: int(line.split()[1]) for line in lines}
+    return min(room, (kibibytes["CommitLimit"] - kibibytes["Committed_AS"]) << 10)
+
+
+def threads():
+    # type: () -> int
+    return len(os.listdir("/proc/self/task")) if HAS_PROC else 0

@@ -10,6 +10,7 @@ import time
 
 from . import channel, devices, frameworks, probe
 from .collector import Collector
+from .ending_threads import EndingThreads
 from .gauges import Gauges, address_space
 from .proof import Installed
 
@@ -74,6 +75,7 @@ class Worker(object):
         self.probe = probe.load(self.path)
         self.state = self.probe.setup(self.context) if hasattr(self.probe, "setup") else None
         self.check_imports()
+        self.ending_threads = EndingThreads()
         return "ready", {
             "python": "%d.%d" % sys.version_info[:2],
             "version": found,
@@ -90,6 +92,7 @@ class Worker(object):
         seconds = clock() - started
         if done == self.steps > 0 and not self.device.in_use():
             raise channel.Refusal("raised", "the probe ran without using the %s device" % self.context.device)
+        self.ending_threads.wait()
         collected = 0
         if self.collector.found:  # a reading walks every free block, so skip two where there is no garbage
             collected = self.collected(thorough)
@@ -110,6 +113,7 @@ class Worker(object):
         # type: (int, int) -> tuple[str, dict[str, Any]]
         started = clock()
         done = self.run(steps, max_growth, [])
+        self.ending_threads.wait()
         queued = clock()
         drained, ended = self.freed_by(self.drain), clock()
         return "burst", {

@@ -23,6 +23,8 @@ from matrix.verdict.rule import shares_the_device
 GRACE_SECONDS = 15.0
 # With no budget given, slow steps get room for the fewest that can show a leak and confirm it.
 LEAST_STEPS = 80
+# And a second process gets this much of the first one's time: it may have the same cache to fill.
+CONFIRMING_TIME = 1.5
 # Bursts double until one piles up this much, or lasts long enough for what the earlier ones have shown.
 BURST_BYTES = 256 << 20
 QUIET_SECONDS, TELLING_SECONDS, UNCLEAR_SECONDS = 0.1, 1.0, 5.0
@@ -50,6 +52,8 @@ class Trial:
         try:
             with self._fresh_process() as recorder:
                 leaks = self._look(recorder)
+            if leaks and self.budget is None:
+                self._end = max(self._end, time.monotonic() + CONFIRMING_TIME * (time.monotonic() - self._started))
             if leaks and self._seconds_left() > 0:
                 with self._fresh_process() as recorder:
                     self._confirm(recorder, leaks)

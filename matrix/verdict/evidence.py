@@ -104,7 +104,7 @@ def _sustained(gauge: Gauge) -> Growth | None:
 
 
 def _runaway(gauge: Gauge, near_limit: bool) -> Growth | None:
-    span = gauge.series.last_rise(gauge.too_much, GROWTH_ROWS)
+    span = gauge.series.last_rise(gauge.too_much_for_a_cache, GROWTH_ROWS)
     if near_limit and not (span and span.is_steady()):
         # Only what drove the process to its limit: that accounts for most of the recent rise in size.
         span = gauge.series.last_rise(gauge.too_much // 16, GROWTH_ROWS_AT_LIMIT)

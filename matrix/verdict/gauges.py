@@ -34,6 +34,9 @@ BACKSTOP_DRIFT = 8 * MIB
 # 570 MB; 1,024 descriptors is the usual limit; and no pool has 1,000 threads or 200 workers.
 TOO_MANY = {Counter.DESCRIPTORS: 700, Counter.THREADS: 1000, Counter.CHILDREN: 200}
 TOO_MANY_BYTES = 1536 * MIB
+# Pages that are never touched cost nothing, so they get further: OpenVINO's cache of compiled kernels maps 5 GiB.
+TOO_MUCH_ADDRESS_SPACE = 16 * 1024 * MIB
+ADDRESS_SPACE = (Counter.HEAP, Counter.MAPPED, Counter.SHARED)
 
 PLACES: dict[Counter, Place] = {Counter.DEVICE_ALLOCATED: "device allocator", Counter.DRIVER: "driver"}
 
@@ -44,6 +47,7 @@ class Gauge:
     series: Series
     drift: int
     backstop: bool = False  # need not be flat, and counts only if it grows steadily while no other does
+    resident_share: float = 1.0  # of its growth
 
     @property
     def in_bytes(self) -> bool:
@@ -52,6 +56,10 @@ class Gauge:
     @property
     def too_much(self) -> int:
         return TOO_MANY.get(self.counter, TOO_MANY_BYTES)
+
+    @property
+    def too_much_for_a_cache(self) -> int:
+        return round(self.too_much / max(self.resident_share, TOO_MANY_BYTES / TOO_MUCH_ADDRESS_SPACE))
 
 
 def gauges(trace: Trace) -> list[Gauge]:
@@ -64,7 +72,7 @@ def gauges(trace: Trace) -> list[Gauge]:
         columns.pop(Counter.SHARED, None)
     backstop = Counter.HEAP in columns
     found = [
-        Gauge(counter, Series(trace.steps, values), DRIFT[counter])
+        Gauge(counter, Series(trace.steps, values), DRIFT[counter], resident_share=_resident_share(trace, counter))
         for counter, values in columns.items()
         if not (counter is Counter.RSS and backstop)
     ]
@@ -75,6 +83,13 @@ def gauges(trace: Trace) -> list[Gauge]:
             Gauge(Counter.RSS, Series(trace.steps, _less(columns[Counter.RSS], ever_held)), BACKSTOP_DRIFT, True)
         )
     return found
+
+
+def _resident_share(trace: Trace, counter: Counter) -> float:
+    if counter not in ADDRESS_SPACE or Counter.RSS not in trace.counters:
+        return 1.0
+    grown, resident = (trace.counters[each][-1] - trace.counters[each][0] for each in (counter, Counter.RSS))
+    return min(1.0, resident / grown) if grown > 0 else 1.0
 
 
 def _less(values: list[int], others: list[int] | None) -> list[int]:

@@ -8,6 +8,8 @@ DEFAULT_BUDGET = 120.0
 # entries; slower ones the 5,000 of OpenVINO and the 1,024 of oneDNN; the slowest get what a person would wait for.
 Horizons = tuple[tuple[int, float], ...]
 LEAK: Horizons = ((131_072, 0.25), (12_288, 8.0), (32, 45.0))
+# Steps that can pass those 5,000 entries within this time do so first, which still leaves time to confirm.
+PAST_KNOWN_CACHES = (6000, 80.0)
 # A flat run goes on only to catch a leak that starts late or comes seldom.
 FLAT: Horizons = ((131_072, 0.25), (4096, 3.0), (16, 10.0))
 # A noisy run goes on, for a finer floor, until this one.
@@ -30,4 +32,8 @@ def seconds_needed(horizons: Horizons, samples: Samples, trace: Trace) -> float:
     *quick, slowest = OUTSIDE if samples.outside else horizons
     # The slowest steps could not afford more of themselves as well.
     scaled = [(steps * scale, seconds * scale) for steps, seconds in quick] + [(slowest[0], slowest[1] * scale)]
-    return min(max(steps / trace.steps[-1] * trace.seconds[-1], seconds) for steps, seconds in scaled)
+    needed = min(max(steps / trace.steps[-1] * trace.seconds[-1], seconds) for steps, seconds in scaled)
+    past_caches = PAST_KNOWN_CACHES[0] / trace.steps[-1] * trace.seconds[-1]
+    if horizons is LEAK and not samples.outside and past_caches <= PAST_KNOWN_CACHES[1] * scale:
+        return max(needed, past_caches)
+    return needed

@@ -54,6 +54,37 @@ def test_other_allocators_are_read_by_their_own_books_or_else_by_resident_size(
     assert (cell["verdict"], cell["samples"].get("allocator")) == (verdict, allocator), cell["reason"]
 
 
+def test_untouched_memory_that_reaches_the_address_limit_is_a_leak(cli, write):
+    source = """
+        import ctypes, resource
+        resource.setrlimit(resource.RLIMIT_AS, (3 << 30, 3 << 30))
+        malloc = ctypes.CDLL(None).malloc
+        def step(state): malloc(1 << 20)
+    """
+    cell = cli("check", write("limited.py", source), "--json").json
+    assert (cell["verdict"], cell["bytes_per_step"]) == ("leak", pytest.approx(1 << 20, rel=0.01)), cell["reason"]
+
+
+def test_memory_that_an_ending_thread_frees_is_neither_deferred_nor_a_backlog(cli, write):
+    source = """
+        import _thread, threading, time
+        def serve(done):
+            scratch = bytearray(9 << 20)
+            done.set()
+            time.sleep(0.0005)
+        def step(state):
+            done = threading.Event()
+            done.cycle = [done, bytes(1024)]
+            _thread.start_new_thread(serve, (done,))
+            done.wait()
+        def sync(state): time.sleep(0.0002)
+    """
+    cell = cli("check", write("per_call.py", source), "--json").json
+    trace = cell["samples"]["traces"][0]
+    assert max(max(burst["drained"], burst["collected"]) for burst in trace["bursts"]) < 9 << 20
+    assert cell["verdict"] in ("clean", "bounded", "retained"), cell["reason"]
+
+
 def test_a_budget_too_short_gives_no_answer_and_a_longer_one_to_try(cli, write):
     done = cli("check", write("slow.py", "import time\ndef step(state): time.sleep(0.3)"), "--budget", 1, "--json")
     assert (done.status, done.json["verdict"], done.json["bytes_per_step"]) == (125, "inconclusive", None)

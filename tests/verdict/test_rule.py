@@ -157,6 +157,20 @@ def test_untouched_mappings_beside_a_heap_leak_count_as_far_as_they_are_resident
     assert {growth.counter: growth.per_step for growth in found.growing} == {"heap": 5800, "mapped": 256 * KIB}
 
 
+@pytest.mark.parametrize("counter", ["heap", "mapped", "shared"])
+def test_a_cache_of_mostly_untouched_pages_is_bounded_and_a_leak_of_them_is_a_leak(counter):
+    def growing(shape):  # OpenVINO's kernels for each new shape
+        return judge(run(3e-3, **{"heap": flat, counter: shape(MIB), "rss": shape(110 * KIB)})).verdict
+
+    assert (growing(lambda size: cache(size, 5000)), growing(line)) == ("bounded", "leak")
+
+
+@pytest.mark.parametrize("step_seconds", [0.002, 0.008, 0.01, 0.013])
+def test_a_cache_of_5000_entries_is_outlasted_where_the_budget_allows(step_seconds):
+    assert judge(run(step_seconds, heap=cache(100 * KIB, 5000))).verdict != "leak"
+    assert judge(run(step_seconds, heap=line(100 * KIB))).verdict == "leak"
+
+
 def test_memory_lost_inside_a_region_mapped_up_front_is_a_leak():
     found = judge(run(heap=flat, held=flat, mapped=flat, rss=line(4096)))
     assert (found.verdict, found.growing[0].counter) == ("leak", "rss")
