@@ -13,6 +13,8 @@ from matrix.verdict.wording import Wording
 
 # A leak needs its horizon, then a second process; either may run slower than the first try did.
 BUDGET_MARGIN = 2.5
+# No more heap than this beside a leaked mapping is only the object that holds it.
+HANDLE_BYTES = 1024
 MAPPINGS = (Counter.MAPPED, Counter.SHARED)
 
 
@@ -91,7 +93,7 @@ def _without_untouched_pages(leaks: list[Growth], trace: Trace) -> list[Growth]:
     mappings = sum(leak.per_step for leak in leaks if leak.counter in MAPPINGS)
     others = [leak for leak in leaks if leak.counter not in MAPPINGS]
     heap = sum(leak.per_step for leak in others if leak.counter is Counter.HEAP)
-    if not (mappings and heap and Counter.RSS in trace.counters):
+    if not (mappings and heap > HANDLE_BYTES and Counter.RSS in trace.counters):
         return leaks
     line = Series(trace.steps, trace.counters[Counter.RSS]).last(GROWTH_SHARE).line
     touched, margin = max(0.0, line.slope - heap), SIGMAS * line.error

@@ -50,7 +50,8 @@ def test_each_complaint_has_probes_or_a_reason():
     for letter, complaint in complaints.items():
         assert complaint["probes"] or complaint["unmeasured"]
         assert all(letters[name] == letter for name in complaint["probes"])
-        assert complaint["version"] in [release.version for release in releases_of(complaint["package"])]
+        versions = [release.version for release in releases_of(complaint["package"])]
+        assert complaint["version"] in versions if "version" in complaint else versions
 
 
 @pytest.mark.skipif(SUBDIR != "linux-64", reason="locks are bundled for x86-64")

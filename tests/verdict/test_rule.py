@@ -157,6 +157,10 @@ def test_untouched_mappings_beside_a_heap_leak_count_as_far_as_they_are_resident
     assert {growth.counter: growth.per_step for growth in found.growing} == {"heap": 5800, "mapped": 256 * KIB}
 
 
+def test_untouched_mappings_that_leak_with_only_their_handles_count_in_full():
+    assert judge(run(heap=line(120), mapped=line(61_440), rss=line(120))).bytes_per_step == 61_560
+
+
 @pytest.mark.parametrize("counter", ["heap", "mapped", "shared"])
 def test_a_cache_of_mostly_untouched_pages_is_bounded_and_a_leak_of_them_is_a_leak(counter):
     def growing(shape):  # OpenVINO's kernels for each new shape
