@@ -1,12 +1,15 @@
 """conda-forge's packages, through rattler: no conda need be installed."""
 
 import asyncio
+import json
 import os
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from subprocess import PIPE, STDOUT, Popen
 
 import rattler
 from rattler import exceptions
@@ -85,30 +88,28 @@ def _solve(specs: tuple[str, ...]) -> list[rattler.RepoDataRecord]:
 @retried
 def install(pins: Pins, folder: Path, final_prefix: str | None = None) -> None:
     """Make `folder` hold these packages, as hard links into the cache. No package's own script is run."""
-    try:
-        with downloads("conda") as packages:
-            installing = rattler.install(
-                [_record(pin, sha256) for pin, sha256 in pins.items()],
-                folder,
-                cache_dir=packages,
-                client=_client(),
-                execute_link_scripts=False,
-                show_progress=False,
-                alternative_target_prefix=final_prefix,
-            )
-            asyncio.run(installing)
-    except (exceptions.InstallerError, exceptions.IoError) as error:
-        if _NETWORK_TROUBLE.search(str(error)):
-            raise DownloadFailed("a package from conda-forge", str(error)) from error
-        raise BuildFailed("could not install conda-forge's packages", log=tidy_log(str(error))) from error
+    with downloads("conda") as cache_folder:
+        job = {
+            "channel": _channel().base_url.rstrip("/"),
+            "packages": [(pin, conda_parts(pin), sha256) for pin, sha256 in pins.items()],
+            "folder": str(folder),
+            "cache": str(cache_folder),
+            "final_prefix": final_prefix,
+        }
+        status, log = _run_installer(json.dumps(job))
+    if status and _NETWORK_TROUBLE.search(log):
+        raise DownloadFailed("a package from conda-forge", log)
+    if status:
+        raise BuildFailed("could not install conda-forge's packages", log=tidy_log(log))
 
 
-def _record(pin: str, sha256: str) -> rattler.RepoDataRecord:
-    subdir, _, file_name = pin.partition("/")
-    name, version, build = conda_parts(pin)
-    package = rattler.PackageRecord(name, version, BuildString(build), 0, subdir, sha256=bytes.fromhex(sha256))
-    channel = _channel().base_url.rstrip("/")
-    return rattler.RepoDataRecord(package, file_name, f"{channel}/{pin}", channel)
+def _run_installer(job: str) -> tuple[int, str]:
+    command = [sys.executable, "-P", str(Path(__file__).with_name("conda_installer.py"))]
+    with Popen(command, stdin=PIPE, stdout=PIPE, stderr=STDOUT, errors="replace") as installer:
+        assert installer.stdin and installer.stdout
+        print(job, file=installer.stdin, flush=True)
+        log = installer.stdout.read()
+        return installer.wait(), log
 
 
 def _channel() -> rattler.Channel:
@@ -116,11 +117,7 @@ def _channel() -> rattler.Channel:
     return rattler.Channel("conda-forge", rattler.ChannelConfig(mirror.rstrip("/") + "/") if mirror else None)
 
 
-def _client() -> rattler.Client:
-    return rattler.Client.authenticated_client()
-
-
 @cache
 def _gateway(folder: Path) -> rattler.Gateway:
     """Kept, because loading the channel's list takes far longer than a solve."""
-    return rattler.Gateway(cache_dir=folder, client=_client())
+    return rattler.Gateway(cache_dir=folder, client=rattler.Client.authenticated_client())
