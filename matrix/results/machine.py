@@ -16,14 +16,16 @@ from matrix.results.model import Machine
 @cache
 def this_machine(*, with_gpu: bool = False) -> Machine:
     """Asking the driver for the card's name takes a moment, so only cells that use the card do."""
-    processor = re.search(r"model name\s*: (.+)", _text(Path("/proc/cpuinfo")))
-    identity = f"leakmatrix {_text(Path('/etc/machine-id'))} {platform.node()} {platform.machine()}"
+    model = re.search(r"model name\s*: (.+)", _text(Path("/proc/cpuinfo")))
+    processor, cores = model[1] if model else platform.machine(), os.cpu_count() or 1
+    # Machines started from one image share an id and a name, so the hardware counts too.
+    identity = f"leakmatrix {_text(Path('/etc/machine-id'))} {platform.node()} {processor} {cores}"
     return Machine(
         id=hashlib.sha256(identity.encode()).hexdigest()[:8],
         system=f"{platform.system()} {'.'.join(platform.release().split('.')[:2])}",
         architecture=platform.machine(),
-        processor=processor[1] if processor else platform.machine(),
-        cores=os.cpu_count() or 1,
+        processor=processor,
+        cores=cores,
         memory=psutil.virtual_memory().total,
         gpu=gpu_name() if with_gpu else "",
     )
