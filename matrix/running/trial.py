@@ -23,6 +23,8 @@ from matrix.verdict.rule import shares_the_device
 GRACE_SECONDS = 15.0
 # With no budget given, slow steps get room for the fewest that can show a leak and confirm it.
 LEAST_STEPS = 80
+# A cache that fills late in that budget gets up to this many budgets, to see what follows it.
+BUDGETS_FOR_A_LATE_PLATEAU = 3
 # And a second process gets this much of the first one's time: it may have the same cache to fill.
 CONFIRMING_TIME = 1.5
 # Bursts double until one piles up this much, or lasts long enough for what the earlier ones have shown.
@@ -70,6 +72,11 @@ class Trial:
             return bool(evidence.leaks()) or evidence.is_flat_for_long_enough()
 
         self._step_until(recorder, "measuring", decided)
+        ran_out = self.budget is None and self._seconds_left() <= 0 and not recorder.trace.near_limit
+        if ran_out and not evidence.leaks() and evidence.has_just_levelled():
+            self._end = max(self._end, self._started + BUDGETS_FOR_A_LATE_PLATEAU * DEFAULT_BUDGET)
+            recorder.deadline = max(recorder.deadline, self._end + GRACE_SECONDS)
+            self._step_until(recorder, "measuring past a plateau", decided)
         if leaks := evidence.leaks():
             self._rule_out_tenants(recorder, leaks)
         elif evidence.is_flat():

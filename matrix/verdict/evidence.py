@@ -1,5 +1,6 @@
 """What one process's samples show: growth, no growth, or neither yet."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from matrix.samples import Counter, Samples, Trace
@@ -22,6 +23,8 @@ FINE_FLOOR = 16.0
 # A second process must show the same rate within this factor, over this share of the steps.
 SAME_RATE = 2.0
 CONFIRMING_SHARE = 1 / 8
+# A cache has filled where growth falls to this share of what it was. One whose hit rate climbs fades more gently.
+FILLED_SHARE = 0.1
 # Block sizes and table growth bend even a noiseless line by about this much.
 LEAST_UNCERTAINTY = 0.02
 
@@ -39,13 +42,19 @@ class Evidence:
         runaway = self._among_gauges(runaway=True)
         if not (long_enough or runaway):
             return []
-        return _without_echoes(self, self._among_gauges(runaway=False) | runaway)
+        found = self._among_gauges(runaway=False) | runaway
+        if not found and horizons.is_too_slow_to_double_twice(self.samples, self.trace, FLAT_SHARE):
+            found = self._since_a_cache_filled(lambda gauge: gauge.series.last(FLAT_SHARE))
+        return _without_echoes(self, found)
 
     def confirms(self, leaks: list[Growth], steps: int) -> bool:
         """Whether this process repeats what an earlier one showed in so many steps."""
         if self.trace.steps[-1] < steps * CONFIRMING_SHARE and not self.trace.near_limit:
             return False
-        own = self._among_gauges(runaway=False) | self._among_gauges(runaway=True)
+        own = self._since_a_cache_filled(
+            lambda gauge: gauge.series.last_rise(DRIFTS_TO_LEAK * gauge.drift, GROWTH_ROWS)
+        )
+        own |= self._among_gauges(runaway=False) | self._among_gauges(runaway=True)
         return any(
             1 / SAME_RATE <= own[leak.counter].per_step / leak.per_step <= SAME_RATE
             for leak in leaks
@@ -61,6 +70,10 @@ class Evidence:
         finest = self.gauges()[0]
         noisy = finest.series.last(FLAT_SHARE).floor(0) > FINE_FLOOR
         return not noisy or horizons.reached(horizons.NOISY, self.samples, self.trace)
+
+    def has_just_levelled(self) -> bool:
+        """A cache has filled too lately for what follows it to be judged."""
+        return any(_follows_a_fill(gauge, gauge.series[-FLAT_ROWS:]) for gauge in self.restless())
 
     def restless(self) -> list[Gauge]:
         """The gauges that are not flat."""
@@ -80,6 +93,23 @@ class Evidence:
         found = (_runaway(gauge, self.trace.near_limit) if runaway else _sustained(gauge) for gauge in self.gauges())
         return {growth.counter: growth for growth in found if growth}
 
+    def _since_a_cache_filled(self, latest: Callable[[Gauge], Series | None]) -> dict[Counter, Growth]:
+        spans = ((gauge, latest(gauge)) for gauge in self.gauges() if not gauge.backstop)
+        return {
+            gauge.counter: _growth(gauge, span)
+            for gauge, span in spans
+            if span and _is_enough_to_judge(gauge, span) and _follows_a_fill(gauge, span) and span.is_steady()
+        }
+
+
+def _follows_a_fill(gauge: Gauge, span: Series) -> bool:
+    whole = gauge.series.last(GROWTH_SHARE)
+    return _is_enough_to_judge(gauge, whole) and span.line.slope <= FILLED_SHARE * whole.line.slope
+
+
+def _is_enough_to_judge(gauge: Gauge, span: Series) -> bool:
+    return len(span) >= GROWTH_ROWS and span.rise >= DRIFTS_TO_LEAK * gauge.drift
+
 
 def _is_flat(gauge: Gauge) -> bool:
     if gauge.backstop:
@@ -92,7 +122,7 @@ def _is_flat(gauge: Gauge) -> bool:
 
 def _sustained(gauge: Gauge) -> Growth | None:
     span = gauge.series.last(GROWTH_SHARE)
-    if len(span) < GROWTH_ROWS or span.rise < DRIFTS_TO_LEAK * gauge.drift:
+    if not _is_enough_to_judge(gauge, span):
         return None
     if span.is_steady():
         return _growth(gauge, span)

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from matrix.samples import Burst, Counter, Failure, Samples
+from matrix.verdict.evidence import Evidence
 from matrix.verdict.rule import judge
 from tests.verdict.scripted import KIB, MIB, cache, flat, line, run, sawtooth, total
 
@@ -69,6 +70,26 @@ def test_a_cache_that_fills_before_a_leak_is_reported_with_it():
     assert (found.verdict, found.bytes_per_step) == ("leak", 133)
     assert found.plateau_bytes == pytest.approx(570e6, rel=0.01)
     assert "544 MiB came in the first" in found.reason
+
+
+def test_slow_steps_need_one_doubling_after_a_cache_fills():
+    samples = run(0.012, extension=2, heap=total(cache(114_000, 5000), line(133)))  # OpenVINO's dynamic LSTM
+    found = judge(samples)
+    assert (found.verdict, found.bytes_per_step) == ("leak", 133)
+    assert found.plateau_bytes == pytest.approx(570e6, rel=0.01)
+    assert 10_000 <= found.steps < 11_000
+    assert samples.traces[1].steps[-1] < 8000
+
+
+@pytest.mark.parametrize("rest", [flat, cache(133, 8000), lambda step: 2 * MIB * math.log1p(step)])
+def test_what_ends_or_fades_after_a_cache_fills_is_no_leak(rest):
+    assert judge(run(0.012, extension=3, heap=total(cache(114_000, 5000), rest))).verdict != "leak"
+
+
+@pytest.mark.parametrize(("entries", "levelled"), [(1000, False), (5000, True), (1_000_000, False)])
+def test_only_a_cache_that_filled_late_is_worth_more_time(entries, levelled):
+    samples = run(0.012, budget=100, heap=total(cache(114_000, entries), line(8)))
+    assert Evidence(samples, samples.traces[0]).has_just_levelled() == levelled
 
 
 @quick
