@@ -71,15 +71,18 @@ class Trial:
                 recorder.advance(1, pacing.max_growth(self.launch.limits.memory), thorough=True)
             return bool(evidence.leaks()) or evidence.is_flat_for_long_enough()
 
+        def past_the_plateau() -> bool:
+            return decided() or (evidence.is_settling() and not evidence.has_just_levelled())
+
         self._step_until(recorder, "measuring", decided)
         ran_out = self.budget is None and self._seconds_left() <= 0 and not recorder.trace.near_limit
         if ran_out and not evidence.leaks() and evidence.has_just_levelled():
             self._end = max(self._end, self._started + BUDGETS_FOR_A_LATE_PLATEAU * DEFAULT_BUDGET)
             recorder.deadline = max(recorder.deadline, self._end + GRACE_SECONDS)
-            self._step_until(recorder, "measuring past a plateau", decided)
+            self._step_until(recorder, "measuring past a plateau", past_the_plateau)
         if leaks := evidence.leaks():
             self._rule_out_tenants(recorder, leaks)
-        elif evidence.is_flat():
+        elif evidence.is_flat() or evidence.is_settling():
             recorder.trim()
             if self._samples.sync_call or causes.leaves_garbage(recorder.trace):
                 self._run_bursts(recorder)

@@ -88,7 +88,10 @@ def retention(trace: Trace) -> Plateau | None:
     returned = min(trace.trimmed or 0, min(unused.values[-LAST_ROWS:]) - unused.values[0])
     if returned > _plateau(heap).size:
         idle = max(idle, returned)
-    return Plateau(idle, _plateau(resident).step) if idle >= max(IDLE_LEAST, IDLE_SHARE * resident.values[0]) else None
+    # Beside a larger cache, trimming would not mend what the user sees.
+    live = median(heap.last(0.5).values) - heap.values[0]
+    least = max(IDLE_LEAST, IDLE_SHARE * resident.values[0], live)
+    return Plateau(idle, _plateau(resident).step) if idle >= least else None
 
 
 def plateau(trace: Trace) -> Plateau | None:

@@ -1,6 +1,5 @@
 """What one process's samples show: growth, no growth, or neither yet."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from matrix.samples import Counter, Samples, Trace
@@ -25,6 +24,11 @@ SAME_RATE = 2.0
 CONFIRMING_SHARE = 1 / 8
 # A cache has filled where growth falls to this share of what it was. One whose hit rate climbs fades more gently.
 FILLED_SHARE = 0.1
+# A full cache goes on replacing its entries, and the allocator gives them blocks that fit less well. So the heap
+# creeps, ever more slowly, for about ten turnovers: by 0.5% of the cache in OpenVINO 2022.1.
+SLACK_SHARE = 0.01
+# Such a cache fills between these shares of the run: after warm-up, and well before the half that must be fading.
+WARM_UP_SHARE, FULL_SHARE = 1 / 32, 0.4
 # Block sizes and table growth bend even a noiseless line by about this much.
 LEAST_UNCERTAINTY = 0.02
 
@@ -42,19 +46,13 @@ class Evidence:
         runaway = self._among_gauges(runaway=True)
         if not (long_enough or runaway):
             return []
-        found = self._among_gauges(runaway=False) | runaway
-        if not found and horizons.is_too_slow_to_double_twice(self.samples, self.trace, FLAT_SHARE):
-            found = self._since_a_cache_filled(lambda gauge: gauge.series.last(FLAT_SHARE))
-        return _without_echoes(self, found)
+        return _without_echoes(self, self._among_gauges(runaway=False) | runaway)
 
     def confirms(self, leaks: list[Growth], steps: int) -> bool:
         """Whether this process repeats what an earlier one showed in so many steps."""
         if self.trace.steps[-1] < steps * CONFIRMING_SHARE and not self.trace.near_limit:
             return False
-        own = self._since_a_cache_filled(
-            lambda gauge: gauge.series.last_rise(DRIFTS_TO_LEAK * gauge.drift, GROWTH_ROWS)
-        )
-        own |= self._among_gauges(runaway=False) | self._among_gauges(runaway=True)
+        own = self._among_gauges(runaway=False) | self._among_gauges(runaway=True)
         return any(
             1 / SAME_RATE <= own[leak.counter].per_step / leak.per_step <= SAME_RATE
             for leak in leaks
@@ -71,9 +69,17 @@ class Evidence:
         noisy = finest.series.last(FLAT_SHARE).floor(0) > FINE_FLOOR
         return not noisy or horizons.reached(horizons.NOISY, self.samples, self.trace)
 
+    def is_settling(self) -> bool:
+        """Not flat, but all that still rises is the slack of a full cache. It counts only when time has run out."""
+        restless = self.restless()
+        return bool(restless) and all(map(_is_slack, restless))
+
     def has_just_levelled(self) -> bool:
         """A cache has filled too lately for what follows it to be judged."""
-        return any(_follows_a_fill(gauge, gauge.series[-FLAT_ROWS:]) for gauge in self.restless())
+        return any(
+            gauge.series[-FLAT_ROWS:].line.slope < FILLED_SHARE * gauge.series.last(GROWTH_SHARE).line.slope
+            for gauge in self.restless()
+        )
 
     def restless(self) -> list[Gauge]:
         """The gauges that are not flat."""
@@ -81,7 +87,8 @@ class Evidence:
 
     def floor(self, counter: Counter | None = None) -> float:
         gauge = next(gauge for gauge in self.gauges() if counter in (None, gauge.counter))
-        return gauge.series.last(FLAT_SHARE).floor(gauge.drift)
+        span = gauge.series.last(FLAT_SHARE)
+        return span.floor(max(gauge.drift, span.rise) if _is_slack(gauge) else gauge.drift)
 
     def gauges(self) -> list[Gauge]:
         return gauges(self.trace)
@@ -93,23 +100,6 @@ class Evidence:
         found = (_runaway(gauge, self.trace.near_limit) if runaway else _sustained(gauge) for gauge in self.gauges())
         return {growth.counter: growth for growth in found if growth}
 
-    def _since_a_cache_filled(self, latest: Callable[[Gauge], Series | None]) -> dict[Counter, Growth]:
-        spans = ((gauge, latest(gauge)) for gauge in self.gauges() if not gauge.backstop)
-        return {
-            gauge.counter: _growth(gauge, span)
-            for gauge, span in spans
-            if span and _is_enough_to_judge(gauge, span) and _follows_a_fill(gauge, span) and span.is_steady()
-        }
-
-
-def _follows_a_fill(gauge: Gauge, span: Series) -> bool:
-    whole = gauge.series.last(GROWTH_SHARE)
-    return _is_enough_to_judge(gauge, whole) and span.line.slope <= FILLED_SHARE * whole.line.slope
-
-
-def _is_enough_to_judge(gauge: Gauge, span: Series) -> bool:
-    return len(span) >= GROWTH_ROWS and span.rise >= DRIFTS_TO_LEAK * gauge.drift
-
 
 def _is_flat(gauge: Gauge) -> bool:
     if gauge.backstop:
@@ -120,9 +110,16 @@ def _is_flat(gauge: Gauge) -> bool:
     return gauge.series.last(FLAT_SHARE).is_flat(gauge.drift) and not creeps
 
 
+def _is_slack(gauge: Gauge) -> bool:
+    warm, full = (gauge.series.last(1 - share).values[0] for share in (WARM_UP_SHARE, FULL_SHARE))
+    small = gauge.series.values[-1] - full <= SLACK_SHARE * (full - warm)
+    span = gauge.series.last(FLAT_SHARE)
+    return gauge.counter is Counter.HEAP and small and span.rise > 0 and span.is_fading()
+
+
 def _sustained(gauge: Gauge) -> Growth | None:
     span = gauge.series.last(GROWTH_SHARE)
-    if not _is_enough_to_judge(gauge, span):
+    if len(span) < GROWTH_ROWS or span.rise < DRIFTS_TO_LEAK * gauge.drift:
         return None
     if span.is_steady():
         return _growth(gauge, span)

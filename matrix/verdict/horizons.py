@@ -1,7 +1,5 @@
 """How long to look. A cache that is still filling is a leak in every respect but its end."""
 
-from bisect import bisect_left
-
 from matrix.samples import Samples, Trace
 
 DEFAULT_BUDGET = 120.0
@@ -26,16 +24,11 @@ def reached(horizons: Horizons, samples: Samples, trace: Trace) -> bool:
     return seconds_needed(horizons, samples, trace) <= trace.seconds[-1]
 
 
-def is_too_slow_to_double_twice(samples: Samples, trace: Trace, share: float) -> bool:
-    """Whether this last share of the steps has on its own lasted as long as the slowest steps are watched."""
-    start = bisect_left(trace.steps, trace.steps[-1] * (1 - share))
-    return trace.seconds[-1] - trace.seconds[start] >= LEAK[-1][1] * _scale(samples)
-
-
 def seconds_needed(horizons: Horizons, samples: Samples, trace: Trace) -> float:
+    """A budget above the default is a wish to look longer, so it moves the horizons out in proportion."""
     if not trace.steps[-1]:
         return float("inf")
-    scale = 1.0 if horizons is LEAST_FLAT else _scale(samples)
+    scale = 1.0 if horizons is LEAST_FLAT else max(1.0, samples.budget / DEFAULT_BUDGET)
     *quick, slowest = OUTSIDE if samples.outside else horizons
     # The slowest steps could not afford more of themselves as well.
     scaled = [(steps * scale, seconds * scale) for steps, seconds in quick] + [(slowest[0], slowest[1] * scale)]
@@ -44,8 +37,3 @@ def seconds_needed(horizons: Horizons, samples: Samples, trace: Trace) -> float:
     if horizons is LEAK and not samples.outside and past_caches <= PAST_KNOWN_CACHES[1] * scale:
         return max(needed, past_caches)
     return needed
-
-
-def _scale(samples: Samples) -> float:
-    """A budget above the default is a wish to look longer, so it moves the horizons out in proportion."""
-    return max(1.0, samples.budget / DEFAULT_BUDGET)

@@ -28,7 +28,9 @@ def judge(samples: Samples) -> Judgement:
     evidence = Evidence(samples, samples.traces[0])
     if leaks := evidence.leaks():
         return _doubt(samples, leaks) or _leak(samples, leaks)
-    if evidence.is_flat() and horizons.reached(horizons.LEAST_FLAT, samples, evidence.trace):
+    if (evidence.is_flat() or evidence.is_settling()) and horizons.reached(
+        horizons.LEAST_FLAT, samples, evidence.trace
+    ):
         if any(Evidence(samples, trace).leaks() for trace in samples.traces[1:]):
             return _inconclusive(samples, "One process stayed flat, but a second one kept growing.")
         return _not_a_leak(evidence)

@@ -85,7 +85,12 @@ class Series:
         # A cache that has just filled leaves the last row under the line.
         if line.intercept + line.slope * self.steps[-1] - self.values[-1] > 2 * line.scatter + self.rise / 1000:
             return False
-        return self._rises_throughout() and not self._is_fading()
+        return self._rises_throughout() and not self.is_fading()
+
+    def is_fading(self) -> bool:
+        middle = len(self) // 2
+        early, late = self[: middle + 1].line, self[middle:].line
+        return late.slope < UNFADED_SHARE * early.slope - math.hypot(early.error, late.error)
 
     def is_doubling(self, drift: float) -> bool:
         """Grows in jumps that double in size and spacing. That is no line, yet it has no end."""
@@ -107,11 +112,6 @@ class Series:
             >= LEAST_SHARE * self.line.slope * (later.steps[0] - earlier.steps[0])
             for earlier, later in pairwise(windows)
         )
-
-    def _is_fading(self) -> bool:
-        middle = len(self) // 2
-        early, late = self[: middle + 1].line, self[middle:].line
-        return late.slope < UNFADED_SHARE * early.slope - math.hypot(early.error, late.error)
 
     def _row_at(self, step: float) -> int:
         return max(0, bisect_right(self.steps, step) - 1)

@@ -8,10 +8,9 @@ KIB, MIB = 1 << 10, 1 << 20
 BASE = 20 * MIB
 
 
-def run(step_seconds=1e-5, budget=120.0, outside=False, extension=1, **counters):
+def run(step_seconds=1e-5, budget=120.0, outside=False, **counters):
     """Each counter is a function of the step. A leak gets its second process."""
     samples = Samples(budget=budget, allocator="glibc", objects_in_heap=True, outside=outside)
-    budget *= extension
     first = _trace(samples, counters, step_seconds, budget, lambda e: e.leaks() or e.is_flat_for_long_enough())
     if (leaks := Evidence(samples, first).leaks()) and not outside:
         _trace(

@@ -72,24 +72,41 @@ def test_a_cache_that_fills_before_a_leak_is_reported_with_it():
     assert "544 MiB came in the first" in found.reason
 
 
-def test_slow_steps_need_one_doubling_after_a_cache_fills():
-    samples = run(0.012, extension=2, heap=total(cache(114_000, 5000), line(133)))  # OpenVINO's dynamic LSTM
-    found = judge(samples)
-    assert (found.verdict, found.bytes_per_step) == ("leak", 133)
-    assert found.plateau_bytes == pytest.approx(570e6, rel=0.01)
-    assert 10_000 <= found.steps < 11_000
-    assert samples.traces[1].steps[-1] < 8000
+def slack(step):
+    """As measured on OpenVINO 2022.1's dynamic LSTM: each turnover of its full cache adds less than the last."""
+    turnovers = enumerate([137, 100, 63, 55, 40, 25, 10], start=1)
+    return sum(rate * min(5000, max(0, step - 5000 * turnover)) for turnover, rate in turnovers)
 
 
-@pytest.mark.parametrize("rest", [flat, cache(133, 8000), lambda step: 2 * MIB * math.log1p(step)])
-def test_what_ends_or_fades_after_a_cache_fills_is_no_leak(rest):
-    assert judge(run(0.012, extension=3, heap=total(cache(114_000, 5000), rest))).verdict != "leak"
+@pytest.mark.parametrize("budget", [120, 180, 240, 360, 600])
+def test_the_slack_of_a_full_cache_is_never_a_leak_and_the_floor_covers_it(budget):
+    found = judge(run(0.012, budget, heap=total(cache(114_000, 5000), slack)))
+    assert found.verdict == ("inconclusive" if budget == 120 else "bounded")
+    if found.verdict == "bounded":
+        assert found.plateau_bytes == pytest.approx(570e6, rel=0.01)
+        assert found.floor_bytes_per_step >= slack(found.steps) - slack(found.steps - 1)
+
+
+@pytest.mark.parametrize("budget", [120, 180, 240, 360, 600])
+def test_a_steady_leak_after_a_full_cache_is_never_taken_for_slack(budget):
+    assert judge(run(0.012, budget, heap=total(cache(114_000, 5000), line(133)))).verdict in ("inconclusive", "leak")
+
+
+def test_a_fading_rise_after_a_heavy_first_step_is_not_taken_for_slack():
+    heap = total(cache(500 * MIB, 1), lambda step: slack(step + 5000))
+    assert judge(run(0.012, 180, heap=heap)).verdict != "bounded"
 
 
 @pytest.mark.parametrize(("entries", "levelled"), [(1000, False), (5000, True), (1_000_000, False)])
 def test_only_a_cache_that_filled_late_is_worth_more_time(entries, levelled):
     samples = run(0.012, budget=100, heap=total(cache(114_000, entries), line(8)))
     assert Evidence(samples, samples.traces[0]).has_just_levelled() == levelled
+
+
+@pytest.mark.parametrize(("live", "verdict"), [(4 * MIB, "retained"), (500 * MIB, "bounded")])
+def test_idle_memory_does_not_hide_a_larger_cache(live, verdict):
+    heap, held = cache(live / 5000, 5000), cache(60 * MIB / 9000, 9000)
+    assert judge(run(heap=heap, held=held, rss=total(heap, held))).verdict == verdict
 
 
 @quick
