@@ -15,6 +15,8 @@ from matrix.verdict.model import Verdict
 # Growth that is no leak, and that the user can do something about.
 NEEDS_ACTION = (Verdict.BACKLOG, Verdict.DEFERRED, Verdict.RETAINED)
 MOST_NAMES = 6
+# A plateau of this size is worth a finding if the next release measured has shed nine tenths of it.
+LARGE_PLATEAU, SHED_SHARE = 256 << 20, 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +62,27 @@ def other_findings(series: Series, verdicts: Sequence[Verdict] = NEEDS_ACTION) -
                 row=rows[-1],
                 releases=[point.release for point in points],
             )
+
+
+def plateau_findings(series: Series) -> Iterator[Finding]:
+    """A cache that a later release does without is a fault that was fixed, though it has an end."""
+    answered = [point for point in series.points if point.verdict.is_answer]
+    for older, newer in pairwise(answered):
+        before, after = older.row.plateau_bytes or 0, newer.row.plateau_bytes or 0
+        shed = newer.verdict in (Verdict.BOUNDED, Verdict.CLEAN) and before - after >= SHED_SHARE * before
+        if is_large_plateau(older.row) and shed:
+            yield Finding(
+                subject=_subject([older]),
+                claim=f"grows by {size(before)} over repeats of one {older.row.operation}{setting(older.row)}",
+                ending=f"it then levels off, and {newer.release.version} does not need that memory",
+                notes=tuple(_provenance([older, newer])),
+                row=older.row,
+                releases=[older.release],
+            )
+
+
+def is_large_plateau(row: Row) -> bool:
+    return row.verdict is Verdict.BOUNDED and (row.plateau_bytes or 0) >= LARGE_PLATEAU
 
 
 def growth(rows: list[Row]) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from matrix.report.findings import Finding, disagreement, leak_findings, other_findings
+from matrix.report.findings import Finding, disagreement, leak_findings, other_findings, plateau_findings
 from matrix.report.releases import Release, releases_of
 from matrix.report.rows import Row, grouped, newest_rows
 from matrix.report.series import Series, series_of
@@ -49,7 +49,7 @@ def _frameworks(releases: list[Release]) -> list[Framework]:
         ordered = [release for member in sorted(members, key=lambda member: member[0].key) for release in member]
         series = list(series_of(ordered))
         leaks = [finding for one in series for finding in leak_findings(one)]
-        false_alarms = [finding for one in series for finding in other_findings(one)]
+        false_alarms = [finding for one in series for finding in (*other_findings(one), *plateau_findings(one))]
         for findings in (leaks, false_alarms):
             findings.sort(key=lambda finding: (finding.row.package, finding.releases[0].key))
         frameworks.append(Framework(name, ordered, series, leaks, false_alarms))

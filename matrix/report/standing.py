@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from matrix.report.findings import NEEDS_ACTION, growth, setting
+from matrix.report.findings import NEEDS_ACTION, growth, is_large_plateau, setting
 from matrix.report.rates import loss
 from matrix.report.releases import Release
 from matrix.report.rows import Row
@@ -55,8 +55,9 @@ class Standing:
     @property
     def false_alarms(self) -> list[tuple[Row, str]]:
         """Growth that is no leak, which may well be what the reader saw, and that no other release need cure."""
-        rows = (point.row for point in self.points.values() if point.row.verdict in NEEDS_ACTION)
-        return [(row, f"Not a leak: it {growth([row])}. {row.advice}".rstrip()) for row in rows]
+        rows = (point.row for point in self.points.values())
+        notable = (row for row in rows if row.verdict in NEEDS_ACTION or is_large_plateau(row))
+        return [(row, f"Not a leak: it {growth([row])}. {row.advice}".rstrip()) for row in notable]
 
     @property
     def suspicions(self) -> list[tuple[Row, str]]:

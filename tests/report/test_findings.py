@@ -166,3 +166,26 @@ def test_a_probe_that_leaks_on_purpose_blames_no_release():
     cells = history("LL", probe_file=ProbeRecord(sha256="", file="", source="", on_purpose=True))
     assert sentences(cells) == []
     assert standing(cells, "1.0.0").leaks == []
+
+
+@pytest.mark.parametrize(
+    ("later", "found"),
+    [
+        (cell("1.1.0"), True),
+        (cell("1.1.0", "bounded", plateau_bytes=400 << 20), False),
+        (cell("1.1.0", "error"), False),
+    ],
+)
+def test_a_large_plateau_is_a_finding_only_where_the_next_release_does_without_it(later, found):
+    findings = Overview([cell("1.0.0", "bounded", plateau_bytes=600 << 20), later]).false_alarms
+    sentence = (
+        "demo 1.0.0 grows by 600 MiB over repeats of one call; it then levels off, and 1.1.0 does not need that memory."
+    )
+    assert [finding.sentence for finding in findings] == [sentence] * found
+
+
+def test_a_release_is_told_of_its_large_plateau_and_not_of_a_small_one():
+    cells = [cell("1.0.0", "bounded", plateau_bytes=600 << 20), cell("1.1.0", "bounded")]
+    [(_, sentence)] = standing(cells, "1.0.0").false_alarms
+    assert sentence == "Not a leak: it levels off at 600 MiB over repeats of one call."
+    assert standing(cells, "1.1.0").false_alarms == []
