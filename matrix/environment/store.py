@@ -3,6 +3,7 @@
 import fcntl
 import os
 import shutil
+import subprocess
 import time
 import uuid
 from collections.abc import Callable, Iterator
@@ -136,8 +137,10 @@ def files_under(folder: Path | str) -> Iterator[tuple[str, os.stat_result]]:
 
 
 def disk_use(*folders: Path) -> int:
-    """Counts a file once, however many links it has."""
-    return 512 * sum({status.st_ino: status.st_blocks for each in folders for _, status in files_under(each)}.values())
+    """Counts a file once, however many links it has. A full cache has 600,000 files, too many to walk in Python."""
+    # It complains of files that another run deletes meanwhile, and still gives the total.
+    listing = subprocess.run(["du", "-skc", "--", *folders], capture_output=True, check=False).stdout
+    return 1024 * int(listing.splitlines()[-1].split()[0])
 
 
 def record_growth(size: int) -> None:
