@@ -34,7 +34,7 @@ def _suite(release: Release) -> Element:
         if identities[row.identity] > 1:
             name += f", {row.machine} {row.backend}"
         case = SubElement(suite, "testcase", classname=release.name, name=name)
-        text = f"{row.verdict}: {row.reason} {row.advice}".rstrip()
+        text = f"{row.verdict}: {row.reason_and_advice}"
         if outcome := _OUTCOMES.get(row.verdict):
             message = f"loses {loss([row])}" if row.verdict is Verdict.LEAK else row.reason
             SubElement(case, outcome, message=message).text = text

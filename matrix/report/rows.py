@@ -14,6 +14,8 @@ from matrix.samples import COUNTS, Counter
 from matrix.verdict.model import Place, Verdict
 
 SENTENCE_LIMIT = 1000
+# A cell that never ran has no runtime of its own, so its probe tells.
+JVM_SUFFIXES = (".scala", ".clj", ".java")
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 
@@ -70,6 +72,11 @@ class Row(Record, frozen=True, gc=False):
     on_purpose: bool  # the probe itself leaks
     is_python: bool  # for the JVM, Python only starts the probe
     position: int  # of its cell, among those that were read
+
+    @property
+    def reason_and_advice(self) -> str:
+        """A failure's reason is a phrase, with no full stop of its own."""
+        return f"{self.reason.removesuffix('.')}. {self.advice}" if self.advice else self.reason
 
     @property
     def identity(self) -> Identity:
@@ -159,6 +166,6 @@ def _row(cell: Cell, position: int) -> Row:
         probe_hash=_name(cell.probe_file.sha256),
         summary=_name(cell.probe_file.summary),
         on_purpose=cell.probe_file.on_purpose,
-        is_python=cell.samples.runtime == "python",
+        is_python=cell.samples.runtime == "python" and not cell.probe_file.file.endswith(JVM_SUFFIXES),
         position=position,
     )

@@ -189,3 +189,12 @@ def test_a_release_is_told_of_its_large_plateau_and_not_of_a_small_one():
     [(_, sentence)] = standing(cells, "1.0.0").false_alarms
     assert sentence == "Not a leak: it levels off at 600 MiB over repeats of one call."
     assert standing(cells, "1.1.0").false_alarms == []
+
+
+def test_a_jvm_release_that_never_ran_shows_no_python_and_its_reason_is_a_sentence():
+    probe = ProbeRecord(sha256="ab" * 32, file="crop.scala", source="")
+    [release] = Overview(
+        [cell("1.0", "unavailable", probe_file=probe, reason="no jar", advice="Add a mirror.")]
+    ).releases
+    assert not release.pythons
+    assert release.rows[0].reason_and_advice == "no jar. Add a mirror."
