@@ -11,7 +11,7 @@ HISTORIES = (
     ("load_softmax", "openvino>=2021.2,<=2021.4.2", None, ["2021.3.0", "2021.4.0"]),
     ("anomaly_double_grad", "torch>=1.6.0,<=1.10.0", None, ["1.7.1", "1.8.0"]),
     ("ujson_big_int", "ujson>=5.0,<=5.12", None, ["5.4.0", "5.12.0"]),
-    ("multidict_iteration", "multidict>=4.5,<=4.7.6", None, ["4.7.0", "4.7.4"]),
+    ("multidict_iteration", "multidict>=4.5,<=4.7.6", None, ["4.5.1", "4.7.0", "4.7.4"]),  # 4.5.0 leaks too
     ("orjson_decode_error", "orjson>=3.0.0,<=3.7.0", None, ["3.0.1", "3.7.0"]),
 )
 

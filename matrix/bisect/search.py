@@ -1,7 +1,8 @@
 """Chooses the next release from what is known so far. It keeps no state, so a search resumes from stored results."""
 
+import math
 from collections.abc import Iterator, Mapping
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from matrix.report.rates import CHANGED_RATE_RATIO
 from matrix.verdict.model import Judgement, Verdict
@@ -9,6 +10,8 @@ from matrix.verdict.model import Judgement, Verdict
 DEFAULT_LIMIT = 24
 # If this many releases, spread over the range, all fail to answer, the fault is not theirs.
 HOPELESS = 8
+# A boundary may cost this many releases more than halving needs.
+SPARE_RELEASES = 3
 
 Known = Mapping[int, Judgement]  # by place in the list of releases, oldest first
 
@@ -23,7 +26,8 @@ def next_release(count: int, known: Known, tested: int, limit: int, start: int |
         if untested := [place for place in range(low + 1, high) if place not in known]:
             return untested[len(untested) // 2]
     if len({known[place].verdict is Verdict.LEAK for place in answered}) > 1:
-        return None
+        has_room = tested < math.ceil(math.log2(count)) + SPARE_RELEASES
+        return _inside_the_oldest_leak(known, answered) if has_room else None
     if tested >= (limit if answered else min(limit, HOPELESS)):
         return None
     low, high = max(pairwise([-1, *sorted(known), count]), key=lambda ends: (ends[1] - ends[0], ends[1]))
@@ -43,6 +47,14 @@ def _stretches_with_a_change(count: int, known: Known, answered: list[int]) -> I
         yield -1, answered[0]
     if answered and known[answered[-1]].verdict is Verdict.LEAK:
         yield answered[-1], count
+
+
+def _inside_the_oldest_leak(known: Known, answered: list[int]) -> int | None:
+    """Where the oldest release leaks already, that may be an earlier leak, with clean releases after it."""
+    leaking = list(takewhile(lambda place: known[place].verdict is Verdict.LEAK, answered))
+    tried = [place for place in sorted(known) if leaking and leaking[0] <= place <= leaking[-1]]
+    low, high = max(pairwise(tried), key=lambda ends: ends[1] - ends[0], default=(0, 0))
+    return (low + high) // 2 if high - low > 1 else None
 
 
 def _differ(older: Judgement, newer: Judgement) -> bool:

@@ -1,5 +1,6 @@
 import math
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -63,6 +64,11 @@ def test_two_clean_ends_prove_nothing():
 
 def test_two_leaking_ends_prove_nothing_either():
     assert ends(explore("5555..5555")) == [(None, 0, 3, 4), (5, 6, 9, None)]
+
+
+@pytest.mark.parametrize("start", [None, 5, 6, 7, 8])
+def test_a_leak_in_the_oldest_release_does_not_hide_where_a_later_one_came(start):
+    assert ends(explore("5....5555...", start)) == [(None, 0, 0, 1), (4, 5, 8, 9)]  # multidict 4.5.0 to 4.7.6
 
 
 def test_the_blind_search_stops_at_its_limit_having_spread_evenly():
