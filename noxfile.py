@@ -15,6 +15,8 @@ PYPROJECT = Path(__file__).with_name("pyproject.toml")
 
 def install(session: nox.Session, *groups: str) -> None:
     """Installs the checkout, unless this environment already has it: a rerun should take seconds."""
+    # Many images set this, and uv compiles nothing when it installs: each start would compile pandas again.
+    session.env["PYTHONDONTWRITEBYTECODE"] = None
     stamp = Path(session.virtualenv.location) / "installed"
     wanted = hashlib.sha256(PYPROJECT.read_bytes() + bytes(PYPROJECT)).hexdigest()
     if not stamp.exists() or stamp.read_text() != wanted:
