@@ -30,7 +30,7 @@ def lock_for(recipe: Recipe, progress: Progress) -> Lock:
 
 
 def solve(recipe: Recipe, progress: Progress) -> Lock:
-    from matrix.environment import conda, maven, old_pypi, pypi
+    from matrix.environment import conda, maven, pypi
     from matrix.environment.contents import Contents
     from matrix.environment.prefix import built_prefix
 
@@ -44,5 +44,7 @@ def solve(recipe: Recipe, progress: Progress) -> Lock:
     bare = Recipe(name=f"Python {recipe.python}", python=recipe.python)
     with built_prefix(Contents(bare, seen_by_solver), progress) as prefix:
         if lock.python < pypi.OLDEST_FOR_UV:
+            from matrix.environment import old_pypi  # half a second, for its index client
+
             return replace(lock, pypi=old_pypi.solve(recipe, prefix))
         return replace(lock, pypi=pypi.solve(recipe, prefix, lock.python))
