@@ -31,6 +31,7 @@ class Recorder:
         self._link = link
         self._samples = samples
         self._worker: tree.Tree | None = None
+        self._newest_pid = 0
         self._started = time.monotonic()
         samples.traces.append(self.trace)
 
@@ -90,8 +91,9 @@ class Recorder:
         if not self._worker or not self._link.family:
             return inside
         worker, family = self._worker.root, self._link.family
-        has_children = len(family.descendants()) > 1
-        children = [process for process in family.descendants(fresh=has_children) if process.pid != worker.pid]
+        before, self._newest_pid = self._newest_pid, tree.newest_pid()
+        may_have_changed = self._newest_pid != before or len(family.descendants()) > 1
+        children = [process for process in family.descendants(fresh=may_have_changed) if process.pid != worker.pid]
         reading = {Counter.CHILDREN: len(children), Counter.CHILD_MEMORY: tree.resident(children)}
         if Counter.RSS not in inside:
             reading[Counter.RSS] = tree.resident([worker])

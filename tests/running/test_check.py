@@ -152,3 +152,8 @@ def test_check_imports_neither_docker_nor_a_solver(write):
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in lines}
     assert "psutil" in imported
     assert not imported & {"docker", "rattler", "uv", "requests", "pandas", "jinja2"}
+
+
+def test_every_sample_counts_the_children_that_there_are(cli):
+    first, second = cli("check", CASES / "further/child_per_step.py", "--json").json["samples"]["traces"]
+    assert (first["counters"]["children"], second["counters"]["children"]) == (first["steps"], second["steps"])
