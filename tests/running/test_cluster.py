@@ -21,10 +21,8 @@ def test_a_cell_whose_worker_is_killed_is_measured_on_another(cli, write, tmp_pa
     once = tmp_path / "once"
     write("helper.py", LEAKY)
     write("leaky.py", "from helper import step")
-    write(
-        "stalls.py",
-        f"import os\nif not os.path.exists({str(once)!r}):\n    os.system('touch {once}; sleep {marker}')\n" + NOOP,
-    )
+    # Both workers may start this probe at the same moment, and only one of them can make the folder.
+    write("stalls.py", f"import os\nos.system('mkdir {once} && sleep {marker}')\n" + NOOP)
     arguments = ("run", "six==1.11.0", SMALL, "--probe", "stalls.py", "--probe", "leaky.py", "--backend", "local")
     with start(tmp_path, *arguments, "--scheduler", address, "--json") as run:
         sleeper = eventually(lambda: running(marker))[0]
