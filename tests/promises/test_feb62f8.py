@@ -1,0 +1,66 @@
+"""Programs written against release feb62f8 keep working, and its results keep opening. Never edit its fixtures."""
+
+import json
+
+import msgspec
+import pytest
+
+from matrix.results.store import read
+from matrix.verdict.model import Verdict
+from tests.promises import surface
+
+RELEASED = json.loads((surface.CELLS.parent / "surface.json").read_text())
+FILES = sorted(surface.CELLS.iterdir())
+
+
+def contains(whole, part):
+    if isinstance(part, dict):
+        return all(key in whole and contains(whole[key], value) for key, value in part.items())
+    if isinstance(part, list):
+        return len(whole) == len(part) and all(map(contains, whole, part))
+    return whole == part
+
+
+def test_the_fixtures_hold_every_verdict():
+    assert {read(path).verdict for path in FILES} == set(Verdict)
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+def test_a_stored_cell_opens_whole(path):
+    assert contains(json.loads(msgspec.json.encode(read(path))), json.loads(path.read_text()))
+
+
+def test_every_flag_is_still_taken():
+    today = surface.flags()
+    for command, options in RELEASED["flags"].items():
+        for name, was in options.items():
+            (now,) = (shape for names, shape in today[command].items() if set(name.split()) <= set(names.split()))
+            assert now["takes_value"] == was["takes_value"], (command, name)
+            assert now["repeatable"] >= was["repeatable"], (command, name)
+            assert now["required"] <= was["required"], (command, name)
+            assert set(now["choices"]) >= set(was["choices"]), (command, name)
+        required = [sum(shape["required"] for shape in each.values()) for each in (today[command], options)]
+        assert required[0] <= required[1], command
+
+
+def test_every_json_key_is_still_printed(tmp_path):
+    today = surface.json_keys(tmp_path)
+    for command, was in RELEASED["json"].items():
+        assert (today[command]["status"], set(was["keys"]) - set(today[command]["keys"])) == (was["status"], set())
+
+
+def test_load_gives_the_same_columns_and_values():
+    today = surface.frame()
+    assert list(today["types"].items())[: len(RELEASED["frame"]["types"])] == list(RELEASED["frame"]["types"].items())
+    assert contains(today["rows"], RELEASED["frame"]["rows"])
+
+
+def test_a_probe_that_uses_the_whole_interface_runs(cli, tmp_path):
+    done = cli("check", surface.CELLS.parent / "probe.py", "--json")
+    assert (done.json["verdict"], done.json["probe_file"]["operation"]) == ("clean", "call")
+    assert json.loads((tmp_path / "seen.json").read_text()) == {"device": "cpu", "calls": ["setup", "step", "sync"]}
+
+
+def test_a_probe_can_still_decline(cli):
+    done = cli("check", surface.CELLS.parent / "probe.py", "--json", "--env", "DECLINE=1")
+    assert (done.status, done.json["verdict"], done.json["reason"]) == (125, "unavailable", "declined")
