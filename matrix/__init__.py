@@ -14,6 +14,6 @@ def load(*paths: str | PathLike[str]) -> "pandas.DataFrame":
 
     A file that cannot be read gives a warning that names it. The columns are listed in docs/reports.md.
     """
-    from matrix.report.frame import load_frame
+    from matrix.report.dataframe import load_frame
 
     return load_frame(paths)

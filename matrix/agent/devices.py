@@ -36,9 +36,9 @@ class Cpu(object):
 class Cuda(Cpu):
     def __init__(self):
         # type: () -> None
-        from .nvidia import Card
+        from .nvidia import CudaDevice
 
-        self.card = Card()
+        self.card = CudaDevice()
 
     def in_use(self):
         # type: () -> bool

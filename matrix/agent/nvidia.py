@@ -26,7 +26,7 @@ class ProcessInfo(ctypes.Structure):
     ]
 
 
-class Card(object):
+class CudaDevice(object):
     def __init__(self):
         # type: () -> None
         try:

@@ -11,13 +11,13 @@ from matrix.errors import UsageError
 from matrix.plan.model import Image, Interpreter, Request
 from matrix.plan.planner import plan
 from matrix.results.model import Cell
+from matrix.running.executor import LocalExecutor
 from matrix.running.runner import Runner
-from matrix.running.station import LocalStation
 
 
 class Bisection:
-    def __init__(self, request: Request, station: LocalStation, runner: Runner) -> None:
-        self._request, self._station, self._runner = request, station, runner
+    def __init__(self, request: Request, executor: LocalExecutor, runner: Runner) -> None:
+        self._request, self._executor, self._runner = request, executor, runner
         self._plan = plan(request)
         self._releases = [planned.release for planned in self._plan]
         if any(isinstance(planned.source, Interpreter | Image) for planned in self._plan):
@@ -31,13 +31,13 @@ class Bisection:
         releases = self._releases
         start = releases.index(find_release(releases[0].package, bad, releases)) if bad else None
         # Those that cannot run here cost nothing, and the search should not spend its picks on them.
-        known = {place: self._measure(place) for place, each in enumerate(self._plan) if self._station.obstacle(each)}
+        known = {place: self._measure(place) for place, each in enumerate(self._plan) if self._executor.obstacle(each)}
         free = len(known)
         while True:
             while (place := search.next_release(len(releases), known, len(known) - free, limit, start)) is not None:
                 known[place] = self._measure(place)
             sides = {place for pair in search.changes(known) for place in pair}
-            known |= {place: self._runner.confirmed(self._station, self._plan[place], known[place]) for place in sides}
+            known |= {place: self._runner.confirmed(self._executor, self._plan[place], known[place]) for place in sides}
             if all(known[place].verdict.is_answer for place in sides):
                 break
         known = dict(zip(known, self._runner.settle_missing_apis(list(known.values())), strict=True))
@@ -48,7 +48,7 @@ class Bisection:
         return summarise(releases, known, blames)
 
     def _measure(self, place: int) -> Cell:
-        return self._runner.cell(self._station, self._plan[place])
+        return self._runner.cell(self._executor, self._plan[place])
 
     def _retest(self, cell: Cell, python: str, pins: tuple[str, ...]) -> Cell:
         request = replace(
@@ -57,4 +57,4 @@ class Bisection:
             pythons=(python,),
             requirements=overridden(self._request.requirements, pins),
         )
-        return self._runner.cell(self._station, plan(request)[0])
+        return self._runner.cell(self._executor, plan(request)[0])

@@ -6,10 +6,10 @@ from typing import Literal
 
 from msgspec import Struct
 
+from matrix.analysis.ranges import LeakRange, leak_ranges
 from matrix.bisect.blame import PYTHON, Blame
 from matrix.catalogue.model import Release
 from matrix.catalogue.names import requirement_pin
-from matrix.report.ranges import LeakRange, leak_ranges
 from matrix.results.model import Cell
 from matrix.verdict.model import Verdict
 

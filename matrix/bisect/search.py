@@ -4,10 +4,9 @@ import math
 from collections.abc import Iterator, Mapping
 from itertools import pairwise, takewhile
 
-from matrix.report.rates import CHANGED_RATE_RATIO
+from matrix.analysis.rates import CHANGED_RATE_RATIO
 from matrix.verdict.model import Judgement, Verdict
 
-DEFAULT_LIMIT = 24
 # If this many releases, spread over the range, all fail to answer, the fault is not theirs.
 HOPELESS = 8
 # A boundary may cost this many releases more than halving needs.

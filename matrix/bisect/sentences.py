@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from matrix.bisect.blame import PYTHON
 from matrix.bisect.outcome import Boundary, Outcome
-from matrix.report.text import listing, size
 from matrix.results.model import Cell
+from matrix.text import listing, size
 from matrix.verdict.model import Verdict
 
 MOST_NAMES = 30

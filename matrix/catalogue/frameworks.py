@@ -47,7 +47,7 @@ class Rule(Build, frozen=True, kw_only=True):
     device: Device | None = None
 
 
-class Row(Build, frozen=True, kw_only=True):
+class ReleaseTable(Build, frozen=True, kw_only=True):
     version: str
     order: str = ""
     aliases: tuple[str, ...] = ()
@@ -62,7 +62,7 @@ class PackageTable(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     aliases: tuple[str, ...] = ()
     source: Literal["pypi", "conda", "maven"] = "pypi"
     conda_name: str = ""
-    releases: tuple[Row, ...] = ()
+    releases: tuple[ReleaseTable, ...] = ()
 
 
 class Block(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -97,7 +97,7 @@ class Entry:
     """One release, whether the catalogue lists it, an index does, or it is a wheel file."""
 
     package: Package
-    row: Row
+    row: ReleaseTable
     listed: bool = False
     wheel: Path | None = None
 

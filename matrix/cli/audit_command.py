@@ -24,11 +24,11 @@ def command(file: Path | None, results: tuple[Path, ...], as_json: bool) -> None
     """
     import msgspec
 
+    from matrix.analysis.audit import audit, audit_lines
+    from matrix.analysis.overview import Overview
+    from matrix.analysis.pins import installed_pins, pins_in
+    from matrix.cli.stored_results import cells_in
     from matrix.locations import DATA
-    from matrix.report.audit import audit, audit_lines
-    from matrix.report.overview import Overview
-    from matrix.report.pins import installed_pins, pins_in
-    from matrix.report.sources import cells_in
 
     pins = pins_in(file) if file else installed_pins()
     if not file:

@@ -9,8 +9,8 @@ def command() -> None:
 
     It is built from Debian's packages with mmdebstrap, and the Docker back end then uses it with no setting.
     """
-    from matrix.environment.base_image import HOME_MADE_BASE, make_base
-    from matrix.environment.engine import connect
+    from matrix.environment.backends.docker.base_image import HOME_MADE_BASE, make_base
+    from matrix.environment.backends.docker.engine import connect
 
     make_base(connect(), lambda line: click.echo(line, err=True))
     click.echo(HOME_MADE_BASE)

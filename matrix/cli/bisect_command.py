@@ -9,7 +9,7 @@ from matrix.cli import options
 
 if TYPE_CHECKING:
     from matrix.bisect.outcome import Outcome
-    from matrix.running.station import BackendName
+    from matrix.running.executor import BackendName
 
 
 @click.command("bisect", short_help="Find the release that broke it and the one that fixed it.")
@@ -41,17 +41,17 @@ def command(
     """
     from matrix.bisect.bisection import Bisection
     from matrix.bisect.sentences import describe
+    from matrix.cli.measuring import local_executor, publish
     from matrix.cli.output import print_json
-    from matrix.cli.workshop import local_station, publish
     from matrix.plan.model import Request
     from matrix.plan.settings import with_project_settings
-    from matrix.report.text import printable
     from matrix.running.display import display
     from matrix.running.runner import Runner
+    from matrix.text import printable
 
     request = with_project_settings(Request(targets=(target,), probes=(probe,), **question), Path.cwd())
     with display(None) as shown:
-        outcome = Bisection(request, local_station(backend, memory)[0], Runner(out, shown)).run(bad, limit)
+        outcome = Bisection(request, local_executor(backend, memory)[0], Runner(out, shown)).run(bad, limit)
     publish(out)
     sentences = describe(outcome)
     if as_json:

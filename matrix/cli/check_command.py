@@ -38,7 +38,7 @@ def command(
     from matrix.plan.model import Interpreter, PlannedCell
     from matrix.results import store
     from matrix.running.display import display, say
-    from matrix.running.station import LocalStation, share_memory
+    from matrix.running.executor import LocalExecutor, share_memory
 
     if backend == "docker" or requirements:
         _builds_nothing()
@@ -55,7 +55,7 @@ def command(
         budget=budget or probe.budget,
     )
     with display(1) as shown, shown.working_on(planned) as progress:
-        cell = LocalStation(_builds_nothing, share_memory(1, memory)[1]).measure(planned, progress)
+        cell = LocalExecutor(_builds_nothing, share_memory(1, memory)[1]).measure(planned, progress)
     (print_json if as_json else print_cell)(cell)
     try:
         if out:

@@ -17,8 +17,8 @@ def command(old: Path, new: Path, as_json: bool) -> None:
     """
     import msgspec
 
-    from matrix.report.compare import compare
-    from matrix.report.sources import cells_in
+    from matrix.analysis.compare import compare
+    from matrix.cli.stored_results import cells_in
 
     comparison = compare(cells_in([old]), cells_in([new]))
     kinds = vars(comparison)

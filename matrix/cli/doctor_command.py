@@ -6,7 +6,7 @@ import click
 @click.command("doctor")
 def command() -> None:
     """Say what this machine can run, and how to mend the rest."""
-    from matrix.environment.doctor import examine
+    from matrix.doctor import examine
 
     for finding in examine():
         mark = click.style("yes", fg="green") if finding.ready else click.style("no ", fg="yellow")

@@ -6,24 +6,24 @@ import click
 
 from matrix.catalogue.model import Recipe
 from matrix.cli.output import print_json
-from matrix.environment.lock import find_lock
+from matrix.environment.solving.lock import find_lock
 from matrix.plan.model import PlannedCell
-from matrix.report.text import printable
+from matrix.running.executor import LocalExecutor
 from matrix.running.runner import Runner
-from matrix.running.station import LocalStation
+from matrix.text import printable
 
 
-def print_plan(plan: Sequence[PlannedCell], station: LocalStation, runner: Runner, *, as_json: bool) -> None:
-    built = {source: station.is_built(source) for source in {planned.source for planned in plan}}
+def print_plan(plan: Sequence[PlannedCell], executor: LocalExecutor, runner: Runner, *, as_json: bool) -> None:
+    built = {source: executor.is_built(source) for source in {planned.source for planned in plan}}
     rows, builds = [], {}
     for planned in plan:
         source = planned.source
-        reason = station.obstacle(planned)
+        reason = executor.obstacle(planned)
         # A cell's key needs its lock, and a dry run solves nothing.
         identified = built[source] or (isinstance(source, Recipe) and find_lock(source))
         if reason:
             action = "unavailable"
-        elif identified and runner.stored(station, planned, lambda _: None):
+        elif identified and runner.stored(executor, planned, lambda _: None):
             action = "cached"
         else:
             action = "measure" if built[source] else "build"

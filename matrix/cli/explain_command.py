@@ -11,7 +11,7 @@ from matrix.errors import UsageError
 if TYPE_CHECKING:
     from matrix.plan.model import PlannedCell, Request
     from matrix.results.model import Cell
-    from matrix.running.station import BackendName
+    from matrix.running.executor import BackendName
 
 
 @click.command("explain", short_help="Name the code that allocated a leak.")
@@ -36,8 +36,8 @@ def command(
     """
     from msgspec.structs import replace
 
+    from matrix.cli.measuring import local_executor, publish
     from matrix.cli.output import print_json, write_text
-    from matrix.cli.workshop import local_station, publish
     from matrix.explain.explainer import explain
     from matrix.explain.sizing import visible_rate
     from matrix.plan.model import Request
@@ -47,12 +47,12 @@ def command(
     from matrix.running.runner import Runner
 
     planned = _one_cell(target, Request(probes=(probe,), **question), backend)
-    station = local_station(backend, memory)[0]
+    executor = local_executor(backend, memory)[0]
     with display(1) as shown:
-        cell = Runner(out, shown).cell(station, planned)
+        cell = Runner(out, shown).cell(executor, planned)
         if visible_rate(cell) and not cell.explanation:
             with shown.working_on(planned) as progress:
-                cell = replace(cell, explanation=explain(cell, planned, station, progress, say))
+                cell = replace(cell, explanation=explain(cell, planned, executor, progress, say))
             store.save(out, cell)
     if as_json:
         print_json(cell)
@@ -96,7 +96,7 @@ def _print(cell: "Cell") -> None:
 
     from matrix.cli.output import print_cell
     from matrix.explain.sentences import describe
-    from matrix.report.text import printable
+    from matrix.text import printable
 
     # A leak's advice is to run this very command.
     print_cell(replace(cell, advice="") if cell.explanation else cell)

@@ -14,8 +14,8 @@ def command(packages: tuple[str, ...], missing: bool) -> None:
     With no PACKAGE, the whole catalogue is solved. Locks that it no longer uses are removed.
     """
     from matrix.catalogue.recipes import catalogue_recipes
-    from matrix.environment.lock import BUNDLED_LOCKS
-    from matrix.environment.refresh import refresh_locks, remove_other_locks
+    from matrix.environment.solving.lock import BUNDLED_LOCKS
+    from matrix.environment.solving.refresh import refresh_locks, remove_other_locks
 
     say = partial(click.echo, err=True)
     refresh_locks(catalogue_recipes(packages), BUNDLED_LOCKS, missing, say)

@@ -9,9 +9,9 @@ from matrix import units
 from matrix.cli import options
 from matrix.errors import LeakmatrixError
 from matrix.files import write_atomically
-from matrix.report.text import printable
 from matrix.results.model import Cell
 from matrix.running.display import say
+from matrix.text import printable
 from matrix.verdict.model import Judgement, Verdict
 
 LOG_LINES = 20

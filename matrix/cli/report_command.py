@@ -16,10 +16,10 @@ def command(results: tuple[Path, ...], out: Path, as_json: bool) -> None:
     RESULTS are folders that `run` wrote, or single cell files. Beside the site go results.json, results.csv,
     summary.md and junit.xml.
     """
-    from matrix.report.document import report_json
+    from matrix.cli.stored_results import cells_in
     from matrix.report.exports import write_report
-    from matrix.report.sources import cells_in
-    from matrix.report.text import plural
+    from matrix.report.results_json import report_json
+    from matrix.text import plural
 
     # The default of 700 spends an eighth of a large report on collections that find nothing.
     gc.set_threshold(50_000)

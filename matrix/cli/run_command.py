@@ -8,7 +8,7 @@ import click
 from matrix.cli import options
 
 if TYPE_CHECKING:
-    from matrix.running.station import BackendName
+    from matrix.running.executor import BackendName
 
 
 def _shard(_ctx: click.Context, _option: click.Parameter, value: str) -> tuple[int, int]:
@@ -51,31 +51,31 @@ def command(
     a cell is `error` or `inconclusive`.
     """
     from matrix.cli.dry_run import print_plan
+    from matrix.cli.measuring import local_executor, publish
     from matrix.cli.output import print_json
-    from matrix.cli.workshop import local_station, publish
     from matrix.plan.model import Request
     from matrix.plan.planner import plan
     from matrix.plan.settings import with_project_settings
     from matrix.running.display import display
-    from matrix.running.runner import Runner, by_environment, local_lanes, shard
+    from matrix.running.runner import Runner, by_environment, local_jobs, shard
     from matrix.verdict.model import Verdict
 
     request = with_project_settings(Request(**question), Path.cwd())
     planned = shard(plan(request), *part)
     backend = "docker" if request.images and backend == "auto" else backend
-    station, jobs = local_station(backend, memory, jobs)
+    executor, jobs = local_executor(backend, memory, jobs)
     with display(len(planned)) as shown:
         runner = Runner(out, shown, reuse=not fresh)
         if dry_run:
-            print_plan(planned, station, runner, as_json=as_json)
+            print_plan(planned, executor, runner, as_json=as_json)
             return
         if scheduler:
-            from matrix.running.cluster import cluster_lanes
+            from matrix.running.cluster import cluster_jobs
 
-            with cluster_lanes(scheduler, by_environment(planned), (backend, memory)) as lanes:
-                cells = runner.run(lanes)
+            with cluster_jobs(scheduler, by_environment(planned), (backend, memory)) as remote_jobs:
+                cells = runner.run(remote_jobs)
         else:
-            cells = runner.run(local_lanes(station, by_environment(planned), jobs))
+            cells = runner.run(local_jobs(executor, by_environment(planned), jobs))
     if as_json:
         print_json({"cells": cells})
     else:

@@ -63,7 +63,7 @@ def command(
             )
         _print_plot(cell)
     if out:
-        from matrix.cli.workshop import publish
+        from matrix.cli.measuring import publish
 
         store.save(out, cell)
         publish(out)

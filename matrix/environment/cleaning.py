@@ -5,7 +5,7 @@ import shutil
 from dataclasses import dataclass
 from functools import partial
 
-from matrix.environment.engine import (
+from matrix.environment.backends.docker.engine import (
     OWNER_LABEL,
     REPOSITORY,
     NoEngine,
@@ -16,7 +16,7 @@ from matrix.environment.engine import (
     remove_dead_runs,
     remove_image,
 )
-from matrix.environment.store import disk_use, entries, file_lock, image_entry, prefix_entry, remove_leftovers
+from matrix.environment.cache.entries import disk_use, entries, file_lock, image_entry, prefix_entry, remove_leftovers
 from matrix.locations import cache_dir
 
 _DOWNLOADS = ("downloads/conda", "downloads/uv", "downloads/pip", "maven/repository", "maven/tool", "listings/conda")

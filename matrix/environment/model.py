@@ -25,18 +25,17 @@ class Origin(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
-    memory: int = 4 << 30
+    memory: int = 6 << 30  # room for a large model, and for the growth that proves a fast leak
     tasks: int = 4096  # processes and threads
 
 
 @dataclass(frozen=True, kw_only=True)
 class Launch:
-    """Run `python AGENT/main.py ARGUMENTS`, with LEAKMATRIX_PROBE set to the probe's path as seen from inside."""
+    """Run `python AGENT/main.py`, with LEAKMATRIX_PROBE set to the probe's path as seen from inside."""
 
     probe: Probe
     device: Device
     limits: Limits
-    arguments: Sequence[str] = ()
     variables: Mapping[str, str] = field(default_factory=dict)
     tools: Sequence[Path] = ()  # folders of this machine, readable inside at the same path
     output: Path | None = None  # a folder of this machine, writable inside at $LEAKMATRIX_OUTPUT

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import msgspec
 
+from matrix.environment.cache.entries import scratch
 from matrix.environment.model import Progress
-from matrix.environment.store import scratch
 from matrix.errors import LeakmatrixError
 from matrix.explain.objects import python_culprits
 from matrix.explain.profiling import Profiling
@@ -16,10 +16,10 @@ from matrix.explain.sizing import leaks_mappings, lengths, visible_rate
 from matrix.explain.stacks import native_culprits
 from matrix.measure.link import ProbeFailed
 from matrix.plan.model import PlannedCell
-from matrix.report.text import printable
 from matrix.results.model import Cell, Culprit, Explanation
 from matrix.results.redaction import redact
-from matrix.running.station import LocalStation
+from matrix.running.executor import LocalExecutor
+from matrix.text import printable
 
 MOST_BYTES = 6000
 MOST_STACKS, MOST_OTHERS, MOST_FRAMES, MOST_CHARACTERS = 16, 5, 10, 160
@@ -29,12 +29,12 @@ LOG_LINES = 20
 
 
 def explain(
-    cell: Cell, planned: PlannedCell, station: LocalStation, progress: Progress, say: Callable[[str], None]
+    cell: Cell, planned: PlannedCell, executor: LocalExecutor, progress: Progress, say: Callable[[str], None]
 ) -> Explanation:
     """`cell` is a leak with a `visible_rate`."""
     steps, allocator = lengths(cell), cell.samples.allocator
-    with station.environment(planned, progress) as environment, scratch() as output:
-        launch = replace(station.launch(planned), output=output)
+    with executor.environment(planned, progress) as environment, scratch() as output:
+        launch = replace(executor.launch(planned), output=output)
         profiling = Profiling(environment, launch, planned, steps, cell.samples.budget, progress)
         with _profiling_under("heaptrack"):
             profiling.heap()

@@ -11,24 +11,24 @@ from matrix.explain.blocks import block_bytes
 from matrix.results.model import Culprit
 
 
-class Change(Struct, frozen=True):
+class ObjectChange(Struct, frozen=True):
     names: tuple[str, ...]  # a type, or lines with the innermost first
     count: int
     size: int
 
 
-class Growth(Struct, frozen=True):
-    lines: list[Change]
-    types: list[Change]
+class ObjectGrowth(Struct, frozen=True):
+    lines: list[ObjectChange]
+    types: list[ObjectChange]
 
 
 def python_culprits(folder: Path, steps: int, allocator: str) -> tuple[list[Culprit], list[Culprit]]:
     """By line and by type. `allocator` is the one that Python's objects come from."""
-    growth = msgspec.json.decode((folder / "objects.json").read_bytes(), type=Growth)
+    growth = msgspec.json.decode((folder / "objects.json").read_bytes(), type=ObjectGrowth)
     return _culprits(growth.lines, steps, allocator), _culprits(growth.types, steps, allocator)
 
 
-def _culprits(changes: Iterable[Change], steps: int, allocator: str) -> list[Culprit]:
+def _culprits(changes: Iterable[ObjectChange], steps: int, allocator: str) -> list[Culprit]:
     rates: dict[tuple[str, ...], float] = defaultdict(float)
     for change in changes:
         # Only totals are known here, so each block is taken to be of the mean size.

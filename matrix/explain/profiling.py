@@ -8,9 +8,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from matrix.catalogue.model import Recipe
-from matrix.environment.contents import contents_of
 from matrix.environment.model import Environment, Launch, Progress
-from matrix.environment.prefix import built_prefix
+from matrix.environment.solving.prefix import built_prefix
+from matrix.environment.solving.solver import contents_of
 from matrix.explain.sizing import Lengths
 from matrix.measure.link import Link
 from matrix.measure.protocol import Finished

@@ -32,19 +32,19 @@ class Frame(NamedTuple):
         return not self.function.startswith(("0x", "?"))
 
 
-class Change(NamedTuple):
+class BlockChange(NamedTuple):
     stack: tuple[Frame, ...]  # innermost first
     size: int  # of a block
     blocks: int  # made, less freed
 
 
-def mapping_changes(folder: Path) -> list[Change]:
+def mapping_changes(folder: Path) -> list[BlockChange]:
     """As `matrix.agent.mappings` wrote them. The kernel maps whole pages."""
-    changes = msgspec.json.decode((folder / "mappings.json").read_bytes(), type=list[Change])
+    changes = msgspec.json.decode((folder / "mappings.json").read_bytes(), type=list[BlockChange])
     return [change._replace(size=-(-change.size // PAGESIZE) * PAGESIZE) for change in changes]
 
 
-def heap_changes(folder: Path, allocator: str) -> list[Change]:
+def heap_changes(folder: Path, allocator: str) -> list[BlockChange]:
     """Between the two marks."""
     tables = _Tables(_load_addresses((folder / "maps").read_text(errors="replace")))
     with (folder / "allocations").open("rb") as stream:
@@ -54,7 +54,7 @@ def heap_changes(folder: Path, allocator: str) -> list[Change]:
     for line, count in events.items():
         blocks[int(line[1:], 16)] += count if line.startswith(b"+") else -count
     return [
-        Change(tuple(tables.stack(stack)), block_bytes(size, allocator), blocks[kind])
+        BlockChange(tuple(tables.stack(stack)), block_bytes(size, allocator), blocks[kind])
         for kind, (size, stack) in enumerate(tables.kinds)
         if blocks[kind] and size != MARK_BYTES
     ]

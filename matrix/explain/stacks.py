@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import dropwhile, groupby
 
-from matrix.explain.recording import Change, Frame
+from matrix.explain.recording import BlockChange, Frame
 from matrix.results.model import Culprit
 
 INTERPRETER = re.compile(r"(lib)?python[\d.]*[dmtu]*(\.so[\d.]*)?")
@@ -22,7 +22,7 @@ MOST_OFFSETS = 6
 Stack = tuple[Frame, ...]
 
 
-def native_culprits(changes: Iterable[Change], steps: int) -> tuple[list[Culprit], list[Culprit]]:
+def native_culprits(changes: Iterable[BlockChange], steps: int) -> tuple[list[Culprit], list[Culprit]]:
     """By function and by library. Either list adds up to all of the growth, with what shrank as negative entries."""
     by_function: dict[Frame, dict[Stack, float]] = defaultdict(lambda: defaultdict(float))
     by_library: dict[str, float] = defaultdict(float)

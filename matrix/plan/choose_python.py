@@ -10,7 +10,7 @@ from functools import cache
 from packaging import tags
 
 from matrix.catalogue.pythons import PYTHONS, minor, satisfies
-from matrix.plan.listing import Offer
+from matrix.plan.listing import IndexRelease
 
 # Before this one, Python's own objects cannot be counted with the heap.
 OLDEST_PREFERRED = "3.6"
@@ -18,21 +18,23 @@ OLDEST_PREFERRED = "3.6"
 WHEELS_LAG = datetime.timedelta(days=120)
 
 
-def runs_on(offer: Offer, python: str) -> bool:
+def runs_on(index_release: IndexRelease, python: str) -> bool:
     """Source counts only for a release with no wheel here: where there are wheels, it would need a compiler."""
-    has_build = not _accepted_tags(python).isdisjoint(offer.tags) or (offer.has_source and not _has_wheel(offer.tags))
-    return has_build and satisfies(python, offer.requires_python)
+    has_build = not _accepted_tags(python).isdisjoint(index_release.tags) or (
+        index_release.has_source and not _has_wheel(index_release.tags)
+    )
+    return has_build and satisfies(python, index_release.requires_python)
 
 
-def suitable_pythons(offer: Offer, requires_python: str = "") -> frozenset[str]:
+def suitable_pythons(index_release: IndexRelease, requires_python: str = "") -> frozenset[str]:
     """Those that it runs on, without any that came after it, since pure wheels claim Pythons not yet made."""
-    possible = [python for python in PYTHONS if satisfies(python, requires_python) and runs_on(offer, python)]
+    possible = [python for python in PYTHONS if satisfies(python, requires_python) and runs_on(index_release, python)]
     possible = [python for python in possible if minor(python) >= minor(OLDEST_PREFERRED)] or possible
-    named = {tag.partition("-")[0] for tag in offer.tags}
+    named = {tag.partition("-")[0] for tag in index_release.tags}
     of_its_time = [
         python
         for python in possible
-        if _interpreter(python) in named or not offer.date or PYTHONS[python] + WHEELS_LAG <= offer.date
+        if _interpreter(python) in named or not index_release.date or PYTHONS[python] + WHEELS_LAG <= index_release.date
     ]
     return frozenset(of_its_time or possible[:1])
 

@@ -11,7 +11,7 @@ from packaging.version import InvalidVersion, Version
 
 from matrix.errors import LeakmatrixError
 from matrix.locations import cache_dir
-from matrix.plan.listing import Offer, remembered
+from matrix.plan.listing import IndexRelease, remembered
 from matrix.plan.pypi import ARCHITECTURE
 
 if TYPE_CHECKING:
@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 SUBDIR = "linux-64" if ARCHITECTURE == "x86_64" else f"linux-{ARCHITECTURE}"
 
 
-def conda_offers(name: str, build_pattern: str) -> list[Offer]:
+def conda_releases(name: str, build_pattern: str) -> list[IndexRelease]:
     mirror = os.environ.get("CONDA_CHANNEL_ALIAS", "")
     question = ("conda", mirror, name, build_pattern, SUBDIR)
-    return remembered(question, lambda: _offers(_records(name, mirror), build_pattern or "*"))
+    return remembered(question, lambda: _index_releases(_records(name, mirror), build_pattern or "*"))
 
 
 def _records(name: str, mirror: str) -> list["RepoDataRecord"]:
@@ -44,7 +44,7 @@ def _records(name: str, mirror: str) -> list["RepoDataRecord"]:
     return [record for records in found for record in records]
 
 
-def _offers(records: list["RepoDataRecord"], build_pattern: str) -> list[Offer]:
+def _index_releases(records: list["RepoDataRecord"], build_pattern: str) -> list[IndexRelease]:
     releases: defaultdict[Version, list[RepoDataRecord]] = defaultdict(list)
     for record in records:
         if fnmatchcase(str(record.build), build_pattern):
@@ -53,7 +53,7 @@ def _offers(records: list["RepoDataRecord"], build_pattern: str) -> list[Offer]:
             except InvalidVersion:
                 continue
     return [
-        Offer(
+        IndexRelease(
             version=str(version),
             date=min((record.timestamp.date() for record in builds if record.timestamp), default=None),
             tags=tuple(sorted(set(map(_tag, builds)))),

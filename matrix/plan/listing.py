@@ -16,7 +16,7 @@ from matrix.locations import cache_dir
 FRESH_SECONDS = 600
 
 
-class Offer(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class IndexRelease(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One release on an index."""
 
     version: str
@@ -28,13 +28,13 @@ class Offer(Struct, frozen=True, kw_only=True, omit_defaults=True):
     tags: tuple[str, ...] = ()
 
 
-def remembered(question: tuple[str, ...], ask: Callable[[], list[Offer]]) -> list[Offer]:
+def remembered(question: tuple[str, ...], ask: Callable[[], list[IndexRelease]]) -> list[IndexRelease]:
     path = cache_dir() / "listings" / f"{hashlib.sha256(repr(question).encode()).hexdigest()[:24]}.json"
     with suppress(OSError, msgspec.DecodeError):
         if 0 <= time.time() - path.stat().st_mtime < FRESH_SECONDS:
-            return msgspec.json.decode(path.read_bytes(), type=list[Offer])
-    offers = ask()
-    if offers:
+            return msgspec.json.decode(path.read_bytes(), type=list[IndexRelease])
+    index_releases = ask()
+    if index_releases:
         with suppress(OSError):  # the answer stands even where it cannot be kept
-            write_atomically(path, msgspec.json.encode(offers))
-    return offers
+            write_atomically(path, msgspec.json.encode(index_releases))
+    return index_releases

@@ -13,7 +13,7 @@ from packaging.version import InvalidVersion, Version
 
 from matrix.errors import LeakmatrixError
 from matrix.plan.index_address import configured_index
-from matrix.plan.listing import Offer, remembered
+from matrix.plan.listing import IndexRelease, remembered
 
 if TYPE_CHECKING:
     from pypi_simple import DistributionPackage
@@ -24,10 +24,10 @@ RETRIES = 2
 _THIS_PLATFORM = re.compile(rf"any|(many)?linux[\d_]*_{re.escape(ARCHITECTURE)}")
 
 
-def pypi_offers(name: str) -> list[Offer]:
+def pypi_releases(name: str) -> list[IndexRelease]:
     """Empty if the index has no such package."""
     address = configured_index()
-    return remembered(("pypi", address or "", name, ARCHITECTURE), lambda: _offers(_files(name, address)))
+    return remembered(("pypi", address or "", name, ARCHITECTURE), lambda: _index_releases(_files(name, address)))
 
 
 def tags_for_this_platform(tags: Iterable[Tag]) -> tuple[str, ...]:
@@ -57,18 +57,18 @@ def _files(name: str, address: str | None) -> list["DistributionPackage"]:
         ) from None
 
 
-def _offers(files: Iterable["DistributionPackage"]) -> list[Offer]:
+def _index_releases(files: Iterable["DistributionPackage"]) -> list[IndexRelease]:
     releases: defaultdict[Version, list[DistributionPackage]] = defaultdict(list)
     for file in files:
         try:
             releases[Version(file.version or "")].append(file)
         except InvalidVersion:
             continue  # no installer can ask for it
-    return [_offer(version, releases[version]) for version in sorted(releases)]
+    return [_index_release(version, releases[version]) for version in sorted(releases)]
 
 
-def _offer(version: Version, files: list["DistributionPackage"]) -> Offer:
-    return Offer(
+def _index_release(version: Version, files: list["DistributionPackage"]) -> IndexRelease:
+    return IndexRelease(
         version=str(version),
         date=min((file.upload_time.date() for file in files if file.upload_time), default=None),
         yanked=all(file.is_yanked for file in files),

@@ -9,23 +9,31 @@ from msgspec import structs
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
-from matrix.catalogue.frameworks import Entry, Framework, Package, PackageTable, Row, catalogue_packages, find_package
+from matrix.catalogue.frameworks import (
+    Entry,
+    Framework,
+    Package,
+    PackageTable,
+    ReleaseTable,
+    catalogue_packages,
+    find_package,
+)
 from matrix.catalogue.model import Device
 from matrix.catalogue.names import nearest_releases, unknown_release
 from matrix.catalogue.rules import build_of
 from matrix.catalogue.spelling import did_you_mean
 from matrix.catalogue.targets import Target
 from matrix.errors import UsageError
-from matrix.plan.conda_forge import conda_offers
-from matrix.plan.listing import Offer
-from matrix.plan.pypi import pypi_offers, tags_for_this_platform
+from matrix.plan.conda_forge import conda_releases
+from matrix.plan.listing import IndexRelease
+from matrix.plan.pypi import pypi_releases, tags_for_this_platform
 
 
 class Indexes:
     """Holds the listings that one plan has asked for."""
 
     def __init__(self) -> None:
-        self._listings: dict[tuple[str, str, str], dict[Version, Offer]] = {}
+        self._listings: dict[tuple[str, str, str], dict[Version, IndexRelease]] = {}
         self._entries: dict[str, dict[Version, Entry]] = {}
 
     def releases(self, target: Target, prereleases: bool) -> list[Entry]:
@@ -44,28 +52,33 @@ class Indexes:
         advice = nearest_releases(target.package, bound, (entry.release for entry in known.values()))
         raise UsageError(f"no release of {target.package.name} matches {target.text!r}", advice)
 
-    def offer(self, entry: Entry, device: Device) -> Offer:
-        """The builds of this release for this device; an offer with none if the index lacks it."""
+    def index_release(self, entry: Entry, device: Device) -> IndexRelease:
+        """The builds of this release for this device; it has none if the index lacks it."""
         if entry.wheel:
-            return Offer(
+            return IndexRelease(
                 version=entry.row.version, tags=tags_for_this_platform(parse_wheel_filename(entry.wheel.name)[3])
             )
         package, build = entry.package, build_of(entry, device)
         if package.table.source == "conda":
-            offers, version = self._conda(package, build.conda_build), entry.version
+            index_releases, version = self._conda(package, build.conda_build), entry.version
         else:
-            offers = self._listing("pypi", build.distribution or package.name)
+            index_releases = self._listing("pypi", build.distribution or package.name)
             version = Version(build.distribution_version) if build.distribution_version else entry.version
-        return offers.get(version) or Offer(version=entry.row.version)
+        return index_releases.get(version) or IndexRelease(version=entry.row.version)
 
     def _all_releases(self, package: Package) -> dict[Version, Entry]:
         if package.name not in self._entries:
             entries = {entry.version: entry for entry in package.entries}
-            for version, offer in self._published(package).items():
+            for version, index_release in self._published(package).items():
                 listed = entries.get(version)
                 if not listed:
-                    entries[version] = Entry(package, Row(version=offer.version, date=offer.date, yanked=offer.yanked))
-                elif offer.yanked:
+                    entries[version] = Entry(
+                        package,
+                        ReleaseTable(
+                            version=index_release.version, date=index_release.date, yanked=index_release.yanked
+                        ),
+                    )
+                elif index_release.yanked:
                     entries[version] = replace(listed, row=structs.replace(listed.row, yanked=True))
             if not entries:
                 advice = did_you_mean(package.name, catalogue_packages(), "Check its spelling.")
@@ -73,25 +86,25 @@ class Indexes:
             self._entries[package.name] = entries
         return self._entries[package.name]
 
-    def _published(self, package: Package) -> dict[Version, Offer]:
+    def _published(self, package: Package) -> dict[Version, IndexRelease]:
         if package.table.source == "conda":
             return self._conda(package, build_of(package.entries[-1]).conda_build if package.entries else "")
         return self._listing("pypi", package.name) if package.table.source == "pypi" else {}
 
     def _unbuilt(self, package: Package, version: Version) -> Entry:
         """A release that its makers published, but conda-forge did not build, is no typing mistake."""
-        if package.table.source == "conda" and (offer := self._listing("pypi", package.name).get(version)):
-            return Entry(package, Row(version=offer.version, date=offer.date))
+        if package.table.source == "conda" and (index_release := self._listing("pypi", package.name).get(version)):
+            return Entry(package, ReleaseTable(version=index_release.version, date=index_release.date))
         raise unknown_release(package, str(version), (entry.release for entry in self._all_releases(package).values()))
 
-    def _conda(self, package: Package, build_pattern: str) -> dict[Version, Offer]:
+    def _conda(self, package: Package, build_pattern: str) -> dict[Version, IndexRelease]:
         return self._listing("conda", package.table.conda_name or package.name, build_pattern)
 
-    def _listing(self, source: str, name: str, build_pattern: str = "") -> dict[Version, Offer]:
+    def _listing(self, source: str, name: str, build_pattern: str = "") -> dict[Version, IndexRelease]:
         key = source, name, build_pattern
         if key not in self._listings:
-            offers = conda_offers(name, build_pattern) if source == "conda" else pypi_offers(name)
-            self._listings[key] = {Version(offer.version): offer for offer in offers}
+            index_releases = conda_releases(name, build_pattern) if source == "conda" else pypi_releases(name)
+            self._listings[key] = {Version(index_release.version): index_release for index_release in index_releases}
         return self._listings[key]
 
 
@@ -115,4 +128,4 @@ def wheel_entry(target: str) -> Entry:
         package = Package(name, "", Framework(), PackageTable())
     elif package.table.source != "pypi":  # the rules describe another maker's builds
         package = Package(name, package.framework_name, Framework(), PackageTable())
-    return Entry(package, Row(version=str(version)), wheel=path)
+    return Entry(package, ReleaseTable(version=str(version)), wheel=path)

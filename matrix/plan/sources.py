@@ -48,7 +48,7 @@ class Sources:
             self._neighbours[pairing.entry.package.name][pairing.entry] = None
         self._requirements = cache(lambda declared: overridden(declared, requirements))
         self._build = cache(build_of)
-        self._offer = cache(indexes.offer)
+        self._index_release = cache(indexes.index_release)
         self._recipe = cache(recipe_of)
         self._pythons = cache(self._choose_pythons)
         self.proof = cache(proof_of)
@@ -67,7 +67,9 @@ class Sources:
             asked_python or pairing.python or self._pythons(entry.package.name, device, probe.requires_python)[entry]
         )
         is_known = self._is_known(entry, device) and (not asked_python or asked_python == build.python)
-        if not python or not (is_known or self._has_no_index(entry) or runs_on(self._offer(entry, device), python)):
+        if not python or not (
+            is_known or self._has_no_index(entry) or runs_on(self._index_release(entry, device), python)
+        ):
             return self._no_build(entry, device, python or probe.requires_python)
         return self._recipe(entry, device, python, self._requirements(probe.requirements))
 
@@ -83,10 +85,10 @@ class Sources:
             return frozenset()
         if self._is_known(entry, device) or self._has_no_index(entry):
             return frozenset(filter(None, [closest(build.python, requires_python)]))
-        offer = self._offer(entry, device)
-        if build.python and satisfies(build.python, requires_python) and runs_on(offer, build.python):
+        index_release = self._index_release(entry, device)
+        if build.python and satisfies(build.python, requires_python) and runs_on(index_release, build.python):
             return frozenset([build.python])
-        return suitable_pythons(offer, requires_python)
+        return suitable_pythons(index_release, requires_python)
 
     def _is_known(self, entry: Entry, device: Device) -> bool:
         """The catalogue vouches for the builds that it keeps locks of."""
@@ -100,7 +102,7 @@ class Sources:
         release = entry.wheel.name if entry.wheel else f"{entry.package.name} {entry.row.version}"
         if self._has_no_index(entry):
             return NoBuild(f"{release} has no build for Python {python}")
-        others = [each for each in PYTHONS if runs_on(self._offer(entry, device), each)]
+        others = [each for each in PYTHONS if runs_on(self._index_release(entry, device), each)]
         is_conda = entry.package.table.source == "conda"
         kind = f"{device.upper()} build" if is_conda or device in entry.row.locks or device == "cuda" else "build"
         where = " on conda-forge" * is_conda

@@ -1,1 +1,1 @@
-"""What results say: as a site, a table, files for machines, a comparison and an audit."""
+"""One renderer for each output: the site, the terminal, Markdown, JSON, CSV and JUnit."""

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePath
 
+from matrix.analysis.rates import loss, outcome
+from matrix.analysis.rows import SENTENCE_LIMIT, Row, newest_rows
 from matrix.report.markdown import literal
-from matrix.report.rates import loss, outcome
-from matrix.report.rows import SENTENCE_LIMIT, Row, newest_rows
-from matrix.report.text import one_line, printable, size
 from matrix.results.model import Cell, Culprit, Explanation
+from matrix.text import one_line, printable, size
 from matrix.verdict.model import Verdict
 
 LANGUAGES = {".py": "python", ".scala": "scala", ".clj": "clojure", ".java": "java"}

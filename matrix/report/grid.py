@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from matrix.analysis.rates import figure
+from matrix.analysis.releases import MeasuredRelease
+from matrix.analysis.rows import Row, grouped
 from matrix.catalogue.model import Device
-from matrix.report.rates import figure
-from matrix.report.releases import Release
-from matrix.report.rows import Row, grouped
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,7 @@ class Slot:
     """The cells at one crossing, and how many crossings before it are empty."""
 
     skipped: int
-    release: Release
+    release: MeasuredRelease
     rows: list[Row]
 
     @property
@@ -24,14 +24,14 @@ class Slot:
 
 
 @dataclass(frozen=True)
-class Line:
+class GridLine:
     first: Row
     variant: str  # if all its cells share one
     slots: list[Slot]
     skipped: int  # after the last slot
 
 
-def lines_of(releases: Sequence[Release]) -> list[Line]:
+def lines_of(releases: Sequence[MeasuredRelease]) -> list[GridLine]:
     """A probe's devices are on neighbouring lines."""
     crossings: dict[tuple[str, Device], list[tuple[int, list[Row]]]] = {}
     for column, release in enumerate(releases):
@@ -45,13 +45,13 @@ def lines_of(releases: Sequence[Release]) -> list[Line]:
             previous = column
         variants = {row.variant for slot in slots for row in slot.rows}
         shared = variants.pop() if len(variants) == 1 else ""
-        lines.append(Line(slots[-1].rows[0], shared, slots, len(releases) - previous - 1))
+        lines.append(GridLine(slots[-1].rows[0], shared, slots, len(releases) - previous - 1))
     return lines
 
 
-def tables_of(releases: Sequence[Release]) -> list[list[Release]]:
+def tables_of(releases: Sequence[MeasuredRelease]) -> list[list[MeasuredRelease]]:
     """Neighbouring packages share a table if they share a probe, as mxnet-mkl and mxnet do."""
-    tables: list[list[Release]] = []
+    tables: list[list[MeasuredRelease]] = []
     previous: set[str] = set()
     for package in grouped(releases, lambda release: release.package).values():
         probes = {row.probe for release in package for row in release.rows}
@@ -62,11 +62,11 @@ def tables_of(releases: Sequence[Release]) -> list[list[Release]]:
     return tables
 
 
-def bands(releases: Sequence[Release], width: int) -> Iterator[Sequence[Release]]:
+def bands(releases: Sequence[MeasuredRelease], width: int) -> Iterator[Sequence[MeasuredRelease]]:
     return (releases[start : start + width] for start in range(0, len(releases), width))
 
 
-def tags(row: Row, slot: Slot, line: Line) -> list[str]:
+def tags(row: Row, slot: Slot, line: GridLine) -> list[str]:
     """What the headers do not say of this cell."""
     found = [f"py {row.python}"] if row.python and len(slot.release.pythons) > 1 else []
     if row.variant != line.variant:
@@ -81,19 +81,19 @@ def tags(row: Row, slot: Slot, line: Line) -> list[str]:
     return found
 
 
-def marks(release: Release) -> list[str]:
+def marks(release: MeasuredRelease) -> list[str]:
     return [word for word, applies in (("yanked", release.yanked), ("community", release.community)) if applies]
 
 
-def header_text(release: Release) -> str:
+def header_text(release: MeasuredRelease) -> str:
     pythons = (f"{'now ' if release.python_changes else ''}py {python}" for python in release.pythons)
     return "\n".join([release.version or "unknown", *marks(release), *pythons])
 
 
-def label_text(line: Line) -> str:
+def label_text(line: GridLine) -> str:
     device = "" if line.first.device == "cpu" else f" ({line.first.device})"
     return line.first.probe + device + (f"\n{line.variant}" if line.variant else "")
 
 
-def cell_text(row: Row, slot: Slot, line: Line) -> str:
+def cell_text(row: Row, slot: Slot, line: GridLine) -> str:
     return "\n".join(filter(None, (row.verdict, figure(row), *(f"({tag})" for tag in tags(row, slot, line)))))

@@ -3,11 +3,11 @@
 from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from matrix.report.findings import setting
-from matrix.report.overview import Overview
-from matrix.report.rates import loss
-from matrix.report.releases import Release
-from matrix.report.rows import Row
+from matrix.analysis.findings import setting
+from matrix.analysis.overview import Overview
+from matrix.analysis.rates import loss
+from matrix.analysis.releases import MeasuredRelease
+from matrix.analysis.rows import Row
 from matrix.verdict.model import Verdict
 
 OPENING = '<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="leakmatrix"'
@@ -26,7 +26,7 @@ def junit(overview: Overview) -> bytes:
     return "\n".join([f"{OPENING}{totals}>", *suites, "</testsuites>\n"]).encode()
 
 
-def _suite(release: Release) -> Element:
+def _suite(release: MeasuredRelease) -> Element:
     suite = Element("testsuite", {"name": release.name, **_totals(release.rows)})
     identities = Counter(row.identity for row in release.rows)
     for row in release.rows:

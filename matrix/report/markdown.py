@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 
 import pandas
 
+from matrix.analysis.overview import Overview
+from matrix.analysis.releases import MeasuredRelease
+from matrix.analysis.rows import grouped
 from matrix.report.grid import bands, cell_text, header_text, label_text, lines_of
-from matrix.report.overview import Overview
-from matrix.report.releases import Release
-from matrix.report.rows import grouped
-from matrix.report.text import plural
+from matrix.text import plural
 from matrix.verdict.model import Verdict
 
 HEADING = "# leakmatrix results\n"
@@ -46,7 +46,7 @@ def _blocks(overview: Overview) -> Iterator[str]:
         yield f"\nThe site has {plural(len(tables) - MOST_TABLES, 'more table')}."
 
 
-def _table(releases: Sequence[Release]) -> str:
+def _table(releases: Sequence[MeasuredRelease]) -> str:
     grid = lines_of(releases)
     entries = [
         (number, slot.release.version, "\n".join(cell_text(row, slot, line) for row in slot.shown))

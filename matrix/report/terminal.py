@@ -7,14 +7,14 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from matrix.report.findings import NEEDS_ACTION, title
+from matrix.analysis.findings import NEEDS_ACTION, title
+from matrix.analysis.overview import Overview
+from matrix.analysis.rates import figure
+from matrix.analysis.releases import MeasuredRelease
+from matrix.analysis.rows import Row, grouped
 from matrix.report.grid import cell_text, header_text, label_text, lines_of
-from matrix.report.overview import Overview
-from matrix.report.rates import figure
-from matrix.report.releases import Release
-from matrix.report.rows import Row, grouped
-from matrix.report.text import one_line, plural
 from matrix.results.model import Cell
+from matrix.text import one_line, plural
 from matrix.verdict.model import Verdict
 
 STYLES = {
@@ -49,13 +49,13 @@ def print_matrix(cells: Sequence[Cell]) -> None:
         console.print(note, soft_wrap=True)
 
 
-def _fitting(releases: list[Release], width: int) -> Iterator[list[Release]]:
+def _fitting(releases: list[MeasuredRelease], width: int) -> Iterator[list[MeasuredRelease]]:
     """As many releases at a time as fit beside the probes' names."""
     rows = [row for release in releases for row in release.rows]
     labels = [releases[0].package, *(row.variant for row in rows)]
     labels += [row.probe if row.device == "cpu" else f"{row.probe} ({row.device})" for row in rows]
     room = width - min(max(map(len, labels)), LABEL_WIDTH)
-    band: list[Release] = []
+    band: list[MeasuredRelease] = []
     used = 0
     for release in releases:
         words = [*header_text(release).split("\n"), *(f"(py {python})" for python in release.pythons)]
@@ -69,7 +69,7 @@ def _fitting(releases: list[Release], width: int) -> Iterator[list[Release]]:
     yield band
 
 
-def _table(releases: Sequence[Release]) -> Table:
+def _table(releases: Sequence[MeasuredRelease]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     table.add_column(Text(releases[0].package), overflow="fold", max_width=LABEL_WIDTH)
     for release in releases:

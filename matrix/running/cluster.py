@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from matrix.catalogue.model import Recipe
-from matrix.environment.backends import choose_backend
+from matrix.environment.backends.choice import choose_backend
 from matrix.environment.model import Progress
 from matrix.errors import LeakmatrixError, UsageError
 from matrix.files import write_atomically
@@ -21,8 +21,8 @@ from matrix.plan.model import PlannedCell, Source
 from matrix.results.machine import this_machine
 from matrix.results.model import Cell
 from matrix.running.display import say
-from matrix.running.runner import Lane, Queue
-from matrix.running.station import BackendName, LocalStation, share_memory
+from matrix.running.executor import BackendName, LocalExecutor, share_memory
+from matrix.running.runner import Job, Queue
 from matrix.version import VERSION
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ T = TypeVar("T")
 Setup = tuple[BackendName, int | None]  # the back end, and the memory limit
 
 
-class Parcel(Struct, frozen=True):
+class PackedCell(Struct, frozen=True):
     """A planned cell with the files that it names, since a worker does not share our disk."""
 
     planned: PlannedCell
@@ -43,8 +43,8 @@ class Parcel(Struct, frozen=True):
 
 
 @contextmanager
-def cluster_lanes(address: str, queues: list[Queue], setup: Setup) -> Iterator[list[Lane]]:
-    """A lane for each worker: first the environments that it has built, then GPU cells if it has one, then the rest."""
+def cluster_jobs(address: str, queues: list[Queue], setup: Setup) -> Iterator[list[Job]]:
+    """A job for each worker: first the environments that it has built, then GPU cells if it has one, then the rest."""
     with _connect(address) as client:
         workers = client.scheduler_info(n_workers=-1)["workers"]
         gpu_workers = {name for name, worker in workers.items() if worker["resources"].get("GPU")}
@@ -66,8 +66,8 @@ def cluster_lanes(address: str, queues: list[Queue], setup: Setup) -> Iterator[l
             (min((own[name] for name in holders), key=len) if holders else shared).append(queue)
         gpu_turns, turns = iter(for_gpus), iter(for_any)
         yield [
-            Lane(
-                RemoteStation(client, name, machine_id, name in gpu_workers, setup),
+            Job(
+                RemoteExecutor(client, name, machine_id, name in gpu_workers, setup),
                 chain(own[name], gpu_turns if name in gpu_workers else (), turns),
             )
             for name, (_, machine_id, _) in surveys.items()
@@ -89,7 +89,7 @@ def _connect(address: str) -> "Client":
     return client
 
 
-class RemoteStation:
+class RemoteExecutor:
     def __init__(self, client: "Client", worker: str, machine_id: str, has_gpu: bool, setup: Setup) -> None:
         self.machine_id = machine_id
         self._client, self._worker, self._has_gpu, self._setup = client, worker, has_gpu, setup
@@ -100,7 +100,7 @@ class RemoteStation:
     def measure(self, planned: PlannedCell, progress: Progress) -> Cell:
         return self._call(_measure, planned, progress)
 
-    def _call(self, task: Callable[[Parcel, Setup], T], planned: PlannedCell, progress: Progress) -> T:
+    def _call(self, task: Callable[[PackedCell, Setup], T], planned: PlannedCell, progress: Progress) -> T:
         """If the worker dies, the scheduler gives the cell to another."""
         place: dict[str, Any] = {"workers": [self._worker], "allow_other_workers": True}
         if self._has_gpu and planned.device != "cpu":
@@ -125,44 +125,44 @@ class RemoteStation:
             raise LeakmatrixError("the cluster has no workers left", "The same command carries on.") from error
 
 
-def _pack(planned: PlannedCell) -> Parcel:
+def _pack(planned: PlannedCell) -> PackedCell:
     probe = planned.probe
     files = {str(path.relative_to(probe.path.parent)): path.read_bytes() for path in probe.files}
     wheels = map(Path, planned.source.wheel_files if isinstance(planned.source, Recipe) else ())
-    return Parcel(planned, files | {wheel.name: wheel.read_bytes() for wheel in wheels})
+    return PackedCell(planned, files | {wheel.name: wheel.read_bytes() for wheel in wheels})
 
 
-def _unpack(parcel: Parcel) -> PlannedCell:
+def _unpack(packed: PackedCell) -> PlannedCell:
     folder = (
         cache_dir()
-        / "parcels"
-        / hashlib.sha256(b"".join(chain(map(str.encode, parcel.files), parcel.files.values()))).hexdigest()[:16]
+        / "received"
+        / hashlib.sha256(b"".join(chain(map(str.encode, packed.files), packed.files.values()))).hexdigest()[:16]
     )
-    for name, content in parcel.files.items():
+    for name, content in packed.files.items():
         if not (folder / name).exists():
             write_atomically(folder / name, content)
-    probe, source = parcel.planned.probe, parcel.planned.source
+    probe, source = packed.planned.probe, packed.planned.source
     files = tuple(folder / path.relative_to(probe.path.parent) for path in probe.files)
     if isinstance(source, Recipe):
         source = replace(source, wheel_files=tuple(str(folder / Path(wheel).name) for wheel in source.wheel_files))
-    return replace(parcel.planned, probe=replace(probe, path=folder / probe.path.name, files=files), source=source)
+    return replace(packed.planned, probe=replace(probe, path=folder / probe.path.name, files=files), source=source)
 
 
-def _station(setup: Setup) -> LocalStation:
+def _executor(setup: Setup) -> LocalExecutor:
     """A new one for each task, so that a worker that lives for days does not remember a failed download."""
     backend, memory = setup
-    return LocalStation(cache(lambda: choose_backend(backend, say)), share_memory(1, memory)[1])
+    return LocalExecutor(cache(lambda: choose_backend(backend, say)), share_memory(1, memory)[1])
 
 
 def _survey(sources: list[Source], setup: Setup) -> tuple[str, str, set[int]]:
-    station = _station(setup)
+    executor = _executor(setup)
     portable = {place: each for place, each in enumerate(sources) if not getattr(each, "wheel_files", ())}
-    return VERSION, this_machine().id, {place for place, source in portable.items() if station.is_built(source)}
+    return VERSION, this_machine().id, {place for place, source in portable.items() if executor.is_built(source)}
 
 
-def _key(parcel: Parcel, setup: Setup) -> str | None:
-    return _station(setup).key(_unpack(parcel), lambda _: None)
+def _key(packed: PackedCell, setup: Setup) -> str | None:
+    return _executor(setup).key(_unpack(packed), lambda _: None)
 
 
-def _measure(parcel: Parcel, setup: Setup) -> Cell:
-    return _station(setup).measure(_unpack(parcel), lambda _: None)
+def _measure(packed: PackedCell, setup: Setup) -> Cell:
+    return _executor(setup).measure(_unpack(packed), lambda _: None)

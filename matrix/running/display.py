@@ -9,8 +9,8 @@ from typing import Protocol
 from matrix import units
 from matrix.environment.model import Progress
 from matrix.plan.model import PlannedCell
-from matrix.report.text import printable
 from matrix.results.model import Cell
+from matrix.text import printable
 
 LOG_EVERY_SECONDS = 10
 

@@ -16,7 +16,7 @@ from matrix.results import store
 from matrix.results.model import Cell
 from matrix.running.cells import judged_again
 from matrix.running.display import Display
-from matrix.running.station import Station
+from matrix.running.executor import Executor
 from matrix.verdict.model import Verdict
 from matrix.version import VERSION
 
@@ -24,10 +24,10 @@ Queue = deque[tuple[int, PlannedCell]]  # one environment's cells, with their pl
 
 
 @dataclass(frozen=True)
-class Lane:
-    """One job. It empties each queue in turn; other lanes may be given the same ones."""
+class Job:
+    """Measures one cell at a time. It empties each queue in turn; other jobs may be given the same ones."""
 
-    station: Station
+    executor: Executor
     queues: Iterable[Queue]
 
 
@@ -48,10 +48,10 @@ def shard(plan: Sequence[PlannedCell], index: int, count: int) -> list[PlannedCe
     return [planned for planned in plan if turns[planned.source] % count == index - 1]
 
 
-def local_lanes(station: Station, queues: list[Queue], jobs: int) -> list[Lane]:
+def local_jobs(executor: Executor, queues: list[Queue], count: int) -> list[Job]:
     """Each job takes an environment of its own while there is one, and then helps with the last."""
     unclaimed = iter(queues)
-    return [Lane(station, chain(unclaimed, reversed(queues))) for _ in range(jobs)]
+    return [Job(executor, chain(unclaimed, reversed(queues))) for _ in range(count)]
 
 
 class Runner:
@@ -61,23 +61,23 @@ class Runner:
         self._reuse = reuse
         self._stop = threading.Event()
 
-    def run(self, lanes: Sequence[Lane]) -> list[Cell]:
+    def run(self, jobs: Sequence[Job]) -> list[Cell]:
         """The cells, in the plan's order."""
         done: dict[int, Cell] = {}
-        machines = {lane.station.machine_id for lane in lanes}
+        machines = {job.executor.machine_id for job in jobs}
 
-        def work(lane: Lane) -> None:
-            for queue in lane.queues:
+        def work(job: Job) -> None:
+            for queue in job.queues:
                 while taken := _take(queue):
-                    done[taken[0]] = self.cell(lane.station, taken[1], machines)
+                    done[taken[0]] = self.cell(job.executor, taken[1], machines)
 
-        if len(lanes) == 1:
-            work(lanes[0])
+        if len(jobs) == 1:
+            work(jobs[0])
         else:
-            self._in_threads(work, lanes)
+            self._in_threads(work, jobs)
         return self.settle_missing_apis([done[place] for place in sorted(done)])
 
-    def cell(self, station: Station, planned: PlannedCell, machines: Iterable[str] = ()) -> Cell:
+    def cell(self, executor: Executor, planned: PlannedCell, machines: Iterable[str] = ()) -> Cell:
         with self._display.working_on(planned) as show:
 
             def progress(text: str) -> None:
@@ -85,8 +85,8 @@ class Runner:
                     raise _Stopped
                 show(text)
 
-            stored = self.stored(station, planned, progress, machines)
-            cell = stored or station.measure(planned, progress)
+            stored = self.stored(executor, planned, progress, machines)
+            cell = stored or executor.measure(planned, progress)
             if not stored:
                 progress("")  # a build that the interrupt broke is no result
                 store.save(self._folder, cell)
@@ -94,12 +94,12 @@ class Runner:
         return cell
 
     def stored(
-        self, station: Station, planned: PlannedCell, progress: Progress, machines: Iterable[str] = ()
+        self, executor: Executor, planned: PlannedCell, progress: Progress, machines: Iterable[str] = ()
     ) -> Cell | None:
         """Only answers are reused, and only those that today's rule still gives."""
-        if not self._reuse or not (key := station.key(planned, progress)):
+        if not self._reuse or not (key := executor.key(planned, progress)):
             return None
-        for machine in (station.machine_id, *machines):
+        for machine in (executor.machine_id, *machines):
             cell = store.find(self._folder, planned.probe.name, key, machine)
             if cell and cell.tool != VERSION:
                 cell = judged_again(cell, cell.samples)
@@ -108,12 +108,12 @@ class Runner:
                 return cell
         return None
 
-    def confirmed(self, station: Station, planned: PlannedCell, cell: Cell) -> Cell:
+    def confirmed(self, executor: Executor, planned: PlannedCell, cell: Cell) -> Cell:
         """The cell, judged with a second fresh process. A leak already has one."""
         if len(cell.samples.traces) > 1:
             return cell
         with self._display.working_on(planned) as progress:
-            again = station.measure(planned, progress).samples
+            again = executor.measure(planned, progress).samples
         cell = judged_again(
             cell, replace(cell.samples, traces=cell.samples.traces + again.traces[:1], failure=again.failure)
         )
@@ -137,10 +137,10 @@ class Runner:
         store.save(self._folder, cell)
         return cell
 
-    def _in_threads(self, work: Callable[[Lane], None], lanes: Sequence[Lane]) -> None:
-        with ThreadPoolExecutor(len(lanes)) as pool:
+    def _in_threads(self, work: Callable[[Job], None], jobs: Sequence[Job]) -> None:
+        with ThreadPoolExecutor(len(jobs)) as pool:
             try:
-                for job in as_completed([pool.submit(work, lane) for lane in lanes]):
+                for job in as_completed([pool.submit(work, job) for job in jobs]):
                     job.result()
             except BaseException:
                 self._stop.set()

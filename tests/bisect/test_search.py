@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from matrix.analysis.ranges import leak_ranges
 from matrix.bisect import search
 from matrix.bisect.outcome import summarise
 from matrix.catalogue.model import Release
-from matrix.report.ranges import leak_ranges
 from matrix.verdict.model import Judgement, Verdict
 
 GAPS = {"u": Verdict.UNAVAILABLE, "e": Verdict.ERROR, "i": Verdict.INCONCLUSIVE}

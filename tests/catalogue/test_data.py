@@ -12,7 +12,7 @@ from matrix.catalogue.names import canonical_package, find_release, requirement_
 from matrix.catalogue.probes import COMMENT_MARKS, catalogue_probes
 from matrix.catalogue.recipes import catalogue_recipes
 from matrix.catalogue.targets import parse_target
-from matrix.environment.lock import BUNDLED_LOCKS, SUBDIR, lock_name
+from matrix.environment.solving.lock import BUNDLED_LOCKS, SUBDIR, lock_name
 from matrix.errors import UsageError
 from matrix.locations import PROBES
 

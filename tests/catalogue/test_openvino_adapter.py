@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from matrix.environment.local import LocalBackend
+from matrix.environment.backends.local import LocalBackend
 from matrix.plan.model import Request
 from matrix.plan.planner import plan
 from matrix.plan.pypi import ARCHITECTURE

@@ -10,7 +10,7 @@ import pytest
 
 from matrix.catalogue.model import Recipe
 from matrix.catalogue.probes import load_probe
-from matrix.environment.backends import choose_backend
+from matrix.environment.backends.choice import choose_backend
 from matrix.environment.model import Launch, Limits
 
 SETUP = b'{"do": "setup", "device": "cpu", "version": "", "proof": null}\n'

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from matrix.catalogue.model import Recipe
 from matrix.catalogue.recipes import catalogue_recipes
-from matrix.environment.backends import choose_backend
-from matrix.environment.lock import find_lock
+from matrix.environment.backends.choice import choose_backend
+from matrix.environment.solving.lock import find_lock
 from matrix.errors import Unavailable, UsageError
 from matrix.plan.model import Image
 

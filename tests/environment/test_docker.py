@@ -16,11 +16,11 @@ import pytest
 from msgspec.structs import replace
 
 from matrix.catalogue.model import Recipe
-from matrix.environment.backends import choose_backend
-from matrix.environment.base_image import present_base
+from matrix.environment.backends.choice import choose_backend
+from matrix.environment.backends.docker.base_image import present_base
+from matrix.environment.backends.docker.engine import OWNER_LABEL, RUN_LABEL, NoEngine, owner
 from matrix.environment.cleaning import clean
 from matrix.environment.devices import gpu_name
-from matrix.environment.engine import OWNER_LABEL, RUN_LABEL, NoEngine, owner
 from matrix.environment.model import Limits
 from matrix.errors import Unavailable, UsageError
 from matrix.plan.model import Image

@@ -5,10 +5,10 @@ from msgspec.structs import replace
 
 from matrix.catalogue.model import Recipe
 from matrix.environment import network
-from matrix.environment.backends import choose_backend
-from matrix.environment.lock import find_lock, lock_name, read_lock, write_lock
-from matrix.environment.refresh import refresh_locks, remove_other_locks
-from matrix.environment.solving import solve
+from matrix.environment.backends.choice import choose_backend
+from matrix.environment.solving.lock import find_lock, lock_name, read_lock, write_lock
+from matrix.environment.solving.refresh import refresh_locks, remove_other_locks
+from matrix.environment.solving.solver import solve
 from matrix.errors import BuildFailed, LeakmatrixError, Unavailable
 
 

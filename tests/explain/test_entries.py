@@ -7,7 +7,7 @@ from matrix.agent.heaptrack import newest_cxx_library
 from matrix.errors import LeakmatrixError
 from matrix.explain.blocks import block_bytes
 from matrix.explain.explainer import MOST_BYTES, within_limit
-from matrix.explain.recording import Change, Frame, heap_changes
+from matrix.explain.recording import BlockChange, Frame, heap_changes
 from matrix.explain.sizing import lengths
 from matrix.explain.stacks import native_culprits
 from matrix.results.model import Culprit, Explanation
@@ -50,7 +50,7 @@ def test_only_what_happens_between_the_marks_counts(tmp_path):
     (tmp_path / "maps").write_text("1000-2000 r--p 00000000 08:01 7 /a/libx.so.1.2\n")
     (tmp_path / "allocations").write_text(RECORDING)
     stack = (Frame("0x10", "libx.so.1"), Frame("grow", "libx.so.1"))
-    assert heap_changes(tmp_path, "glibc") == [Change(stack, 32, 2)]
+    assert heap_changes(tmp_path, "glibc") == [BlockChange(stack, 32, 2)]
     (tmp_path / "allocations").write_text(RECORDING.rpartition("+ 1")[0])
     with pytest.raises(LeakmatrixError, match="ends early"):
         heap_changes(tmp_path, "glibc")
@@ -64,9 +64,9 @@ def test_an_entry_starts_below_the_plumbing_and_follows_the_main_caller():
     )
     interpreter = (Frame("_PyEval_EvalFrameDefault", "python3.8"), Frame("main", "python3.8"))
     changes = [
-        Change((*top, Frame("0x10", "libx.so"), Frame("0x20", "libx.so"), *interpreter), 32, 30),
-        Change((*top, Frame("seldom", "libx.so")), 32, 10),
-        Change(interpreter, 64, -5),
+        BlockChange((*top, Frame("0x10", "libx.so"), Frame("0x20", "libx.so"), *interpreter), 32, 30),
+        BlockChange((*top, Frame("seldom", "libx.so")), 32, 10),
+        BlockChange(interpreter, 64, -5),
     ]
     (pool, python), libraries = native_culprits(changes, steps=10)
     assert pool.stack == ("x::Pool::operator() in libx.so", "0x10 0x20 in libx.so", "Python code")

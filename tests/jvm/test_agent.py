@@ -8,7 +8,7 @@ import pytest
 from matrix.catalogue.frameworks import find_package
 from matrix.catalogue.model import Probe, Proof
 from matrix.catalogue.rules import build_of, recipe_of
-from matrix.environment.backends import choose_backend
+from matrix.environment.backends.choice import choose_backend
 from matrix.environment.model import Launch, Limits
 from matrix.locations import PROBES
 from matrix.measure.link import Link, ProbeFailed

@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from matrix.environment import maven
+from matrix.environment.solving import maven
 from matrix.errors import BuildFailed, Unavailable, UsageError
 
 CLOJURE = "org.clojure:clojure:1.9.0"

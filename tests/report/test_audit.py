@@ -2,10 +2,10 @@ from importlib import metadata
 
 import pytest
 
+from matrix.analysis.audit import audit
+from matrix.analysis.overview import Overview
+from matrix.analysis.pins import MOST_BYTES, Pin, pins_in
 from matrix.errors import UsageError
-from matrix.report.audit import audit
-from matrix.report.overview import Overview
-from matrix.report.pins import MOST_BYTES, Pin, pins_in
 from tests.report.scripted import cell, history, saved
 
 

@@ -4,7 +4,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
-from matrix.report.site import write_site
+from matrix.report.site.pages import write_site
 from matrix.results.model import Culprit, Explanation, ProbeRecord
 from matrix.samples import Failure, Samples
 from tests.report.scripted import cell, showcase

@@ -9,10 +9,10 @@ import pytest
 from markdown_it import MarkdownIt
 
 import matrix
-from matrix.report.document import schemas
+from matrix.analysis.overview import Overview
 from matrix.report.exports import write_report
 from matrix.report.markdown import summary
-from matrix.report.overview import Overview
+from matrix.report.results_json import schemas
 from tests.report.scripted import cell, history, saved, showcase
 
 DOCS = Path(__file__).parents[2] / "docs"

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from matrix.report.overview import Overview
-from matrix.report.ranges import leak_ranges
+from matrix.analysis.overview import Overview
+from matrix.analysis.ranges import leak_ranges
 from matrix.results.model import ProbeRecord
 from matrix.samples import Counter, Samples
 from matrix.verdict.model import Growth, Verdict
@@ -14,8 +14,8 @@ def sentences(cells):
     return [finding.sentence for finding in Overview(cells).leaks]
 
 
-def standing(cells, version):
-    return next(one for release, one in Overview(cells).standings.items() if release.version == version)
+def status(cells, version):
+    return next(one for release, one in Overview(cells).statuses.items() if release.version == version)
 
 
 @given(st.lists(st.sampled_from(Verdict), max_size=12))
@@ -124,29 +124,29 @@ def test_no_answer_is_no_disagreement():
 
 def test_the_release_to_move_to_is_free_of_all_the_leaks():
     cells = [*history("LcLc"), *history("LLcc", probe="b"), *history("LLLc", probe="c")]
-    assert standing(cells, "1.0.0").advice == "Move to 1.3.0 to be rid of them."
+    assert status(cells, "1.0.0").advice == "Move to 1.3.0 to be rid of them."
 
 
 def test_advice_admits_what_the_move_leaves_and_brings():
     cells = [*history("Lc"), *history("LL", probe="b"), *history("cL", probe="c")]
-    assert standing(cells, "1.0.0").advice == "Move to 1.1.0 to be rid of 1 of these 2. That release has 1 other leak."
+    assert status(cells, "1.0.0").advice == "Move to 1.1.0 to be rid of 1 of these 2. That release has 1 other leak."
 
 
 def test_nobody_is_sent_to_a_yanked_or_unanswered_release():
     cells = [cell("1.0", "leak"), cell("1.1", yanked=True), cell("1.2", "error"), cell("1.3")]
-    assert standing(cells, "1.0").move_to.release.version == "1.3"
-    assert standing(cells, "1.2").headline == "demo 1.2 has no answer: nothing could be measured."
+    assert status(cells, "1.0").move_to.release.version == "1.3"
+    assert status(cells, "1.2").headline == "demo 1.2 has no answer: nothing could be measured."
 
 
 def test_a_release_also_tells_of_growth_that_moving_would_not_cure():
-    [(_, sentence)] = standing(history("Q", advice="Call wait()."), "1.0.0").false_alarms
+    [(_, sentence)] = status(history("Q", advice="Call wait()."), "1.0.0").false_alarms
     assert sentence == "Not a leak: it queues up 38 B per call. Call wait()."
 
 
 def test_a_skipped_release_is_not_claimed_but_is_warned():
     cells = [*history("LLL L"), *history("ccccc", probe="other")]
     assert sentences(cells)[0].startswith("demo 1.0.0 to 1.2.0 and 1.4.0 lose")
-    skipped = standing(cells, "1.3.0")
+    skipped = status(cells, "1.3.0")
     assert skipped.leaks == []
     assert [text for _, text in skipped.suspicions] == ["No answer here, but 1.2.0 and 1.4.0 both lose 38 B per call."]
 
@@ -158,14 +158,14 @@ def test_python_changes_are_marked_between_answered_releases():
 
 
 def test_a_fix_that_was_not_measured_again_is_counted_and_admitted():
-    advice = standing([*history("Lc"), *history("LLLc", probe="b")], "1.0.0").advice
+    advice = status([*history("Lc"), *history("LLLc", probe="b")], "1.0.0").advice
     assert advice == "Move to 1.3.0 to be rid of them. For 1 of them, the fix was measured only on an earlier release."
 
 
 def test_a_probe_that_leaks_on_purpose_blames_no_release():
     cells = history("LL", probe_file=ProbeRecord(sha256="", file="", source="", on_purpose=True))
     assert sentences(cells) == []
-    assert standing(cells, "1.0.0").leaks == []
+    assert status(cells, "1.0.0").leaks == []
 
 
 @pytest.mark.parametrize(
@@ -186,9 +186,9 @@ def test_a_large_plateau_is_a_finding_only_where_the_next_release_does_without_i
 
 def test_a_release_is_told_of_its_large_plateau_and_not_of_a_small_one():
     cells = [cell("1.0.0", "bounded", plateau_bytes=600 << 20), cell("1.1.0", "bounded")]
-    [(_, sentence)] = standing(cells, "1.0.0").false_alarms
+    [(_, sentence)] = status(cells, "1.0.0").false_alarms
     assert sentence == "Not a leak: it levels off at 600 MiB over repeats of one call."
-    assert standing(cells, "1.1.0").false_alarms == []
+    assert status(cells, "1.1.0").false_alarms == []
 
 
 def test_a_jvm_release_that_never_ran_shows_no_python_and_its_reason_is_a_sentence():

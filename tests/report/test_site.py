@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from matrix.errors import UsageError
-from matrix.report.charts import charts_of, drawable
-from matrix.report.plot import HEIGHT, WIDTH, svg
-from matrix.report.site import write_site
+from matrix.report.site.charts import charts_of, drawable
+from matrix.report.site.pages import write_site
+from matrix.report.site.plot import HEIGHT, WIDTH, svg
 from matrix.report.terminal import print_matrix
 from matrix.samples import Burst, Counter, Samples, Trace
 from matrix.verdict.model import Growth, Verdict

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from matrix.catalogue.targets import parse_target
-from matrix.environment import conda
+from matrix.environment.solving import conda
 
 ROOT = Path(__file__).parents[2]
 WORKFLOW = (ROOT / ".github/workflows/publish.yml").read_text()

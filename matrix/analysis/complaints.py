@@ -1,0 +1,61 @@
+"""The complaints that the catalogue sets out to answer, answered from the cells."""
+
+from dataclasses import dataclass
+
+import msgspec
+
+from matrix.analysis.findings import Finding, leak_findings, other_findings
+from matrix.analysis.overview import Overview
+from matrix.analysis.rows import Row
+from matrix.locations import IMAGES
+from matrix.verdict.model import Verdict
+
+
+class Complaint(msgspec.Struct, frozen=True, kw_only=True):
+    saw: str
+    package: str
+    version: str = ""
+    probes: tuple[str, ...] = ()
+    unmeasured: str = ""  # why the complaint cannot be measured just as it was met
+    link: str = ""
+
+
+@dataclass(frozen=True)
+class Answer:
+    letter: str
+    complaint: Complaint
+    framework: str
+    rows: list[Row]  # of the release complained of
+    findings: list[Finding]  # of the same probes, on every release
+
+    @property
+    def is_measured(self) -> bool:
+        return any(row.verdict.is_answer for row in self.rows)
+
+
+def answers_in(overview: Overview) -> list[Answer]:
+    if not any(row.framework for row in overview.rows):
+        return []
+    complaints = msgspec.toml.decode((IMAGES / "complaints.toml").read_bytes(), type=dict[str, Complaint])
+    answers = (_answer(letter, complaint, overview) for letter, complaint in sorted(complaints.items()))
+    return [answer for answer in answers if answer]
+
+
+def _answer(letter: str, complaint: Complaint, overview: Overview) -> Answer | None:
+    """None unless a cell of the catalogue concerns it. One without probes is concerned by any cell of its release."""
+    ours = [row for row in overview.rows if row.package == complaint.package and row.framework]
+    of_release = [row for row in ours if complaint.version in ("", row.version, row.order)]
+    concerned = [row for row in ours if row.probe in complaint.probes] if complaint.probes else of_release
+    if not concerned:
+        return None
+    findings = [
+        finding
+        for framework in overview.frameworks
+        if framework.name == concerned[0].framework
+        for history in framework.histories
+        if history.points[0].row.probe in complaint.probes
+        for finding in (*leak_findings(history), *other_findings(history, [one for one in Verdict if one.is_leak_free]))
+    ]
+    rows = [row for row in of_release if row.probe in complaint.probes] if complaint.version else []
+    elsewhere = [one for one in findings if not rows or len(one.releases) > 1 or one.row not in rows]
+    return Answer(letter, complaint, concerned[0].framework, rows, elsewhere)

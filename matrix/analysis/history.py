@@ -1,0 +1,73 @@
+"""One probe across the releases of one package."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from matrix.analysis.ranges import LeakRange, leak_ranges
+from matrix.analysis.releases import MeasuredRelease
+from matrix.analysis.rows import Row, grouped
+from matrix.catalogue.model import Device
+from matrix.verdict.model import Verdict
+
+Setting = tuple[str, Device, str]  # package, device and variant
+GRAVITY = {verdict: rank for rank, verdict in enumerate(Verdict)}
+
+
+@dataclass(eq=False, slots=True)
+class Point:
+    """The cells of one release in a series: several where Pythons or machines differ."""
+
+    release: MeasuredRelease
+    rank: int  # in `History.known`
+    rows: list[Row]
+    row: Row  # the gravest
+    verdict: Verdict
+
+
+@dataclass(eq=False)
+class History:
+    points: list[Point]
+    known: list[MeasuredRelease]  # every release that any probe was tried on, with this device and variant
+    spared: set[str]  # Pythons on which a leaking release does not leak
+    ranges: list[LeakRange[Point]]
+
+    def last_answer_by(self, release: MeasuredRelease) -> Point:
+        """There must be one."""
+        end = bisect_right(self.points, release.key, key=lambda point: point.release.key)
+        return next(self.points[at] for at in reversed(range(end)) if self.points[at].verdict.is_answer)
+
+    def between(self, older: Point, newer: Point) -> list[MeasuredRelease]:
+        return self.known[older.rank + 1 : newer.rank]
+
+
+def gravest(rows: Iterable[Row]) -> Row:
+    """A leak before any other answer, and any answer before none."""
+    return min(rows, key=lambda row: GRAVITY[row.verdict])
+
+
+def histories_of(releases: Iterable[MeasuredRelease]) -> Iterator[History]:
+    """`releases` is oldest first."""
+    known: dict[Setting, list[MeasuredRelease]] = {}
+    points: dict[tuple[Setting, str], list[Point]] = {}
+    for release in releases:
+        for setting, rows in grouped(release.rows, lambda row: (row.package, row.device, row.variant)).items():
+            known.setdefault(setting, []).append(release)
+            for probe, same in grouped(rows, lambda row: row.probe).items():
+                row = gravest(same)
+                point = Point(release, len(known[setting]) - 1, same, row, row.verdict)
+                points.setdefault((setting, probe), []).append(point)
+    for setting, probe in sorted(points):
+        yield _history(points[setting, probe], known[setting])
+
+
+def _history(points: list[Point], known: list[MeasuredRelease]) -> History:
+    at_leaks = [row for point in points if point.verdict is Verdict.LEAK for row in point.rows]
+    spared = {row.python for row in at_leaks if row.verdict.is_leak_free}
+    spared -= {row.python for row in at_leaks if row.verdict is Verdict.LEAK}
+    for point in points:
+        # On a Python that never had the leak, a clean cell says nothing of a fix.
+        if point.verdict.is_leak_free and all(row.python in spared for row in point.rows if row.verdict.is_answer):
+            point.verdict = Verdict.INCONCLUSIVE
+    blamable = (point for point in points if not point.row.on_purpose)
+    return History(points, known, spared, leak_ranges((point, point.verdict) for point in blamable))

@@ -1,0 +1,140 @@
+"""Whether one release leaks, and where to move from it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from matrix.analysis.findings import NEEDS_ACTION, growth, is_large_plateau, setting
+from matrix.analysis.history import History, Point
+from matrix.analysis.rates import loss
+from matrix.analysis.releases import MeasuredRelease
+from matrix.analysis.rows import Row
+from matrix.text import listing, plural
+from matrix.verdict.model import Verdict
+
+# Keeps a sparse matrix from costing its probes times its releases.
+MOST_SUSPECTS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Leak:
+    """One leak of one release. A yanked release is never offered as a way out."""
+
+    point: Point
+    history: History
+    earlier: MeasuredRelease | None  # the nearest that was measured without it
+    later: MeasuredRelease | None
+
+    @property
+    def what(self) -> str:
+        row = self.point.row
+        pythons = sorted({row.python for row in self.point.rows if row.verdict is Verdict.LEAK})
+        return f"{loss([row])}{setting(row)}" + (f" on Python {listing(pythons)}" if self.history.spared else "")
+
+    @property
+    def way_out(self) -> str:
+        if self.later:
+            return f"Not in {self.later.version}" + (f", nor in {self.earlier.version}." if self.earlier else ".")
+        if self.earlier:
+            return f"No fix was measured; not in the earlier {self.earlier.version}."
+        return "No measured release is free of it."
+
+
+@dataclass(eq=False)
+class ReleaseStatus:
+    release: MeasuredRelease
+    points: dict[History, Point] = field(default_factory=dict)
+    leaks: list[Leak] = field(default_factory=list)
+    suspects: list[tuple[Point, Point]] = field(default_factory=list)  # leaks on both sides, and no answer here
+    move_to: "ReleaseStatus | None" = None
+
+    @property
+    def answered(self) -> int:
+        return len({row.probe for row in self.release.rows if row.verdict.is_answer})
+
+    @property
+    def false_alarms(self) -> list[tuple[Row, str]]:
+        """Growth that is no leak, which may well be what the reader saw, and that no other release need cure."""
+        rows = (point.row for point in self.points.values())
+        notable = (row for row in rows if row.verdict in NEEDS_ACTION or is_large_plateau(row))
+        return [(row, f"Not a leak: it {growth([row])}. {row.advice}".rstrip()) for row in notable]
+
+    @property
+    def suspicions(self) -> list[tuple[Row, str]]:
+        return [
+            (
+                newer.row,
+                f"No answer here, but {older.release.version} and {newer.release.version} both lose "
+                f"{loss([older.row, newer.row])}{setting(newer.row)}.",
+            )
+            for older, newer in self.suspects
+        ]
+
+    @property
+    def headline(self) -> str:
+        name = self.release.name
+        if not self.answered:
+            return f"{name} has no answer: nothing could be measured."
+        if self.leaks:
+            leaking = len({leak.point.row.probe for leak in self.leaks})
+            return f"{name} leaks in {leaking} of {plural(self.answered, 'probe')}."
+        return f"{name} shows no leak in {plural(self.answered, 'probe')}."
+
+    @property
+    def advice(self) -> str:
+        sentences = []
+        if target := self.move_to:
+            fixes = target.fixes(self.leaks)
+            gone = len(fixes)
+            which = f"{gone} of these {len(self.leaks)}" if gone < len(self.leaks) else "them" if gone > 1 else "it"
+            sentences.append(f"Move to {target.release.version} to be rid of {which}.")
+            if earlier := sum(fix.release is not target.release for fix in fixes):
+                sentences.append(f"For {earlier} of them, the fix was measured only on an earlier release.")
+            own = {leak.history for leak in self.leaks}
+            if others := sum(leak.history not in own for leak in target.leaks):
+                sentences.append(f"That release has {plural(others, 'other leak')}.")
+            if doubts := sum(suspect not in self.suspects for suspect in target.suspects):
+                sentences.append(f"It was not measured for {plural(doubts, 'leak')} seen on both sides of it.")
+        elif self.leaks:
+            sentences.append(f"No later release was measured without {'them' if len(self.leaks) > 1 else 'it'}.")
+        if self.answered and (silent := len({row.probe for row in self.release.rows}) - self.answered):
+            sentences.append(f"There is no answer for {plural(silent, 'other probe')}.")
+        return " ".join(sentences)
+
+    def fixes(self, leaks: Iterable[Leak]) -> list[Point]:
+        """For each older release's leak that is gone by this one, the last measurement that shows it."""
+        latest = (leak.history.last_answer_by(self.release) for leak in leaks)
+        return [point for point in latest if point.verdict.is_leak_free]
+
+
+def statuses_of(
+    releases: Iterable[MeasuredRelease], histories: Iterable[History]
+) -> dict[MeasuredRelease, ReleaseStatus]:
+    statuses = {release: ReleaseStatus(release) for release in releases}
+    for history in histories:
+        earlier = _nearest_free(history.points)
+        later = reversed(list(_nearest_free(reversed(history.points))))
+        for point, before, after in zip(history.points, earlier, later, strict=True):
+            statuses[point.release].points[history] = point
+            if point.verdict is Verdict.LEAK and not point.row.on_purpose:
+                statuses[point.release].leaks.append(Leak(point, history, before, after))
+        for older, newer in (pair for span in history.ranges for pair in pairwise(span.bad)):
+            for release in history.between(older, newer):
+                if len(statuses[release].suspects) < MOST_SUSPECTS:
+                    statuses[release].suspects.append((older, newer))
+    for status in statuses.values():
+        fixes = sorted({leak.later for leak in status.leaks if leak.later}, key=lambda release: release.key)
+        status.move_to = max(
+            (statuses[release] for release in fixes),
+            key=lambda target: len(target.fixes(status.leaks)),
+            default=None,
+        )
+    return statuses
+
+
+def _nearest_free(points: Iterable[Point]) -> Iterator[MeasuredRelease | None]:
+    nearest = None
+    for point in points:
+        yield nearest
+        if point.verdict.is_leak_free and not point.release.yanked:
+            nearest = point.release

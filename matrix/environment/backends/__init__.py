@@ -1,0 +1,1 @@
+"""Where an environment runs: in Docker, or directly on this machine."""

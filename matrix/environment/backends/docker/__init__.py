@@ -1,0 +1,1 @@
+"""Environments as images, and probes in containers."""

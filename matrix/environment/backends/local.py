@@ -1,0 +1,70 @@
+"""Environments as folders in the cache. A probe runs as the user, with the user's files and network."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from matrix.catalogue.model import Recipe
+from matrix.environment.backends.subprocess_agent import start_agent
+from matrix.environment.cache.budget import DiskBudget
+from matrix.environment.cache.entries import prefix_entry, remove_leftovers, scratch
+from matrix.environment.model import Launch, Origin, Process, Progress
+from matrix.environment.solving.contents import Contents
+from matrix.environment.solving.prefix import built_prefix
+from matrix.environment.solving.solver import contents_of, known_contents
+from matrix.errors import UsageError
+from matrix.plan.model import Source
+
+# All that a probe sees of the user's variables: which cards it may use, as a scheduler assigned them.
+_INHERITED = re.compile(r"CUDA_VISIBLE_DEVICES|CUDA_DEVICE_ORDER")
+
+
+@dataclass(frozen=True)
+class LocalEnvironment:
+    prefix: Path
+    contents: Contents
+
+    @property
+    def origin(self) -> Origin:
+        return self.contents.origin(LocalBackend.name)
+
+    @contextmanager
+    def start(self, launch: Launch) -> Iterator[Process]:
+        inherited = {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name)}
+        with scratch() as home:
+            # Compiling torch anew takes seconds of each start.
+            own = {"HOME": str(home), "PYTHONPYCACHEPREFIX": str(self.prefix / "bytecode")}
+            variables = inherited | own | self.contents.variables(str(self.prefix))
+            with start_agent(self.prefix / "bin" / "python", launch, variables) as process:
+                yield process
+
+
+class LocalBackend:
+    name = "local"
+
+    def __init__(self, disk_budget: int) -> None:
+        self._budget = DiskBudget(disk_budget)
+        remove_leftovers()
+
+    def identify(self, source: Source, progress: Progress) -> Origin:
+        return contents_of(_recipe(source), progress).origin(self.name)
+
+    def is_built(self, source: Source) -> bool:
+        contents = known_contents(_recipe(source))
+        return contents is not None and prefix_entry(contents.key).is_whole
+
+    @contextmanager
+    def prepare(self, source: Source, progress: Progress) -> Iterator[LocalEnvironment]:
+        contents = contents_of(_recipe(source), progress)
+        with built_prefix(contents, progress) as prefix:
+            self._budget.enforce()
+            yield LocalEnvironment(prefix, contents)
+
+
+def _recipe(source: Source) -> Recipe:
+    if not isinstance(source, Recipe):
+        raise UsageError("the local back end cannot run an image", "Start a Docker engine, and use --backend docker.")
+    return source

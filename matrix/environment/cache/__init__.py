@@ -1,0 +1,1 @@
+"""The folders that runs share, and their disk budget."""

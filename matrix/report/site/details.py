@@ -1,0 +1,90 @@
+"""What a release's page shows of each of its cells."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from matrix.analysis.history import GRAVITY, History
+from matrix.analysis.rows import Row
+from matrix.environment.model import Origin
+from matrix.report.site.charts import NAMES, charts_of
+from matrix.report.site.plot import Chart
+from matrix.report.site.spool import Spool
+from matrix.results.model import Cell
+from matrix.samples import COUNTS
+from matrix.text import one_line, sane, size
+from matrix.units import number
+from matrix.verdict.model import Verdict
+
+_DRIVER_SCOPES = {"process": "For this process alone", "device": "For the whole device, other tenants included"}
+
+
+@dataclass(frozen=True)
+class Detail:
+    row: Row
+    cell: Cell
+    neighbour: Row | None
+    charts: list[Chart]
+    facts: list[tuple[str, str]]
+    environment: int  # its place in the page's list of environments
+
+
+def neighbours_of(histories: Iterable[History]) -> dict[str, Row]:
+    """For each cell's page, the next answered release on one side: across a boundary if there is one."""
+    neighbours = {}
+    for history in histories:
+        answered = [point for point in history.points if point.row.verdict.is_answer]
+        for index, point in enumerate(answered):
+            sides = answered[max(0, index - 1) : index] + answered[index + 1 : index + 2]
+            for row in point.rows if sides else ():
+                free = row.verdict.is_leak_free
+                neighbours[row.page] = min(sides, key=lambda side: side.row.verdict.is_leak_free == free).row
+    return neighbours
+
+
+def details_of(rows: Iterable[Row], neighbours: dict[str, Row], spool: Spool) -> tuple[list[Detail], list[Origin]]:
+    """The cells, gravest first, and the environments that they share."""
+    details = []
+    environments: list[Origin] = []
+    for row in sorted(rows, key=lambda row: GRAVITY[row.verdict]):
+        cell, neighbour = spool.cell(row), neighbours.get(row.page)
+        if cell.environment not in environments:
+            environments.append(cell.environment)
+        charts = charts_of(cell, spool.cell(neighbour) if neighbour else None)
+        facts = list(_facts(row, cell))
+        details.append(Detail(row, cell, neighbour, charts, facts, environments.index(cell.environment)))
+    return details, environments
+
+
+def _facts(row: Row, cell: Cell) -> Iterator[tuple[str, str]]:
+    step = "millisecond" if cell.samples.outside else "step"
+    if row.bytes_per_step:
+        yield "Rate", f"{size(row.bytes_per_step)} per {row.operation}"
+    if row.bytes_per_step_low is not None:
+        yield "Interval", f"{size(row.bytes_per_step_low)} to {size(row.bytes_per_step_high)} per {step}"
+    for growth in cell.growing:
+        if growth.counter in COUNTS:
+            rate, low, high = (number(sane(value) or 0) for value in (growth.per_step, growth.low, growth.high))
+            yield NAMES[growth.counter], f"{rate} per {step} ({low} to {high})"
+    if cell.bytes_per_hour and row.bytes_per_step:
+        yield "At this pace", f"{size(cell.bytes_per_hour)} an hour"
+    if row.floor_bytes_per_step is not None:
+        yield "Floor", f"{size(row.floor_bytes_per_step)} per {step}: a smaller leak would not show"
+    if row.plateau_bytes:
+        by = sane(cell.plateau_step)
+        yield "Plateau", size(row.plateau_bytes) + (f", by step {by:,.0f}" if by else "")
+    if row.verdict is Verdict.BOUNDED and cell.samples.traces and len(cell.samples.traces[0].detailed) > 1:
+        (start, before), *_, (end, after) = sorted(cell.samples.traces[0].detailed.items())
+        grown = [f"{name.upper()} {size(after[name] - before[name])}" for name in sorted(before.keys() & after.keys())]
+        yield "Resident growth", f"{', '.join(grown)}, from step {start:,} to {end:,}"
+    if row.place and row.device != "cpu":
+        yield "Place", row.place
+    if cell.samples.driver_scope:
+        yield "Driver's figure", _DRIVER_SCOPES[cell.samples.driver_scope]
+    if row.steps:
+        yield "Measured over", f"{row.steps:,} {step}s"
+    if cell.requirements or cell.variables:
+        yield "With", one_line(", ".join([*cell.requirements, *cell.variables]), 1000)
+    machine = cell.machine
+    parts = (machine.processor, f"{machine.cores} cores", size(machine.memory), machine.gpu, machine.system)
+    yield "Machine", one_line(f"{', '.join(filter(None, parts))} {machine.architecture} ({machine.id})", 400)
+    yield "Date", f"{row.date}, leakmatrix {one_line(cell.tool)}"

@@ -1,0 +1,43 @@
+"""Whole cells wait on disk until their page is drawn, so that memory does not grow with their samples."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import IO
+
+import msgspec
+
+from matrix.analysis.rows import Row
+from matrix.report.site.charts import drawable
+from matrix.results.model import Cell
+
+
+class Spool:
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+        self._offsets = [0]
+        # Each cell is wanted again as a neighbour, on the page before or after its own.
+        self._read = lru_cache(maxsize=128)(self._read_at)
+
+    def keeping(self, cells: Iterable[Cell]) -> Iterator[Cell]:
+        for cell in cells:
+            self._offsets.append(self._offsets[-1] + self._stream.write(_encoded(drawable(cell))))
+            yield cell
+
+    def cell(self, row: Row) -> Cell:
+        return self._read(row.position)
+
+    def _read_at(self, position: int) -> Cell:
+        start, end = self._offsets[position : position + 2]
+        self._stream.seek(start)
+        content = self._stream.read(end - start)
+        if content.startswith(b"{"):
+            return msgspec.json.decode(content, type=Cell)
+        return msgspec.msgpack.decode(content, type=Cell)
+
+
+def _encoded(cell: Cell) -> bytes:
+    """JSON cannot hold the infinity that a fresh cell may have, nor MessagePack the huge integer that a file may."""
+    try:
+        return msgspec.msgpack.encode(cell)
+    except OverflowError:
+        return msgspec.json.encode(cell)

@@ -1,0 +1,157 @@
+"""Measures planned cells on this machine."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Literal, Protocol
+
+import psutil
+from msgspec.structs import replace
+
+from matrix.environment.backends.existing import Existing
+from matrix.environment.devices import require_device
+from matrix.environment.model import Backend, Environment, Launch, Limits, Origin, Progress
+from matrix.errors import BuildFailed, Unavailable
+from matrix.locations import cache_dir
+from matrix.plan.model import Interpreter, NoBuild, PlannedCell, Source
+from matrix.results.machine import this_machine
+from matrix.results.model import Cell
+from matrix.running.cells import cell_key, make_cell
+from matrix.running.trial import EXACT_BOOKS, Trial
+from matrix.samples import Failure, Samples
+
+JOB_MEMORY = 3 << 30  # the least that a job is started with
+USABLE_SHARE = 0.8
+
+BackendName = Literal["auto", "docker", "local"]
+
+
+class Executor(Protocol):
+    """Somewhere that cells are measured: this machine, or a worker of a cluster."""
+
+    @property
+    def machine_id(self) -> str: ...
+
+    def key(self, planned: PlannedCell, progress: Progress) -> str | None:
+        """What a reusable result would be stored under, if there can be one."""
+
+    def measure(self, planned: PlannedCell, progress: Progress) -> Cell: ...
+
+
+def share_memory(jobs: int, memory: int | None) -> tuple[int, Limits]:
+    """How many of the jobs fit in the memory that is free, and the limit for each."""
+    usable = int(USABLE_SHARE * psutil.virtual_memory().available)
+    jobs = max(1, min(jobs, usable // (memory or JOB_MEMORY)))
+    return jobs, Limits(memory=memory or min(Limits().memory, usable // jobs))
+
+
+class LocalExecutor:
+    def __init__(self, backend: Callable[[], Backend], limits: Limits) -> None:
+        """`backend` is called only when something must be built."""
+        self._backend = backend
+        self._limits = limits
+        self._origins: dict[Source, Origin] = {}
+        # A build that failed is not tried again for each of its cells.
+        self._unbuildable: dict[Source, Unavailable | BuildFailed] = {}
+
+    @property
+    def machine_id(self) -> str:
+        return this_machine().id
+
+    def key(self, planned: PlannedCell, progress: Progress) -> str | None:
+        # An existing interpreter's packages can change at any time, and nothing records it.
+        if isinstance(planned.source, Interpreter):
+            return None
+        try:
+            return cell_key(planned, self._identify(planned, progress))
+        except (Unavailable, BuildFailed):
+            return None
+
+    def obstacle(self, planned: PlannedCell) -> str:
+        """Why the cell is `unavailable`, as far as that is known without solving or building."""
+        try:
+            self._require_possible(planned)
+        except Unavailable as error:
+            return str(error)
+        return ""
+
+    def is_built(self, source: Source) -> bool:
+        return isinstance(source, Interpreter) or (not isinstance(source, NoBuild) and self._backend().is_built(source))
+
+    def measure(self, planned: PlannedCell, progress: Progress) -> Cell:
+        origin = Origin(backend="")
+        try:
+            origin = self._identify(planned, progress)
+            with self.environment(planned, progress) as environment, _exclusive_device(planned, progress):
+                trial = Trial(
+                    environment, self.launch(planned), planned.release.version, planned.proof, planned.budget, progress
+                )
+                samples = trial.run()
+        except Unavailable as error:
+            failure = Failure(kind="unavailable", reason=str(error), advice=error.advice)
+            return make_cell(planned, origin, Samples(failure=failure))
+        except BuildFailed as error:
+            failure = Failure(kind="build", reason=str(error), advice=error.advice, log=error.log[-8192:])
+            return make_cell(planned, origin, Samples(failure=failure))
+        key = "" if isinstance(planned.source, Interpreter) else cell_key(planned, origin)
+        return make_cell(_as_found(planned, trial), origin, samples, trial.ready.python, key)
+
+    def launch(self, planned: PlannedCell) -> Launch:
+        variables = EXACT_BOOKS | dict(planned.variables)
+        return Launch(probe=planned.probe, device=planned.device, limits=self._limits, variables=variables)
+
+    @contextmanager
+    def environment(self, planned: PlannedCell, progress: Progress) -> Iterator[Environment]:
+        if isinstance(planned.source, Interpreter):
+            yield Existing(planned.source.path)
+            return
+        with (
+            self._remembering_failure(planned.source),
+            self._backend().prepare(planned.source, progress) as environment,
+        ):
+            yield environment
+
+    def _identify(self, planned: PlannedCell, progress: Progress) -> Origin:
+        source = planned.source
+        self._require_possible(planned)
+        if isinstance(source, Interpreter):
+            return Existing(source.path).origin
+        if source not in self._origins:
+            with self._remembering_failure(source):
+                self._origins[source] = self._backend().identify(source, progress)
+        return self._origins[source]
+
+    def _require_possible(self, planned: PlannedCell) -> None:
+        """In an existing interpreter the agent looks for the device itself."""
+        if isinstance(planned.source, NoBuild):
+            raise Unavailable(planned.source.reason, planned.source.advice)
+        if not isinstance(planned.source, Interpreter):
+            require_device(planned.source, planned.device, self._backend().name)
+
+    @contextmanager
+    def _remembering_failure(self, source: Source) -> Iterator[None]:
+        if source in self._unbuildable:
+            raise self._unbuildable[source]
+        try:
+            yield
+        except (Unavailable, BuildFailed) as error:
+            self._unbuildable[source] = error
+            raise
+
+
+def _as_found(planned: PlannedCell, trial: Trial) -> PlannedCell:
+    """In an existing environment, only the agent knows which release is there."""
+    release = planned.release
+    if release.version:
+        return planned
+    package, version = (release.package, trial.ready.version) if release.package else trial.ready.imported
+    return replace(planned, release=replace(release, package=package or "unknown", version=version or "unknown"))
+
+
+def _exclusive_device(planned: PlannedCell, progress: Progress) -> AbstractContextManager[object]:
+    """One cell uses a GPU at a time, across all runs that share the cache."""
+    if planned.device == "cpu":
+        return nullcontext()
+    from filelock import FileLock
+
+    progress("waiting for the GPU")
+    return FileLock(cache_dir() / f"{planned.device}.lock")
