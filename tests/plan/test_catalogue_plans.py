@@ -18,14 +18,10 @@ def test_the_default_matrix(index):
     for cell in plan(Request()):
         rows.setdefault(f"{cell.release.package} {cell.release.version}", []).append(cell.probe.name)
     mxnet = ["dense_inference", "dense_inference_synced", "empty_ndarray"]
-    openvino = ["inference_loop", "dynamic_lstm"]
     assert list(rows.items()) == [
         *((f"mxnet-mkl {version}", mxnet) for version in ("1.3.1", "1.4.1")),
-        ("openvino 2018.3.343", ["inference_loop"]),
-        *((f"openvino {version}", openvino) for version in ("2018 R5", "2019 R2")),
-        *((f"openvino {version}", ["read_from_buffer"]) for version in ("2021.3.0", "2021.4.0")),
-        *((f"openvino {version}", openvino) for version in ("2022.1.0", "2022.2.0")),
-        *((f"torch {version}", ["vgg11_forward", "anomaly_double_grad"]) for version in ("1.7.1", "1.8.0", "2.14.1")),
+        *((f"openvino {version}", ["inference_loop", "load_softmax"]) for version in ("2021.3.0", "2021.4.0")),
+        *((f"torch {version}", ["vgg11_forward", "anomaly_double_grad"]) for version in ("1.7.1", "1.8.0")),
     ]
     assert not index.requests
 
