@@ -8,8 +8,9 @@ from matrix.bisect.outcome import Outcome, summarise
 from matrix.catalogue.names import find_release, requirement_pin
 from matrix.catalogue.requirements import overridden
 from matrix.errors import UsageError
-from matrix.plan.model import Image, Interpreter, Request
+from matrix.plan.model import PlannedCell, Request
 from matrix.plan.planner import plan
+from matrix.plan.request import places
 from matrix.results.model import Cell
 from matrix.running.executor import LocalExecutor
 from matrix.running.runner import Runner
@@ -20,7 +21,7 @@ class Bisection:
         self._request, self._executor, self._runner = request, executor, runner
         self._plan = plan(request)
         self._releases = [planned.release for planned in self._plan]
-        if any(isinstance(planned.source, Interpreter | Image) for planned in self._plan):
+        if places(request)[1]:
             raise UsageError(
                 "bisect installs each release, so it cannot use an existing interpreter", "Give --python X.Y."
             )
@@ -46,6 +47,9 @@ class Bisection:
             (low, high): blame(known[low], known[high], own_names, self._retest) for low, high in search.changes(known)
         }
         return summarise(releases, known, blames)
+
+    def planned(self, cell: Cell) -> PlannedCell:
+        return next(planned for planned in self._plan if planned.release.version == cell.version)
 
     def _measure(self, place: int) -> Cell:
         return self._runner.cell(self._executor, self._plan[place])

@@ -1,7 +1,7 @@
 """What the catalogue hands to the later stages."""
 
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 
 from msgspec import Struct
 
@@ -58,7 +58,10 @@ class Proof(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Recipe(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """What an environment must hold, before solving."""
+    """What an environment must hold, before solving. It is a `plan.model.Source`."""
+
+    verb: ClassVar[str] = "run"
+    is_reusable: ClassVar[bool] = True
 
     name: str  # for people and file names, such as "mxnet-mkl-1.3.1-py3.6"
     python: str  # "3.6"
@@ -71,3 +74,22 @@ class Recipe(Struct, frozen=True, kw_only=True, omit_defaults=True):
     as_of: str = ""  # ISO date: nothing newer is chosen, except what is pinned with ==
     library_dirs: tuple[str, ...] = ()  # for the loader path, relative to the prefix
     variables: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def recipe(self) -> "Recipe":
+        return self
+
+    @property
+    def variant(self) -> tuple[str, ...]:
+        return self._wheel_names
+
+    @property
+    def options(self) -> dict[str, str]:
+        return {"--python": self.python}
+
+    def targets(self, release: Release, proof: Proof | None) -> tuple[str, ...]:
+        return self._wheel_names or (f"{release.package}=={release.version}",)
+
+    @property
+    def _wheel_names(self) -> tuple[str, ...]:
+        return tuple(Path(wheel).name for wheel in self.wheel_files)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import click
 
-from matrix.catalogue.model import Recipe
 from matrix.cli.output import print_json
 from matrix.environment.solving.lock import find_lock
 from matrix.plan.model import PlannedCell
@@ -17,24 +16,24 @@ def print_plan(plan: Sequence[PlannedCell], executor: LocalExecutor, runner: Run
     built = {source: executor.is_built(source) for source in {planned.source for planned in plan}}
     rows, builds = [], {}
     for planned in plan:
-        source = planned.source
+        source, recipe = planned.source, planned.source.recipe
         reason = executor.obstacle(planned)
         # A cell's key needs its lock, and a dry run solves nothing.
-        identified = built[source] or (isinstance(source, Recipe) and find_lock(source))
+        identified = built[source] or (recipe and find_lock(recipe))
         if reason:
             action = "unavailable"
         elif identified and runner.stored(executor, planned, lambda _: None):
             action = "cached"
         else:
             action = "measure" if built[source] else "build"
-        if action == "build" and isinstance(source, Recipe):
-            builds[source] = source.name
+        if action == "build" and recipe:
+            builds[recipe] = recipe.name
         rows.append(
             {
                 "package": planned.release.package,
                 "version": planned.release.version,
                 "yanked": planned.release.yanked,
-                "python": source.python if isinstance(source, Recipe) else "",
+                "python": recipe.python if recipe else "",
                 "probe": planned.probe.name,
                 "device": planned.device,
                 "action": action,

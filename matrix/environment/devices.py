@@ -44,7 +44,7 @@ def require_device(source: Source, device: Device, backend_name: str) -> None:
                 "Docker cannot reach the GPU: the NVIDIA Container Toolkit is not installed",
                 "Install it and restart the engine, or use --backend local.",
             )
-        if isinstance(source, Recipe) and (toolkit := cuda_toolkit(source)):
+        if source.recipe and (toolkit := cuda_toolkit(source.recipe)):
             _require_fit(toolkit, card)
 
 

@@ -8,13 +8,13 @@ from matrix.catalogue.model import Probe, Proof, Release
 from matrix.catalogue.names import requirement_pin
 from matrix.catalogue.targets import Target, parse_target
 from matrix.errors import UsageError
-from matrix.plan.model import Image, Interpreter, PlannedCell, Request
+from matrix.plan.model import PlannedCell, Request, Source
 from matrix.plan.pairing import probes_by_package
 from matrix.plan.releases import is_wheel
 from matrix.plan.sources import probe_mismatch
 
 
-def existing_cells(request: Request, probes: Sequence[Probe], place: Interpreter | Image) -> Iterator[PlannedCell]:
+def existing_cells(request: Request, probes: Sequence[Probe], place: Source) -> Iterator[PlannedCell]:
     for target, probe in _pairs(request, probes):
         package = target.package if target else _only_package(probe)
         for device in request.devices or probe.devices or ("cpu",):

@@ -1,6 +1,7 @@
 """A request, and the cells that answer it."""
 
 from pathlib import Path
+from typing import ClassVar, Protocol
 
 from msgspec import Struct
 
@@ -22,26 +23,82 @@ class Request(Struct, frozen=True, kw_only=True):
     budget: float | None = None
 
 
-class Interpreter(Struct, frozen=True):
-    """A Python that is already there; nothing is installed into it."""
+class Source(Protocol):
+    """Where a cell's environment comes from. `environment.backends.sources` has the back end for each kind."""
+
+    verb: ClassVar[str]  # the command that measures in it
+    is_reusable: ClassVar[bool]  # whether its contents are recorded, so that a stored result can stand for a new one
+
+    @property
+    def recipe(self) -> Recipe | None:
+        """What leakmatrix installs, if anything."""
+
+    @property
+    def variant(self) -> tuple[str, ...]:
+        """What tells its cells from other cells of the same release."""
+
+    @property
+    def options(self) -> dict[str, str]:
+        """The command-line options that ask for it."""
+
+    def targets(self, release: Release, proof: Proof | None) -> tuple[str, ...]:
+        """The command-line arguments that ask for this release in it."""
+
+
+class _NothingToInstall(Struct, frozen=True):
+    verb: ClassVar[str] = "run"
+    is_reusable: ClassVar[bool] = True
+
+    @property
+    def recipe(self) -> None:
+        return None
+
+    @property
+    def variant(self) -> tuple[str, ...]:
+        return ()
+
+    @property
+    def options(self) -> dict[str, str]:
+        return {}
+
+
+class Interpreter(_NothingToInstall, frozen=True):
+    """A Python that is already there. Its packages can change at any time, and nothing records it."""
+
+    verb: ClassVar[str] = "check"
+    is_reusable: ClassVar[bool] = False
 
     path: Path
 
+    def targets(self, release: Release, proof: Proof | None) -> tuple[str, ...]:
+        return ()
 
-class Image(Struct, frozen=True):
+
+class Image(_NothingToInstall, frozen=True):
     """A Docker image that is already there."""
 
     reference: str
 
+    @property
+    def variant(self) -> tuple[str, ...]:
+        return (self.reference,)
 
-class NoBuild(Struct, frozen=True):
+    @property
+    def options(self) -> dict[str, str]:
+        return {"--image": self.reference}
+
+    def targets(self, release: Release, proof: Proof | None) -> tuple[str, ...]:
+        return (release.package,) if proof else ()
+
+
+class NoBuild(_NothingToInstall, frozen=True):
     """Known before building anything: this cell is `unavailable`."""
 
     reason: str
     advice: str = ""
 
-
-Source = Recipe | Interpreter | Image | NoBuild
+    def targets(self, release: Release, proof: Proof | None) -> tuple[str, ...]:
+        return (f"{release.package}=={release.version}",)
 
 
 class PlannedCell(Struct, frozen=True, kw_only=True):

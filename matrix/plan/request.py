@@ -14,7 +14,9 @@ from matrix.catalogue.probes import load_probe
 from matrix.catalogue.pythons import PYTHONS, minor
 from matrix.catalogue.requirements import normalise
 from matrix.errors import UsageError
-from matrix.plan.model import Image, Interpreter, Request
+from matrix.plan.model import Image, Interpreter, Request, Source
+
+_VERSION = re.compile(r"[\d.]*")
 
 
 def checked(request: Request) -> Request:
@@ -42,21 +44,24 @@ def named_probes(request: Request) -> list[Probe]:
     return probes
 
 
-def places(request: Request) -> tuple[list[str], list[Interpreter | Image]]:
+def places(request: Request) -> tuple[list[str], list[Source]]:
     """The Python versions to build for, oldest first, and the environments that are already there."""
-    pythons = list(dict.fromkeys(_python(text.strip()) for text in request.pythons))
-    existing: list[Interpreter | Image] = [each for each in pythons if isinstance(each, Interpreter)]
-    existing += dict.fromkeys(_image(text.strip()) for text in request.images)
-    return sorted((each for each in pythons if isinstance(each, str)), key=minor), existing
+    texts = [text.strip() for text in request.pythons]
+    versions = {_version(text) for text in texts if _VERSION.fullmatch(text)}
+    existing: list[Source] = [_interpreter(text) for text in texts if not _VERSION.fullmatch(text)]
+    existing += [_image(text.strip()) for text in request.images]
+    return sorted(versions, key=minor), list(dict.fromkeys(existing))
 
 
-def _python(text: str) -> str | Interpreter:
-    if re.fullmatch(r"[\d.]*", text):
-        if text in PYTHONS or (re.fullmatch(r"3\.[1-9]\d", text, re.ASCII)):
-            return text
-        series = ".".join(text.split(".")[:2])
-        advice = f"Did you mean {series}?" if series in PYTHONS else f"Choose from {', '.join(PYTHONS)}."
-        raise UsageError(f"cannot build for Python {text!r}", f"{advice} The path of an interpreter will do too.")
+def _version(text: str) -> str:
+    if text in PYTHONS or (re.fullmatch(r"3\.[1-9]\d", text, re.ASCII)):
+        return text
+    series = ".".join(text.split(".")[:2])
+    advice = f"Did you mean {series}?" if series in PYTHONS else f"Choose from {', '.join(PYTHONS)}."
+    raise UsageError(f"cannot build for Python {text!r}", f"{advice} The path of an interpreter will do too.")
+
+
+def _interpreter(text: str) -> Interpreter:
     path = os.path.expanduser(text)
     found = shutil.which(path)
     if not found:

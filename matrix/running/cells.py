@@ -3,18 +3,17 @@
 import hashlib
 import shlex
 from datetime import UTC, datetime
-from pathlib import Path
 
 import msgspec
 from msgspec.structs import asdict, replace
 
 from matrix import units
-from matrix.catalogue.model import Recipe
 from matrix.environment.model import Origin
-from matrix.plan.model import Image, Interpreter, PlannedCell
+from matrix.plan.model import PlannedCell
 from matrix.results.machine import this_machine
 from matrix.results.model import Cell, ProbeRecord
 from matrix.results.redaction import redact
+from matrix.running.commands import command_for
 from matrix.samples import Samples
 from matrix.verdict.rule import judge
 from matrix.version import VERSION
@@ -24,7 +23,7 @@ MAX_SOURCE_CHARACTERS = 64 << 10
 
 def cell_key(planned: PlannedCell, origin: Origin) -> str:
     release = planned.release
-    python = planned.source.python if isinstance(planned.source, Recipe) else ""
+    python = recipe.python if (recipe := planned.source.recipe) else ""
     subject = (release.package, release.version, python, origin.backend, origin.lock, origin.image)
     settings = (planned.device, planned.budget, sorted(planned.variables), sorted(planned.requirements))
     return _digest((subject, planned.probe.name, planned.probe.sha256, settings), 16)
@@ -41,7 +40,7 @@ def make_cell(planned: PlannedCell, origin: Origin, samples: Samples, python: st
             failure, reason=shareable(failure.reason), advice=shareable(failure.advice), log=shareable(failure.log)
         )
     samples.warnings = {shareable(site): count for site, count in samples.warnings.items()}
-    python = planned.source.python if isinstance(planned.source, Recipe) else python
+    python = recipe.python if (recipe := planned.source.recipe) else python
     return Cell(
         **asdict(judge(samples)),
         **asdict(planned.release),
@@ -53,7 +52,7 @@ def make_cell(planned: PlannedCell, origin: Origin, samples: Samples, python: st
         variables=tuple(name for name, _ in planned.variables),
         variant=shareable(_variant(planned)),
         date=_now(),
-        command=shareable(reproducing_command(planned, origin)),
+        command=command_for(planned, origin).shell_line(planned),
         tool=VERSION,
         machine=this_machine(with_gpu=planned.device == "cuda"),
         environment=origin,
@@ -99,34 +98,10 @@ def judged_again(cell: Cell, samples: Samples) -> Cell:
     return replace(cell, samples=samples, tool=VERSION, **asdict(judge(samples)))
 
 
-def reproducing_command(planned: PlannedCell, origin: Origin, verb: str = "run") -> str:
-    release, source = planned.release, planned.source
-    probe = planned.probe.name if planned.probe.catalogued else planned.probe.path.name
-    if isinstance(source, Interpreter):
-        words = ["check", probe]
-    elif isinstance(source, Image):
-        words = [verb, *([release.package] if planned.proof else []), "--image", source.reference, "--probe", probe]
-    else:
-        words = [verb, *(_wheel_names(planned) or [f"{release.package}=={release.version}"]), "--probe", probe]
-        words += ["--python", source.python] if isinstance(source, Recipe) else []
-        words += ["--backend", origin.backend] if origin.lock else []
-    words += ["--device", planned.device] if planned.device != "cpu" else []
-    words += ["--budget", f"{planned.budget:g}"] if planned.budget != planned.probe.budget and planned.budget else []
-    words += [word for requirement in planned.requirements for word in ("--with", requirement)]
-    words += [word for name, _ in planned.variables for word in ("--env", name)]
-    return shlex.join(["leakmatrix", *words])
-
-
 def _variant(planned: PlannedCell) -> str:
-    parts = [*_wheel_names(planned), *(f"with {requirement}" for requirement in planned.requirements)]
+    parts = [*planned.source.variant, *(f"with {requirement}" for requirement in planned.requirements)]
     parts += [f"{name}#{_digest(value, 4)}" for name, value in planned.variables]
-    if isinstance(planned.source, Image):
-        parts.insert(0, planned.source.reference)
     return ", ".join(parts)
-
-
-def _wheel_names(planned: PlannedCell) -> list[str]:
-    return [Path(wheel).name for wheel in planned.source.wheel_files] if isinstance(planned.source, Recipe) else []
 
 
 def _now() -> str:

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from matrix.catalogue.model import Recipe
 from matrix.environment.backends.choice import choose_backend
 from matrix.environment.model import Progress
 from matrix.errors import LeakmatrixError, UsageError
@@ -128,8 +127,12 @@ class RemoteExecutor:
 def _pack(planned: PlannedCell) -> PackedCell:
     probe = planned.probe
     files = {str(path.relative_to(probe.path.parent)): path.read_bytes() for path in probe.files}
-    wheels = map(Path, planned.source.wheel_files if isinstance(planned.source, Recipe) else ())
+    wheels = map(Path, _wheel_files(planned.source))
     return PackedCell(planned, files | {wheel.name: wheel.read_bytes() for wheel in wheels})
+
+
+def _wheel_files(source: Source) -> tuple[str, ...]:
+    return source.recipe.wheel_files if source.recipe else ()
 
 
 def _unpack(packed: PackedCell) -> PlannedCell:
@@ -143,8 +146,8 @@ def _unpack(packed: PackedCell) -> PlannedCell:
             write_atomically(folder / name, content)
     probe, source = packed.planned.probe, packed.planned.source
     files = tuple(folder / path.relative_to(probe.path.parent) for path in probe.files)
-    if isinstance(source, Recipe):
-        source = replace(source, wheel_files=tuple(str(folder / Path(wheel).name) for wheel in source.wheel_files))
+    if recipe := source.recipe:
+        source = replace(recipe, wheel_files=tuple(str(folder / Path(wheel).name) for wheel in recipe.wheel_files))
     return replace(packed.planned, probe=replace(probe, path=folder / probe.path.name, files=files), source=source)
 
 
@@ -156,7 +159,7 @@ def _executor(setup: Setup) -> LocalExecutor:
 
 def _survey(sources: list[Source], setup: Setup) -> tuple[str, str, set[int]]:
     executor = _executor(setup)
-    portable = {place: each for place, each in enumerate(sources) if not getattr(each, "wheel_files", ())}
+    portable = {place: each for place, each in enumerate(sources) if not _wheel_files(each)}
     return VERSION, this_machine().id, {place for place, source in portable.items() if executor.is_built(source)}
 
 

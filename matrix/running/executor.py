@@ -7,12 +7,11 @@ from typing import Literal, Protocol
 import psutil
 from msgspec.structs import replace
 
-from matrix.environment.backends.existing import Existing
-from matrix.environment.devices import require_device
+from matrix.environment.backends.sources import providers
 from matrix.environment.model import Backend, Environment, Launch, Limits, Origin, Progress
 from matrix.errors import BuildFailed, Unavailable
 from matrix.locations import cache_dir
-from matrix.plan.model import Interpreter, NoBuild, PlannedCell, Source
+from matrix.plan.model import PlannedCell, Source
 from matrix.results.machine import this_machine
 from matrix.results.model import Cell
 from matrix.running.cells import cell_key, make_cell
@@ -47,7 +46,7 @@ def share_memory(jobs: int, memory: int | None) -> tuple[int, Limits]:
 class LocalExecutor:
     def __init__(self, backend: Callable[[], Backend], limits: Limits) -> None:
         """`backend` is called only when something must be built."""
-        self._backend = backend
+        self._providers = providers(backend)
         self._limits = limits
         self._origins: dict[Source, Origin] = {}
         # A build that failed is not tried again for each of its cells.
@@ -58,8 +57,7 @@ class LocalExecutor:
         return this_machine().id
 
     def key(self, planned: PlannedCell, progress: Progress) -> str | None:
-        # An existing interpreter's packages can change at any time, and nothing records it.
-        if isinstance(planned.source, Interpreter):
+        if not planned.source.is_reusable:
             return None
         try:
             return cell_key(planned, self._identify(planned, progress))
@@ -75,7 +73,7 @@ class LocalExecutor:
         return ""
 
     def is_built(self, source: Source) -> bool:
-        return isinstance(source, Interpreter) or (not isinstance(source, NoBuild) and self._backend().is_built(source))
+        return self._providers[type(source)].is_built(source)
 
     def measure(self, planned: PlannedCell, progress: Progress) -> Cell:
         origin = Origin(backend="")
@@ -92,7 +90,7 @@ class LocalExecutor:
         except BuildFailed as error:
             failure = Failure(kind="build", reason=str(error), advice=error.advice, log=error.log[-8192:])
             return make_cell(planned, origin, Samples(failure=failure))
-        key = "" if isinstance(planned.source, Interpreter) else cell_key(planned, origin)
+        key = cell_key(planned, origin) if planned.source.is_reusable else ""
         return make_cell(_as_found(planned, trial), origin, samples, trial.ready.python, key)
 
     def launch(self, planned: PlannedCell) -> Launch:
@@ -101,31 +99,20 @@ class LocalExecutor:
 
     @contextmanager
     def environment(self, planned: PlannedCell, progress: Progress) -> Iterator[Environment]:
-        if isinstance(planned.source, Interpreter):
-            yield Existing(planned.source.path)
-            return
-        with (
-            self._remembering_failure(planned.source),
-            self._backend().prepare(planned.source, progress) as environment,
-        ):
+        source = planned.source
+        with self._remembering_failure(source), self._providers[type(source)].prepare(source, progress) as environment:
             yield environment
 
     def _identify(self, planned: PlannedCell, progress: Progress) -> Origin:
         source = planned.source
         self._require_possible(planned)
-        if isinstance(source, Interpreter):
-            return Existing(source.path).origin
         if source not in self._origins:
             with self._remembering_failure(source):
-                self._origins[source] = self._backend().identify(source, progress)
+                self._origins[source] = self._providers[type(source)].identify(source, progress)
         return self._origins[source]
 
     def _require_possible(self, planned: PlannedCell) -> None:
-        """In an existing interpreter the agent looks for the device itself."""
-        if isinstance(planned.source, NoBuild):
-            raise Unavailable(planned.source.reason, planned.source.advice)
-        if not isinstance(planned.source, Interpreter):
-            require_device(planned.source, planned.device, self._backend().name)
+        self._providers[type(planned.source)].require_possible(planned.source, planned.device)
 
     @contextmanager
     def _remembering_failure(self, source: Source) -> Iterator[None]:

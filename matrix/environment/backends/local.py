@@ -65,6 +65,6 @@ class LocalBackend:
 
 
 def _recipe(source: Source) -> Recipe:
-    if not isinstance(source, Recipe):
+    if not source.recipe:
         raise UsageError("the local back end cannot run an image", "Start a Docker engine, and use --backend docker.")
-    return source
+    return source.recipe
