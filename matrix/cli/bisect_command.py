@@ -1,4 +1,3 @@
-import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,6 +7,7 @@ import click
 from matrix.cli import options
 
 if TYPE_CHECKING:
+    from matrix.bisect.bisection import Bisection
     from matrix.bisect.outcome import Outcome
     from matrix.running.executor import BackendName
 
@@ -51,7 +51,8 @@ def command(
 
     request = with_project_settings(Request(targets=(target,), probes=(probe,), **question), Path.cwd())
     with display(None) as shown:
-        outcome = Bisection(request, local_executor(backend, memory)[0], Runner(out, shown)).run(bad, limit)
+        bisection = Bisection(request, local_executor(backend, memory)[0], Runner(out, shown))
+        outcome = bisection.run(bad, limit)
     publish(out)
     sentences = describe(outcome)
     if as_json:
@@ -59,21 +60,23 @@ def command(
     else:
         click.echo(printable("\n".join(sentences + outcome.requirements)))
     if markdown:
-        _write_report(markdown, outcome, sentences, target)
+        _write_report(markdown, bisection, outcome, sentences, target)
     if not any(cell.verdict.is_answer for cell in outcome.cells):
         sys.exit(options.NO_ANSWER_STATUS)
 
 
-def _write_report(path: Path, outcome: "Outcome", sentences: list[str], target: str) -> None:
+def _write_report(path: Path, bisection: "Bisection", outcome: "Outcome", sentences: list[str], target: str) -> None:
     from matrix.cli.output import write_text
     from matrix.report.bug_report import bug_report
+    from matrix.running.commands import command_for
 
     last_bad = outcome.ranges[-1].last_bad if outcome.ranges else outcome.cells[-1].version
     explained = [cell for cell in outcome.cells if cell.explanation]
     cell = explained[-1] if explained else next(cell for cell in outcome.cells if cell.version == last_bad)
-    settings = shlex.split(cell.command)[3:]
-    if len({each.python for each in outcome.cells if each.python}) > 1 and "--python" in settings:
-        del settings[settings.index("--python") : settings.index("--python") + 2]
-    command = shlex.join(["leakmatrix", "bisect", target, *(["--bad", last_bad] * bool(outcome.ranges)), *settings])
+    planned = bisection.planned(cell)
+    seen = [("--bad", last_bad)] if outcome.ranges else []
+    command = command_for(planned, cell.environment).asking("bisect", (target,), *seen)
+    if len({each.python for each in outcome.cells if each.python}) > 1:
+        command = command.without("--python")
     others = [each for each in outcome.cells if each is not cell]
-    write_text(path, bug_report(cell, command=command, boundary=sentences, others=others))
+    write_text(path, bug_report(cell, command=command.shell_line(planned), boundary=sentences, others=others))

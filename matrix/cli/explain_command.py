@@ -43,6 +43,7 @@ def command(
     from matrix.plan.model import Request
     from matrix.report.bug_report import bug_report
     from matrix.results import store
+    from matrix.running.commands import command_for
     from matrix.running.display import display, say
     from matrix.running.runner import Runner
 
@@ -61,7 +62,8 @@ def command(
     if remark := _remark(cell):
         click.echo(remark, err=as_json)
     if markdown:
-        write_text(markdown, bug_report(cell, command=_repeating_command(cell)))
+        repeating = replace(command_for(planned, cell.environment), verb="explain")
+        write_text(markdown, bug_report(cell, command=repeating.shell_line(planned)))
     publish(out)
     if not cell.verdict.is_answer:
         sys.exit(options.NO_ANSWER_STATUS)
@@ -110,8 +112,3 @@ def _remark(cell: "Cell") -> str:
     if cell.growing:
         return " ".join(filter(None, (out_of_sight(cell), "" if cell.explanation else "Nothing was profiled.")))
     return f"{'That is no leak' if cell.verdict.is_answer else 'No leak was shown'}, so nothing was profiled."
-
-
-def _repeating_command(cell: "Cell") -> str:
-    program, verb, *rest = shlex.split(cell.command)
-    return shlex.join([program, "explain", *(["--probe"] if verb == "check" else []), *rest])
