@@ -6,10 +6,10 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 from packaging.version import InvalidVersion, Version
 
-from matrix.catalogue.model import Device, Release
+from matrix.catalogue.model import Device, Index, Release
 from matrix.catalogue.spelling import fold
 from matrix.catalogue.tables import convert, read_toml
 from matrix.errors import UsageError
@@ -45,6 +45,7 @@ class Rule(Build, frozen=True, kw_only=True):
     versions: str = ""
     pythons: str = ""
     device: Device | None = None
+    source: Index | None = None
 
 
 class ReleaseTable(Build, frozen=True, kw_only=True):
@@ -90,6 +91,11 @@ class Package:
     def entries(self) -> list["Entry"]:
         """The releases that the catalogue lists, oldest first."""
         return sorted((Entry(self, row, listed=True) for row in self.table.releases), key=lambda entry: entry.version)
+
+
+CPYTHON = Package("python", "", Framework(), PackageTable(aliases=("cpython",), source="conda"))
+FREE_THREADED_CPYTHON = Package("python-freethreading", "", Framework(), PackageTable(source="conda"))
+INTERPRETERS = (CPYTHON, FREE_THREADED_CPYTHON)
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +147,21 @@ def catalogue_packages() -> dict[str, Package]:
 @cache
 def find_package(name: str) -> Package:
     """The catalogue's package by this name or alias, or else a PyPI package with no rules."""
-    for package in catalogue_packages().values():
+    for package in (*catalogue_packages().values(), *INTERPRETERS):
         if fold(name) in map(fold, (package.name, *package.table.aliases)):
             return package
     return Package(fold(name), "", Framework(), PackageTable())
+
+
+@cache
+def built_by(package: Package, index: Index) -> Package:
+    """The package as that index has it. The catalogue's locks and dates are of its usual builds only."""
+    if package.table.source == index or package in INTERPRETERS:
+        return package
+    if package.table.source == "maven":
+        raise UsageError(f"{package.name} comes from Maven, so --source does not apply to it")
+    # A PyPI package's rules name wheels, which say nothing of conda-forge's build.
+    framework = package.framework if index == "pypi" else Framework()
+    return Package(
+        package.name, package.framework_name, framework, structs.replace(package.table, source=index, releases=())
+    )

@@ -5,7 +5,11 @@ from typing import ClassVar, Literal
 
 from msgspec import Struct
 
+from matrix.catalogue.python_names import is_free_threaded, names_a_patch, python_version
+
 Device = Literal["cpu", "cuda", "gpu"]
+Index = Literal["pypi", "conda"]
+BUILD_NAMES: dict[Index, str] = {"pypi": "PyPI", "conda": "conda-forge"}
 
 
 class Selection(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -64,7 +68,7 @@ class Recipe(Struct, frozen=True, kw_only=True, omit_defaults=True):
     is_reusable: ClassVar[bool] = True
 
     name: str  # for people and file names, such as "mxnet-mkl-1.3.1-py3.6"
-    python: str  # "3.6"
+    python: str  # "3.6", "3.12.6" or "3.13t"
     conda: tuple[str, ...] = ()  # match specs on conda-forge
     pypi: tuple[str, ...] = ()  # requirements
     pypi_without: tuple[str, ...] = ()  # dependencies to leave out
@@ -74,6 +78,15 @@ class Recipe(Struct, frozen=True, kw_only=True, omit_defaults=True):
     as_of: str = ""  # ISO date: nothing newer is chosen, except what is pinned with ==
     library_dirs: tuple[str, ...] = ()  # for the loader path, relative to the prefix
     variables: tuple[tuple[str, str], ...] = ()
+    base: tuple[str, ...] = ()  # the requirements of -r; they give way where they conflict with `pypi`
+    constraints: tuple[str, ...] = ()  # versions for packages that something else brings in
+    extra_indexes: bool = False  # some pin needs the extra indexes that pip or uv is set to use
+    # The rest says how it was asked for, and changes no file.
+    base_file: str = ""  # the name of the file that -r gave
+    base_digest: str = ""
+    unusual_source: Index | None = None  # set where the release is not from the package's usual index
+    subject: Literal["release", "python", "pins"] = "release"  # what its cells' package and version name
+    adjustments: tuple[str, ...] = ()  # sentences on what was added or left out
 
     @property
     def recipe(self) -> "Recipe":
@@ -81,13 +94,21 @@ class Recipe(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def variant(self) -> tuple[str, ...]:
-        return self._wheel_names
+        parts = [*self._wheel_names, *([BUILD_NAMES[self.unusual_source]] if self.unusual_source else [])]
+        if self.subject != "python":
+            parts += [f"Python {python_version(self.python)}"] * names_a_patch(self.python)
+            parts += ["free-threaded"] * is_free_threaded(self.python)
+        return (*parts, *([f"{self.base_file}#{self.base_digest}"] if self.base_file else []))
 
     @property
     def options(self) -> dict[str, str]:
-        return {"--python": self.python}
+        python = "" if self.subject == "python" else self.python
+        options = {"--python": python, "--source": self.unusual_source, "-r": self.base_file}
+        return {flag: value for flag, value in options.items() if value}
 
     def targets(self, release: Release, proof: Proof | None) -> tuple[str, ...]:
+        if self.subject == "pins":
+            return ()
         return self._wheel_names or (f"{release.package}=={release.version}",)
 
     @property

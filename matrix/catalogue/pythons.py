@@ -2,7 +2,10 @@
 
 from datetime import date
 
+from matrix.catalogue.python_names import minor, python_version, series
 from matrix.catalogue.rules import specifier
+
+__all__ = ["PYTHONS", "closest", "minor", "satisfies"]
 
 # Oldest first, each with the day of its first release.
 PYTHONS = {
@@ -20,13 +23,10 @@ PYTHONS = {
 }
 
 
-def minor(python: str) -> tuple[int, ...]:
-    return tuple(map(int, python.split(".")))
-
-
 def satisfies(python: str, requires_python: str) -> bool:
     """The solver picks a late patch release, so `>=3.7.1` admits 3.7, and `==3.7` is taken to mean it too."""
-    return python in specifier(requires_python) or f"{python}.99" in specifier(requires_python)
+    version, allowed = python_version(python), specifier(requires_python)
+    return version in allowed or (version == series(python) and f"{version}.99" in allowed)
 
 
 def closest(python: str, requires_python: str) -> str:

@@ -7,8 +7,9 @@ from functools import cache
 from msgspec import structs
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from matrix.catalogue.frameworks import Build, Entry, Rule
-from matrix.catalogue.model import Device, Proof, Recipe
+from matrix.catalogue.frameworks import INTERPRETERS, Build, Entry, Rule, find_package
+from matrix.catalogue.model import Device, Index, Proof, Recipe
+from matrix.catalogue.python_names import python_version
 from matrix.catalogue.requirements import parse_requirement
 from matrix.catalogue.spelling import fold
 from matrix.errors import UsageError
@@ -39,7 +40,8 @@ def recipe_of(entry: Entry, device: Device, python: str, requirements: Iterable[
             conda[requirement.name] = f"{requirement.name} {requirement.specifier}".strip()
         else:
             pypi[requirement.name] = str(requirement)
-    if not entry.wheel and not build.archive:
+    is_python = package in INTERPRETERS
+    if not (entry.wheel or build.archive or is_python):
         if package.table.source == "conda":
             name = package.table.conda_name or package.name
             conda[name] = f"{name} =={entry.row.version} {build.conda_build}".strip()
@@ -57,16 +59,23 @@ def recipe_of(entry: Entry, device: Device, python: str, requirements: Iterable[
         wheel_files=(str(entry.wheel),) if entry.wheel else (),
         maven=tuple(_filled(coordinate, entry) for coordinate in build.maven),
         archive=build.archive,
-        as_of=entry.row.date.isoformat() if entry.row.date else "",
+        as_of=entry.row.date.isoformat() if entry.row.date and not is_python else "",
         library_dirs=tuple(dict.fromkeys(build.library_dirs)),
         variables=tuple(sorted(build.variables.items())),
+        extra_indexes=any("+" in requirement for requirement in pypi.values()),
+        unusual_source=_unusual_source(entry),
+        subject="python" if is_python else "release",
     )
 
 
 def proof_of(entry: Entry, device: Device) -> Proof | None:
     """None where the release has no Python metadata to read."""
     build = build_of(entry, device)
-    if build.archive or (entry.package.table.source == "maven" and not build.distribution):
+    if (
+        build.archive
+        or entry.package in INTERPRETERS
+        or (entry.package.table.source == "maven" and not build.distribution)
+    ):
         return None
     if entry.wheel:
         return Proof(distribution=entry.package.name, version=entry.row.version, module=build.module)
@@ -88,12 +97,20 @@ def specifier(text: str) -> SpecifierSet:
         raise UsageError(f"{text!r} is not a version specifier") from error
 
 
+def _unusual_source(entry: Entry) -> Index | None:
+    source = entry.package.table.source
+    if entry.wheel or source == "maven" or source == find_package(entry.package.name).table.source:
+        return None
+    return source
+
+
 def _holds(rule: Rule, entry: Entry, python: str) -> bool:
     return (
         (not rule.packages or entry.package.name in rule.packages)
         # By its base, so that a nightly or a post-release is built like the release that it belongs to.
         and entry.version.base_version in specifier(rule.versions)
-        and (not rule.pythons or (python != "" and python in specifier(rule.pythons)))
+        and (not rule.pythons or (python != "" and python_version(python) in specifier(rule.pythons)))
+        and rule.source in (None, entry.package.table.source)
     )
 
 

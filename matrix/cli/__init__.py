@@ -1,5 +1,6 @@
 """The command line. Each command imports its machinery when it runs, so that `--help` and `check` start fast."""
 
+import errno
 import signal
 import sys
 from importlib import import_module
@@ -34,6 +35,11 @@ class _Commands(click.Group):
         except LeakmatrixError as error:
             click.echo(f"leakmatrix: {error}\n{error.advice}".rstrip(), err=True)
             sys.exit(error.exit_code)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            click.echo("leakmatrix: the disk is full\nFree some space, for example with `leakmatrix clean`.", err=True)
+            sys.exit(LeakmatrixError.exit_code)
         except KeyboardInterrupt:
             click.echo("leakmatrix: interrupted. Finished cells are kept; the same command carries on.", err=True)
             sys.exit(130)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     "--limit", type=click.IntRange(min=1), default=24, show_default=True, help="Releases to try while all behave alike."
 )
 @options.prereleases
+@options.installing
 @options.measuring
 @options.out()
 @options.markdown

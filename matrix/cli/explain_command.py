@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 @click.command("explain", short_help="Name the code that allocated a leak.")
 @click.argument("target", required=False)
 @click.option("--probe", required=True, metavar="NAME|FILE", help="A probe from the catalogue, or your own.")
+@options.installing
 @options.measuring
 @options.out()
 @options.markdown
@@ -80,8 +81,13 @@ def _one_cell(target: str | None, request: "Request", backend: str) -> "PlannedC
         raise UsageError("explain profiles one cell", "Give one device and one Python.")
     if target is not None:
         cells = plan(with_project_settings(replace(request, targets=(target,)), Path.cwd()))
-    elif backend == "docker" or request.requirements:
-        raise UsageError("with no TARGET, explain builds nothing", "For --with or --backend docker, name a release.")
+    elif request.pin_file:
+        cells = plan(request)
+    elif backend == "docker" or request.requirements or request.source:
+        raise UsageError(
+            "with no TARGET, explain builds nothing",
+            "For --with, --source or --backend docker, name a release or give -r FILE.",
+        )
     else:
         python = find_interpreter(request.pythons[0]) if request.pythons else sys.executable
         cells = plan(replace(request, pythons=(str(python),)))

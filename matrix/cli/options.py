@@ -67,8 +67,8 @@ python = click.option(
     "pythons",
     multiple=True,
     callback=_split,
-    metavar="X.Y|PATH",
-    help="A version, or an existing interpreter.",
+    metavar="X.Y[.Z]|PATH",
+    help="A version such as 3.12, 3.12.6 or 3.13t (free-threaded), or an existing interpreter.",
 )
 requirements = click.option("--with", "requirements", multiple=True, metavar="REQUIREMENT", help="Install this too.")
 variables = click.option(
@@ -97,6 +97,22 @@ markdown = click.option(
 def out(default: Path | None = DEFAULT_OUT) -> Callable[[F], F]:
     folder = click.Path(file_okay=False, writable=True, path_type=Path)
     return click.option("--out", type=folder, default=default, show_default=True, help="The folder for results.")
+
+
+def installing(command: F) -> F:
+    source = click.option(
+        "--source",
+        type=click.Choice(["pypi", "conda"], case_sensitive=False),
+        help="Whose build of the target to measure. The default is conda-forge's for torch, and otherwise PyPI's.",
+    )
+    pin_file = click.option(
+        "-r",
+        "pin_file",
+        type=click.Path(path_type=Path),
+        metavar="FILE",
+        help="Start from these pins: a requirements file, pylock.toml, uv.lock or poetry.lock.",
+    )
+    return pin_file(source(command))
 
 
 def measuring(command: F) -> F:

@@ -24,6 +24,7 @@ def _shard(_ctx: click.Context, _option: click.Parameter, value: str) -> tuple[i
 @click.option("--full", is_flag=True, help="The whole catalogue.")
 @click.option("--image", "images", multiple=True, metavar="IMAGE", help="Probe an existing Docker image.")
 @options.prereleases
+@options.installing
 @options.measuring
 @options.out()
 @click.option("--jobs", "-j", type=click.IntRange(min=1), default=1, help="Cells at a time, as far as memory allows.")

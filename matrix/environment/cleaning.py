@@ -20,7 +20,7 @@ from matrix.environment.cache.entries import disk_use, entries, file_lock, image
 from matrix.locations import cache_dir
 
 _DOWNLOADS = ("downloads/conda", "downloads/uv", "downloads/pip", "maven/repository", "maven/tool", "listings/conda")
-_SMALL_FILES = ("locks/*.????????.linux-*.json", f"listings/{'[0-9a-f]' * 24}.json")
+_SMALL_FILES = ("locks/**/*.????????.linux-*.json", f"listings/{'[0-9a-f]' * 24}.json")
 
 
 @dataclass

@@ -6,7 +6,7 @@ from typing import ParamSpec, TypeVar
 
 import tenacity
 
-from matrix.errors import BuildFailed
+from matrix.errors import BuildFailed, LeakmatrixError
 
 ATTEMPTS = 3
 LOG_CHARACTERS = 8000
@@ -16,11 +16,25 @@ _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
 
 
+class DiskFull(LeakmatrixError):
+    """It ends the run: every later build would fail too, and it is no answer about a release."""
+
+    def __init__(self) -> None:
+        super().__init__("the disk that holds the cache is full", FULL_DISK_ADVICE)
+
+    def __reduce__(self) -> tuple[type["DiskFull"], tuple[()]]:
+        return DiskFull, ()  # as a cluster's worker sends it back
+
+
+def stop_if_disk_is_full(log: str) -> None:
+    if re.search(r"No space left|quota exceeded", log, re.IGNORECASE):
+        raise DiskFull
+
+
 class DownloadFailed(BuildFailed):
     def __init__(self, what: str, log: str) -> None:
         advice = "Check the network, proxy and certificate settings, and run the same command again."
-        if "No space left" in log:
-            what, advice = f"{what}: the disk is full", FULL_DISK_ADVICE
+        stop_if_disk_is_full(log)
         super().__init__(f"could not download {what}", advice, tidy_log(log))
 
 

@@ -9,7 +9,8 @@ from functools import cache
 
 from packaging import tags
 
-from matrix.catalogue.pythons import PYTHONS, minor, satisfies
+from matrix.catalogue.python_names import is_free_threaded, minor, series
+from matrix.catalogue.pythons import PYTHONS, satisfies
 from matrix.plan.listing import IndexRelease
 
 # Before this one, Python's own objects cannot be counted with the heap.
@@ -20,10 +21,14 @@ WHEELS_LAG = datetime.timedelta(days=120)
 
 def runs_on(index_release: IndexRelease, python: str) -> bool:
     """Source counts only for a release with no wheel here: where there are wheels, it would need a compiler."""
-    has_build = not _accepted_tags(python).isdisjoint(index_release.tags) or (
+    has_build = has_wheel_for(index_release, python) or (
         index_release.has_source and not _has_wheel(index_release.tags)
     )
     return has_build and satisfies(python, index_release.requires_python)
+
+
+def has_wheel_for(index_release: IndexRelease, python: str) -> bool:
+    return not _accepted_tags(python).isdisjoint(index_release.tags)
 
 
 def suitable_pythons(index_release: IndexRelease, requires_python: str = "") -> frozenset[str]:
@@ -70,11 +75,15 @@ def _has_wheel(offered: tuple[str, ...]) -> bool:
 
 @cache
 def _accepted_tags(python: str) -> frozenset[str]:
+    return frozenset(f"{tag.interpreter}-{tag.abi}" for tag in wheel_tags(python, ["any"]))
+
+
+def wheel_tags(python: str, platforms: Sequence[str]) -> list[tags.Tag]:
+    """Best first."""
     version, interpreter = minor(python), _interpreter(python)
-    abi = interpreter + ("mu" if version < (3,) else "m" if version < (3, 8) else "")
-    accepted = [*tags.cpython_tags(version, [abi], ["any"]), *tags.compatible_tags(version, interpreter, ["any"])]
-    return frozenset(f"{tag.interpreter}-{tag.abi}" for tag in accepted)
+    abi = interpreter + ("t" if is_free_threaded(python) else "mu" if version < (3,) else "m" * (version < (3, 8)))
+    return [*tags.cpython_tags(version, [abi], platforms), *tags.compatible_tags(version, interpreter, platforms)]
 
 
 def _interpreter(python: str) -> str:
-    return "cp" + python.replace(".", "")
+    return "cp" + series(python).replace(".", "")

@@ -3,20 +3,24 @@
 from collections.abc import Iterator, Sequence
 
 from matrix.catalogue.coverage import packages_of
-from matrix.catalogue.frameworks import Package
+from matrix.catalogue.frameworks import INTERPRETERS, Package
 from matrix.catalogue.model import Probe, Proof, Release
 from matrix.catalogue.names import requirement_pin
 from matrix.catalogue.targets import Target, parse_target
 from matrix.errors import UsageError
+from matrix.plan.mismatch import probe_mismatch
 from matrix.plan.model import PlannedCell, Request, Source
 from matrix.plan.pairing import probes_by_package
 from matrix.plan.releases import is_wheel
-from matrix.plan.sources import probe_mismatch
 
 
 def existing_cells(request: Request, probes: Sequence[Probe], place: Source) -> Iterator[PlannedCell]:
     for target, probe in _pairs(request, probes):
         package = target.package if target else _only_package(probe)
+        if package in INTERPRETERS:
+            raise UsageError(
+                f"the target {package.name} installs its own interpreters", "Leave out --python and --image."
+            )
         for device in request.devices or probe.devices or ("cpu",):
             yield PlannedCell(
                 release=Release(package=package.name, version="", framework=package.framework_name)
@@ -32,7 +36,7 @@ def existing_cells(request: Request, probes: Sequence[Probe], place: Source) -> 
 
 
 def refuse_installing(request: Request) -> None:
-    if request.requirements or any(map(is_wheel, request.targets)):
+    if request.requirements or request.pin_file or request.source or any(map(is_wheel, request.targets)):
         raise UsageError(
             "nothing is installed into an interpreter or image that is already there",
             "Install it there yourself, or give a Python version so that an environment is built.",

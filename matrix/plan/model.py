@@ -5,7 +5,7 @@ from typing import ClassVar, Protocol
 
 from msgspec import Struct
 
-from matrix.catalogue.model import Device, Probe, Proof, Recipe, Release
+from matrix.catalogue.model import Device, Index, Probe, Proof, Recipe, Release
 
 
 class Request(Struct, frozen=True, kw_only=True):
@@ -15,10 +15,12 @@ class Request(Struct, frozen=True, kw_only=True):
     probes: tuple[str, ...] = ()
     full: bool = False
     devices: tuple[Device, ...] = ()  # empty: the probe's own, or else the CPU
-    pythons: tuple[str, ...] = ()  # "3.10", or the path of an interpreter
+    pythons: tuple[str, ...] = ()  # "3.10", "3.12.6", "3.13t", or the path of an interpreter
     images: tuple[str, ...] = ()
     requirements: tuple[str, ...] = ()
     variables: tuple[tuple[str, str], ...] = ()
+    pin_file: Path | None = None  # pins to start from
+    source: Index | None = None  # None: each package's usual index
     prereleases: bool = False
     budget: float | None = None
 

@@ -24,6 +24,8 @@ def pairings(request: Request, probes: Sequence[Probe], indexes: Indexes) -> lis
         found = [Pairing(entry, probe) for probe in probes for entry in _own_releases(probe, request, indexes)]
     else:
         found = list(default_pairings())
+    sourced = {entry: indexes.from_source(entry) for entry in {each.entry for each in found}}
+    found = [each._replace(entry=sourced[each.entry]) for each in found]
     rank = {name: place for place, name in enumerate(dict.fromkeys(each.entry.package.name for each in found))}
     return sorted(
         found, key=lambda each: (rank[each.entry.package.name], each.entry.version, str(each.entry.wheel or ""))
@@ -65,7 +67,10 @@ def _own_probes(package: Package) -> list[Probe]:
 
 def _own_releases(probe: Probe, request: Request, indexes: Indexes) -> list[Entry]:
     if not probe.applies_to:
-        advice = f"Name a target, as in `leakmatrix run 'ujson>=5.2' --probe {probe.path.name}`, or use `check`."
+        advice = (
+            f"Name a target, as in `leakmatrix run 'ujson>=5.2' --probe {probe.path.name}`, give --python 3.12 or -r FILE, "
+            "or use `check`."
+        )
         raise UsageError(f"{probe.name} has nothing to run on", advice)
     return _distinct(
         entry

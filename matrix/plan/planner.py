@@ -2,17 +2,25 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from matrix.catalogue.coverage import Pairing
+from matrix.catalogue.frameworks import INTERPRETERS
 from matrix.catalogue.model import Probe
 from matrix.catalogue.names import canonical_package
+from matrix.catalogue.python_names import names_a_patch
 from matrix.catalogue.requirements import parse_requirement
 from matrix.errors import UsageError
+from matrix.plan.cpython import as_target
 from matrix.plan.existing import existing_cells, refuse_installing
+from matrix.plan.mismatch import device_mismatch
 from matrix.plan.model import PlannedCell, Request
 from matrix.plan.pairing import pairings
+from matrix.plan.pinned import BaseEnvironment, pinned_cells
+from matrix.plan.pins.installable import read_installable
 from matrix.plan.releases import Indexes
 from matrix.plan.request import checked, named_probes, places
-from matrix.plan.sources import Sources, device_mismatch
+from matrix.plan.sources import Sources
 
 
 def plan(request: Request) -> list[PlannedCell]:
@@ -28,12 +36,23 @@ def plan(request: Request) -> list[PlannedCell]:
 
 
 def _built_cells(request: Request, probes: Sequence[Probe], pythons: Sequence[str]) -> list[PlannedCell]:
-    indexes = Indexes()
+    base = BaseEnvironment(read_installable(request.pin_file)) if request.pin_file else None
+    pythons = list(pythons)
+    for python in filter(names_a_patch, pythons):
+        as_target(python)  # which refuses a patch release that does not exist
+    if base and not request.targets and not request.full:
+        return pinned_cells(request, probes, pythons, base)
+    if pythons and probes and not request.targets and not any(probe.applies_to for probe in probes):
+        request, pythons = replace(request, targets=tuple(map(as_target, pythons))), []
+    # The releases in a pin file are PyPI's builds.
+    indexes = Indexes(request.source or ("pypi" if base else None))
     pairs = pairings(request, probes, indexes)
+    if pythons and any(each.entry.package in INTERPRETERS for each in pairs):
+        raise UsageError("the target already says which Python to build", "Leave out --python, or the target.")
     if pythons:  # they replace the catalogue's own
         pairs = list({(each.entry, each.probe.path): Pairing(each.entry, each.probe) for each in pairs}.values())
     _refuse_requirements_on_targets(request, pairs)
-    sources = Sources(pairs, request.requirements, indexes)
+    sources = Sources(pairs, request.requirements, indexes, base)
     wanted = [(pair, device) for pair in pairs for device in request.devices or pair.probe.devices or ("cpu",)]
     if not request.targets and not probes:  # nobody asked for torch on an Intel GPU by name
         wanted = [each for each in wanted if not device_mismatch(each[0].entry, each[0].probe, each[1])] or wanted

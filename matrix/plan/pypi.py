@@ -12,7 +12,7 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
 from matrix.errors import LeakmatrixError
-from matrix.plan.index_address import configured_index
+from matrix.plan.index_address import configured_index, extra_indexes
 from matrix.plan.listing import IndexRelease, remembered
 
 if TYPE_CHECKING:
@@ -24,10 +24,22 @@ RETRIES = 2
 _THIS_PLATFORM = re.compile(rf"any|(many)?linux[\d_]*_{re.escape(ARCHITECTURE)}")
 
 
-def pypi_releases(name: str) -> list[IndexRelease]:
+def pypi_releases(name: str, with_extra_indexes: bool = False) -> list[IndexRelease]:
     """Empty if the index has no such package."""
-    address = configured_index()
-    return remembered(("pypi", address or "", name, ARCHITECTURE), lambda: _index_releases(_files(name, address)))
+    addresses = _addresses(with_extra_indexes)
+    return remembered(
+        ("pypi", *(address or "" for address in addresses), name, ARCHITECTURE),
+        lambda: _index_releases(file for address in addresses for file in _files(name, address)),
+    )
+
+
+def has_file(name: str, sha256: str) -> bool:
+    """Whether the index, or an extra one, has this very file."""
+    return any(file.digests.get("sha256") == sha256 for address in _addresses(True) for file in _files(name, address))
+
+
+def _addresses(with_extra_indexes: bool) -> list[str | None]:
+    return [configured_index(), *(extra_indexes() if with_extra_indexes else ())]
 
 
 def tags_for_this_platform(tags: Iterable[Tag]) -> tuple[str, ...]:
@@ -50,6 +62,9 @@ def _files(name: str, address: str | None) -> list["DistributionPackage"]:
     except (OSError, ValueError, pypi_simple.UnsupportedRepoVersionError) as error:
         # The error's own text has the address in it, and with it any password.
         response = error.response if isinstance(error, requests.HTTPError) else None
+        # A bucket that serves as an extra index, as PyTorch's does, answers so for a package that it lacks.
+        if response is not None and response.status_code == requests.codes.forbidden and address != configured_index():
+            return []
         cause = type(error).__name__ if response is None else f"HTTP status {response.status_code}"
         raise LeakmatrixError(
             f"cannot list the releases of {name} on the package index ({cause})",

@@ -10,21 +10,25 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
 from matrix.catalogue.frameworks import (
+    FREE_THREADED_CPYTHON,
+    INTERPRETERS,
     Entry,
     Framework,
     Package,
     PackageTable,
     ReleaseTable,
+    built_by,
     catalogue_packages,
     find_package,
 )
-from matrix.catalogue.model import Device
+from matrix.catalogue.model import Device, Index
 from matrix.catalogue.names import nearest_releases, unknown_release
 from matrix.catalogue.rules import build_of
 from matrix.catalogue.spelling import did_you_mean
 from matrix.catalogue.targets import Target
 from matrix.errors import UsageError
 from matrix.plan.conda_forge import conda_releases
+from matrix.plan.cpython import cpython_releases
 from matrix.plan.listing import IndexRelease
 from matrix.plan.pypi import pypi_releases, tags_for_this_platform
 
@@ -32,11 +36,55 @@ from matrix.plan.pypi import pypi_releases, tags_for_this_platform
 class Indexes:
     """Holds the listings that one plan has asked for."""
 
-    def __init__(self) -> None:
+    def __init__(self, source: Index | None = None) -> None:
+        """With no `source`, each package comes from its usual index, or from PyPI where conda-forge has no build."""
+        self.source = source
         self._listings: dict[tuple[str, str, str], dict[Version, IndexRelease]] = {}
-        self._entries: dict[str, dict[Version, Entry]] = {}
+        self._entries: dict[Package, dict[Version, Entry]] = {}
 
     def releases(self, target: Target, prereleases: bool) -> list[Entry]:
+        if target.exact and target.exact.local and not target.listed:
+            return [self._local_build(target.package, target.exact)]
+        if self.source:
+            return self._releases(replace(target, package=built_by(target.package, self.source)), prereleases)
+        # A range stays with one index, so that no boundary is a change of build.
+        may_lack = self._can_fall_back(target.package) and not target.listed
+        if may_lack and not any(entry in target for entry in self._all_releases(target.package).values()):
+            target = replace(target, package=built_by(target.package, "pypi"))
+        return self._releases(target, prereleases)
+
+    def from_source(self, entry: Entry) -> Entry:
+        """A release of the catalogue, as the index that was asked for has it."""
+        if not (entry.listed and self.source) or entry.package.table.source in (self.source, "maven"):
+            return entry
+        return self._as_built_by(entry, self.source)
+
+    def fallback(self, entry: Entry) -> Entry | None:
+        """PyPI's build of a release that conda-forge has, but not for some Python."""
+        return self._as_built_by(entry, "pypi") if self._can_fall_back(entry.package) else None
+
+    def _can_fall_back(self, package: Package) -> bool:
+        return not self.source and package.table.source == "conda" and package not in INTERPRETERS
+
+    def _as_built_by(self, entry: Entry, source: Index) -> Entry:
+        package = built_by(entry.package, source)
+        published = self._published(package).get(entry.version)
+        row = ReleaseTable(version=entry.row.version, order=entry.row.order, date=published.date if published else None)
+        return Entry(package, row)
+
+    def _local_build(self, package: Package, version: Version) -> Entry:
+        """PyPI takes no version like 2.2.2+cpu, so it comes from an extra index."""
+        if self.source == "conda":
+            raise UsageError(f"conda-forge has no builds like {version}", "Leave out --source conda.")
+        listing = self._listing("extra", package.name)
+        if version not in listing:
+            others = ", ".join(str(each) for each in listing if each.public == version.public)
+            advice = "Name the index that has it in PIP_EXTRA_INDEX_URL or UV_INDEX."
+            raise UsageError(f"no index has {package.name} {version}", advice + f" They have {others}." * bool(others))
+        dated = listing.get(Version(version.public), listing[version])
+        return Entry(built_by(package, "pypi"), ReleaseTable(version=str(version), date=dated.date))
+
+    def _releases(self, target: Target, prereleases: bool) -> list[Entry]:
         if target.exact and target.listed:
             return target.listed
         known = self._all_releases(target.package)
@@ -62,12 +110,14 @@ class Indexes:
         if package.table.source == "conda":
             index_releases, version = self._conda(package, build.conda_build), entry.version
         else:
-            index_releases = self._listing("pypi", build.distribution or package.name)
+            index_releases = self._listing(
+                "extra" if entry.version.local else "pypi", build.distribution or package.name
+            )
             version = Version(build.distribution_version) if build.distribution_version else entry.version
         return index_releases.get(version) or IndexRelease(version=entry.row.version)
 
     def _all_releases(self, package: Package) -> dict[Version, Entry]:
-        if package.name not in self._entries:
+        if package not in self._entries:
             entries = {entry.version: entry for entry in package.entries}
             for version, index_release in self._published(package).items():
                 listed = entries.get(version)
@@ -82,18 +132,22 @@ class Indexes:
                     entries[version] = replace(listed, row=structs.replace(listed.row, yanked=True))
             if not entries:
                 advice = did_you_mean(package.name, catalogue_packages(), "Check its spelling.")
-                raise UsageError(f"the package index has no package named {package.name!r}", advice)
-            self._entries[package.name] = entries
-        return self._entries[package.name]
+                where = "conda-forge" if package.table.source == "conda" else "the package index"
+                raise UsageError(f"{where} has no package named {package.name!r}", advice)
+            self._entries[package] = entries
+        return self._entries[package]
 
     def _published(self, package: Package) -> dict[Version, IndexRelease]:
+        if package in INTERPRETERS:
+            return {Version(each.version): each for each in cpython_releases(package is FREE_THREADED_CPYTHON)}
         if package.table.source == "conda":
             return self._conda(package, build_of(package.entries[-1]).conda_build if package.entries else "")
         return self._listing("pypi", package.name) if package.table.source == "pypi" else {}
 
     def _unbuilt(self, package: Package, version: Version) -> Entry:
         """A release that its makers published, but conda-forge did not build, is no typing mistake."""
-        if package.table.source == "conda" and (index_release := self._listing("pypi", package.name).get(version)):
+        on_conda = package.table.source == "conda" and package not in INTERPRETERS
+        if on_conda and (index_release := self._listing("pypi", package.name).get(version)):
             return Entry(package, ReleaseTable(version=index_release.version, date=index_release.date))
         raise unknown_release(package, str(version), (entry.release for entry in self._all_releases(package).values()))
 
@@ -103,7 +157,9 @@ class Indexes:
     def _listing(self, source: str, name: str, build_pattern: str = "") -> dict[Version, IndexRelease]:
         key = source, name, build_pattern
         if key not in self._listings:
-            index_releases = conda_releases(name, build_pattern) if source == "conda" else pypi_releases(name)
+            index_releases = (
+                conda_releases(name, build_pattern) if source == "conda" else pypi_releases(name, source == "extra")
+            )
             self._listings[key] = {Version(index_release.version): index_release for index_release in index_releases}
         return self._listings[key]
 

@@ -8,15 +8,19 @@ from collections import Counter
 from pathlib import Path
 
 from msgspec import structs
+from packaging.version import Version
 
 from matrix.catalogue.model import Probe
 from matrix.catalogue.probes import load_probe
-from matrix.catalogue.pythons import PYTHONS, minor
+from matrix.catalogue.python_names import is_free_threaded, minor, python_version, series
+from matrix.catalogue.pythons import PYTHONS
 from matrix.catalogue.requirements import normalise
 from matrix.errors import UsageError
 from matrix.plan.model import Image, Interpreter, Request, Source
 
-_VERSION = re.compile(r"[\d.]*")
+FIRST_FREE_THREADED = (3, 13)
+_VERSION = re.compile(r"|[\d.]+((a|b|rc)\d+)?t?")
+_BUILDABLE = re.compile(r"(2\.7|3\.[5-9]|3\.[1-9]\d)(\.(0|[1-9]\d?)((a|b|rc)\d)?)?t?", re.ASCII)
 
 
 def checked(request: Request) -> Request:
@@ -47,18 +51,20 @@ def named_probes(request: Request) -> list[Probe]:
 def places(request: Request) -> tuple[list[str], list[Source]]:
     """The Python versions to build for, oldest first, and the environments that are already there."""
     texts = [text.strip() for text in request.pythons]
-    versions = {_version(text) for text in texts if _VERSION.fullmatch(text)}
+    versions = {checked_python(text) for text in texts if _VERSION.fullmatch(text)}
     existing: list[Source] = [_interpreter(text) for text in texts if not _VERSION.fullmatch(text)]
     existing += [_image(text.strip()) for text in request.images]
-    return sorted(versions, key=minor), list(dict.fromkeys(existing))
+    return sorted(versions, key=lambda each: (Version(python_version(each)), each)), list(dict.fromkeys(existing))
 
 
-def _version(text: str) -> str:
-    if text in PYTHONS or (re.fullmatch(r"3\.[1-9]\d", text, re.ASCII)):
-        return text
-    series = ".".join(text.split(".")[:2])
-    advice = f"Did you mean {series}?" if series in PYTHONS else f"Choose from {', '.join(PYTHONS)}."
-    raise UsageError(f"cannot build for Python {text!r}", f"{advice} The path of an interpreter will do too.")
+def checked_python(text: str) -> str:
+    if not _BUILDABLE.fullmatch(text):
+        known = series(text) in PYTHONS
+        advice = f"Did you mean {series(text)}?" if known else f"Choose from {', '.join(PYTHONS)}."
+        raise UsageError(f"cannot build for Python {text!r}", f"{advice} You can also give an interpreter's path.")
+    if is_free_threaded(text) and minor(text) < FIRST_FREE_THREADED:
+        raise UsageError(f"Python {python_version(text)} has no free-threaded build", "The first is 3.13t.")
+    return text
 
 
 def _interpreter(text: str) -> Interpreter:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct, field, structs
 
-from matrix.catalogue.model import Device
+from matrix.catalogue.model import Device, Index
 from matrix.catalogue.requirements import overridden
 from matrix.catalogue.tables import Seconds, convert, read_toml
 from matrix.plan.model import Request
@@ -19,6 +19,7 @@ class _Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     images: tuple[str, ...] = ()
     requirements: tuple[str, ...] = field(default=(), name="with")
     env: dict[str, str] = {}
+    source: Index | None = None
     pre: bool = False
     budget: Seconds | None = None
 
@@ -38,6 +39,7 @@ def with_project_settings(request: Request, folder: Path) -> Request:
         images=request.images if names_a_place else settings.images,
         requirements=overridden(settings.requirements, request.requirements),
         variables=tuple((settings.env | dict(request.variables)).items()),
+        source=request.source or settings.source,
         prereleases=request.prereleases or settings.pre,
         budget=settings.budget if request.budget is None else request.budget,
     )

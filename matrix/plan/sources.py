@@ -5,13 +5,16 @@ from collections.abc import Iterable
 from functools import cache
 
 from matrix.catalogue.coverage import Pairing, applies, concerns
-from matrix.catalogue.frameworks import Entry
-from matrix.catalogue.model import Device, Probe, Recipe
+from matrix.catalogue.frameworks import INTERPRETERS, Entry
+from matrix.catalogue.model import Device, Recipe
 from matrix.catalogue.pythons import PYTHONS, closest, satisfies
 from matrix.catalogue.requirements import overridden
 from matrix.catalogue.rules import build_of, proof_of, recipe_of
 from matrix.plan.choose_python import runs_on, steadiest, suitable_pythons
+from matrix.plan.cpython import python_of
+from matrix.plan.mismatch import device_mismatch
 from matrix.plan.model import NoBuild
+from matrix.plan.pinned import BaseEnvironment
 from matrix.plan.pypi import ARCHITECTURE
 from matrix.plan.releases import Indexes
 
@@ -19,29 +22,13 @@ from matrix.plan.releases import Indexes
 CATALOGUE_ARCHITECTURE = "x86_64"
 
 
-def device_mismatch(entry: Entry, probe: Probe, device: Device) -> NoBuild | None:
-    """Running would measure the CPU under another device's name."""
-    devices = entry.package.framework.devices
-    if devices and device not in devices:
-        return NoBuild(f"{entry.package.name} has no build for the device {device}", _use(devices))
-    return probe_mismatch(probe, device)
-
-
-def probe_mismatch(probe: Probe, device: Device) -> NoBuild | None:
-    """The command line overrides the devices of a user's probe, but cannot change what the catalogue's do."""
-    if probe.catalogued and probe.devices and device not in probe.devices:
-        return NoBuild(f"{probe.name} does not run on the device {device}", _use(probe.devices))
-    return None
-
-
-def _use(devices: Iterable[Device]) -> str:
-    return f"Use --device {' or '.join(devices)}."
-
-
 class Sources:
     """Works each thing out once for a release, however many probes share it."""
 
-    def __init__(self, pairings: Iterable[Pairing], requirements: tuple[str, ...], indexes: Indexes) -> None:
+    def __init__(
+        self, pairings: Iterable[Pairing], requirements: tuple[str, ...], indexes: Indexes, base: BaseEnvironment | None
+    ) -> None:
+        self._base, self._given = base, requirements
         self._indexes = indexes
         self._neighbours: defaultdict[str, dict[Entry, None]] = defaultdict(dict)
         for pairing in pairings:
@@ -49,7 +36,7 @@ class Sources:
         self._requirements = cache(lambda declared: overridden(declared, requirements))
         self._build = cache(build_of)
         self._index_release = cache(indexes.index_release)
-        self._recipe = cache(recipe_of)
+        self._recipe = cache(self._make_recipe)
         self._pythons = cache(self._choose_pythons)
         self.proof = cache(proof_of)
 
@@ -60,6 +47,8 @@ class Sources:
             return NoBuild(f"{probe.name} applies only to {' and '.join(probe.applies_to)}", advice)
         if mismatch := device_mismatch(entry, probe, device):
             return mismatch
+        if entry.package in INTERPRETERS:
+            return self._recipe(entry, device, python_of(entry), self._requirements(probe.requirements))
         build = self._build(entry, device)
         if build.unavailable:
             return NoBuild(build.unavailable, build.advice)
@@ -70,8 +59,17 @@ class Sources:
         if not python or not (
             is_known or self._has_no_index(entry) or runs_on(self._index_release(entry, device), python)
         ):
+            fallback = self._indexes.fallback(entry) if python and not self._has_no_index(entry) else None
+            if fallback and runs_on(self._index_release(fallback, device), python):
+                return self._recipe(fallback, device, python, self._requirements(probe.requirements))
             return self._no_build(entry, device, python or probe.requires_python)
         return self._recipe(entry, device, python, self._requirements(probe.requirements))
+
+    def _make_recipe(self, entry: Entry, device: Device, python: str, requirements: tuple[str, ...]) -> Recipe:
+        recipe = recipe_of(entry, device, python, requirements)
+        if not self._base:
+            return recipe
+        return self._base.under(recipe, self._given, [entry.package.name, self._build(entry, device).distribution])
 
     def _choose_pythons(self, package: str, device: Device, requires_python: str) -> dict[Entry, str]:
         entries = self._neighbours[package]
@@ -83,6 +81,11 @@ class Sources:
         build = self._build(entry, device)
         if build.unavailable:
             return frozenset()
+        if self._base and not self._has_no_index(entry):
+            index_release = self._index_release(entry, device)
+            possible = (each for each in self._base.pythons(without=entry.package.name) if runs_on(index_release, each))
+            if fitting := frozenset(each for each in possible if satisfies(each, requires_python)):
+                return fitting
         if self._is_known(entry, device) or self._has_no_index(entry):
             return frozenset(filter(None, [closest(build.python, requires_python)]))
         index_release = self._index_release(entry, device)
@@ -107,6 +110,8 @@ class Sources:
         kind = f"{device.upper()} build" if is_conda or device in entry.row.locks or device == "cuda" else "build"
         where = " on conda-forge" * is_conda
         if others:
-            return NoBuild(f"{release} has no {kind}{where} for Python {python}", f"It has for {', '.join(others)}.")
-        advice = "Give its wheel file as the target, or an interpreter that has it with --python." if is_conda else ""
+            return NoBuild(
+                f"{release} has no {kind}{where} for Python {python}", f"It has builds for {', '.join(others)}."
+            )
+        advice = "Try --source pypi, or give its wheel file as the target." if is_conda else ""
         return NoBuild(f"{release} has no {kind}{where} for Linux on {ARCHITECTURE}", advice)

@@ -8,8 +8,12 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from matrix import units
+from matrix.catalogue.model import BUILD_NAMES, Recipe, Release
+from matrix.catalogue.python_names import is_free_threaded, series
 from matrix.environment.model import Origin
+from matrix.environment.solving.lock import find_lock
 from matrix.plan.model import PlannedCell
+from matrix.results.builds import installed_build
 from matrix.results.machine import this_machine
 from matrix.results.model import Cell, ProbeRecord
 from matrix.results.redaction import redact
@@ -40,12 +44,16 @@ def make_cell(planned: PlannedCell, origin: Origin, samples: Samples, python: st
             failure, reason=shareable(failure.reason), advice=shareable(failure.advice), log=shareable(failure.log)
         )
     samples.warnings = {shareable(site): count for site, count in samples.warnings.items()}
-    python = recipe.python if (recipe := planned.source.recipe) else python
+    recipe = planned.source.recipe
+    lock = find_lock(recipe) if recipe and origin.lock else None
     return Cell(
         **asdict(judge(samples)),
         **asdict(planned.release),
         key=key or cell_key(planned, origin),
-        python=python,
+        python=series(recipe.python) if recipe else python,
+        python_version=_python_version(recipe, origin) if recipe else "",
+        build=_build(recipe, planned.release, origin) if recipe and origin.lock else "",
+        adjustments=(*(recipe.adjustments if recipe else ()), *(lock.adjustments if lock else ())),
         probe=probe.name,
         device=planned.device,
         requirements=tuple(map(shareable, planned.requirements)),
@@ -96,6 +104,21 @@ def watched_cell(name: str, samples: Samples, *, ended: bool) -> Cell:
 
 def judged_again(cell: Cell, samples: Samples) -> Cell:
     return replace(cell, samples=samples, tool=VERSION, **asdict(judge(samples)))
+
+
+def _python_version(recipe: Recipe, origin: Origin) -> str:
+    version = origin.packages.get("python", "").partition("=")[0]
+    return version and version + "t" * is_free_threaded(recipe.python)
+
+
+def _build(recipe: Recipe, release: Release, origin: Origin) -> str:
+    if recipe.wheel_files or recipe.archive or recipe.maven:
+        return "wheel file" if recipe.wheel_files else "archive" if recipe.archive else "Maven"
+    installed = installed_build(release.package, release.version, origin.packages)
+    # Otherwise it is a wheel under another name, such as a community build.
+    return (
+        installed or BUILD_NAMES["conda" if recipe.subject == "python" or recipe.unusual_source == "conda" else "pypi"]
+    )
 
 
 def _variant(planned: PlannedCell) -> str:

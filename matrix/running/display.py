@@ -55,6 +55,8 @@ class _Log:
 
     def finished(self, cell: Cell, note: str) -> None:
         self._done += 1
+        for sentence in cell.adjustments:
+            say(f"    {cell.package} {cell.version}: {sentence}")
         if self._total != 1:
             count = f"{self._done}/{self._total}" if self._total else f"{self._done}"
             rate = f", {units.size(cell.bytes_per_step)} per step" if cell.bytes_per_step else ""

@@ -7,6 +7,7 @@ from typing import Literal, Protocol
 import psutil
 from msgspec.structs import replace
 
+from matrix.environment import repairs
 from matrix.environment.backends.sources import providers
 from matrix.environment.model import Backend, Environment, Launch, Limits, Origin, Progress
 from matrix.errors import BuildFailed, Unavailable
@@ -60,7 +61,7 @@ class LocalExecutor:
         if not planned.source.is_reusable:
             return None
         try:
-            return cell_key(planned, self._identify(planned, progress))
+            return cell_key(planned, self._identify(_repaired(planned), progress))
         except (Unavailable, BuildFailed):
             return None
 
@@ -76,30 +77,43 @@ class LocalExecutor:
         return self._providers[type(source)].is_built(source)
 
     def measure(self, planned: PlannedCell, progress: Progress) -> Cell:
+        """An environment that lacks what a release imports is repaired, and measured again."""
+        while True:
+            cell, missing = self._measure(_repaired(planned), progress)
+            recipe = planned.source.recipe
+            if not (recipe and missing and repairs.remember(recipe, planned.probe.sha256, missing)):
+                return cell
+
+    def _measure(self, planned: PlannedCell, progress: Progress) -> tuple[Cell, repairs.MissingImport | None]:
         origin = Origin(backend="")
         try:
             origin = self._identify(planned, progress)
-            with self.environment(planned, progress) as environment, _exclusive_device(planned, progress):
+            with self._environment(planned.source, progress) as environment, _exclusive_device(planned, progress):
                 trial = Trial(
                     environment, self.launch(planned), planned.release.version, planned.proof, planned.budget, progress
                 )
                 samples = trial.run()
         except Unavailable as error:
             failure = Failure(kind="unavailable", reason=str(error), advice=error.advice)
-            return make_cell(planned, origin, Samples(failure=failure))
+            return make_cell(planned, origin, Samples(failure=failure)), None
         except BuildFailed as error:
             failure = Failure(kind="build", reason=str(error), advice=error.advice, log=error.log[-8192:])
-            return make_cell(planned, origin, Samples(failure=failure))
+            return make_cell(planned, origin, Samples(failure=failure)), None
+        missing = repairs.missing_import(samples.failure.log) if samples.failure and planned.source.recipe else None
+        if samples.failure and missing and missing.importer:
+            samples.failure = _as_our_fault(samples.failure, missing)
         key = cell_key(planned, origin) if planned.source.is_reusable else ""
-        return make_cell(_as_found(planned, trial), origin, samples, trial.ready.python, key)
+        return make_cell(_as_found(planned, trial), origin, samples, trial.ready.python, key), missing
 
     def launch(self, planned: PlannedCell) -> Launch:
         variables = EXACT_BOOKS | dict(planned.variables)
         return Launch(probe=planned.probe, device=planned.device, limits=self._limits, variables=variables)
 
+    def environment(self, planned: PlannedCell, progress: Progress) -> AbstractContextManager[Environment]:
+        return self._environment(_repaired(planned).source, progress)
+
     @contextmanager
-    def environment(self, planned: PlannedCell, progress: Progress) -> Iterator[Environment]:
-        source = planned.source
+    def _environment(self, source: Source, progress: Progress) -> Iterator[Environment]:
         with self._remembering_failure(source), self._providers[type(source)].prepare(source, progress) as environment:
             yield environment
 
@@ -123,6 +137,17 @@ class LocalExecutor:
         except (Unavailable, BuildFailed) as error:
             self._unbuildable[source] = error
             raise
+
+
+def _repaired(planned: PlannedCell) -> PlannedCell:
+    recipe = planned.source.recipe
+    return replace(planned, source=repairs.repaired(recipe, planned.probe.sha256)) if recipe else planned
+
+
+def _as_our_fault(failure: Failure, missing: repairs.MissingImport) -> Failure:
+    """It says nothing of the release or the probe, so it must not pass for an API that the release lacks."""
+    reason = f"The environment is incomplete: {missing.importer} imports {missing.module}, which is not installed."
+    return replace(failure, kind="build", reason=reason, advice="Add the package that provides it with --with.")
 
 
 def _as_found(planned: PlannedCell, trial: Trial) -> PlannedCell:

@@ -15,8 +15,9 @@ import rattler
 from rattler import exceptions
 from rattler.package import BuildString
 
+from matrix.catalogue.python_names import is_free_threaded, names_a_patch, python_version, series
 from matrix.environment.cache.entries import downloads
-from matrix.environment.network import DownloadFailed, retried, tidy_log
+from matrix.environment.network import DownloadFailed, retried, stop_if_disk_is_full, tidy_log
 from matrix.environment.solving.lock import OLDEST_GLIBC, SUBDIR, Lock, Pins, conda_parts
 from matrix.errors import BuildFailed, Unavailable, UsageError
 from matrix.locations import cache_dir
@@ -36,7 +37,7 @@ class Solution:
 def solve(python: str, specs: Sequence[str]) -> Solution:
     # uv installs for Python 3.6 and later; before that the environment needs a pip of its own.
     tools = ["pip"] if re.match(r"2\.|3\.[0-5](\.|$)", python) else []
-    records = {record.name.normalized: record for record in _solve((f"python {python}.*", *tools, *specs))}
+    records = {record.name.normalized: record for record in _solve((_python_spec(python), *tools, *specs))}
     needs = {name: {re.split(r"[^\w.-]", spec)[0] for spec in record.depends} for name, record in records.items()}
     interpreter: set[str] = set()
     found = {"python", *tools}
@@ -50,6 +51,11 @@ def solve(python: str, specs: Sequence[str]) -> Solution:
 
     lock = Lock(interpreter=pins(interpreter), conda=pins(rest))
     return Solution(lock, any("python" in needs[name] for name in rest))
+
+
+def _python_spec(python: str) -> str:
+    version = f"=={python_version(python)}" if names_a_patch(python) else f"{series(python)}.*"
+    return f"python {version}{' *_cp3*t' * is_free_threaded(python)}"
 
 
 def _sha256(record: rattler.RepoDataRecord) -> str:
@@ -97,6 +103,8 @@ def install(pins: Pins, folder: Path, final_prefix: str | None = None) -> None:
             "final_prefix": final_prefix,
         }
         status, log = _run_installer(json.dumps(job))
+    if status:
+        stop_if_disk_is_full(log)
     if status and _NETWORK_TROUBLE.search(log):
         raise DownloadFailed("a package from conda-forge", log)
     if status:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from matrix.catalogue.model import Recipe
 from matrix.environment.model import Origin
 from matrix.environment.solving import intel_archive
@@ -20,7 +22,7 @@ class Contents:
     @cached_property
     def key(self) -> str:
         """Stands for the files: recipes that come to the same pins share an environment."""
-        return digest(self.lock, self.archive_sha256)
+        return digest(replace(self.lock, adjustments=()), self.archive_sha256)
 
     def origin(self, backend: str, image: str = "") -> Origin:
         everything = digest(self.key, self.recipe.library_dirs, self.recipe.variables)

@@ -9,9 +9,9 @@ from pathlib import Path
 from uv import find_uv_bin
 
 from matrix.environment.cache.entries import downloads
-from matrix.environment.network import DownloadFailed, retried, tidy_log
+from matrix.environment.network import DownloadFailed, retried, stop_if_disk_is_full, tidy_log
 from matrix.errors import BuildFailed, Unavailable
-from matrix.plan.index_address import configured_index
+from matrix.plan.index_address import configured_index, extra_indexes
 
 TIMEOUT_SECONDS = 3600
 NO_BUILD_ADVICE = "Try another --python, or build a wheel yourself and name that file as the target."
@@ -20,7 +20,7 @@ _NETWORK_TROUBLE = re.compile(
     r"Failed to fetch|error sending request|Request failed after|could not be queried|HTTP status|network timeout"
     r"|error decoding response|Max retries exceeded|Retry\(total=0|Read timed out|HTTP error \d|Could not fetch URL"
 )
-_LOCAL_TROUBLE = re.compile(r"No space left|Hash mismatch|DO NOT MATCH THE HASHES")
+_LOCAL_TROUBLE = re.compile(r"Hash mismatch|DO NOT MATCH THE HASHES")
 _NO_SOLUTION = re.compile(
     r"No solution found|No matching distribution|requires (a different )?Python|ResolutionImpossible"
 )
@@ -37,10 +37,20 @@ class NoSolution(Unavailable):
     """The index has no files that fit together."""
 
 
-def run_uv(python: Path, command: str, arguments: Sequence[str | Path], folder: Path) -> None:
+class NoWheel(Unavailable):
+    def __init__(self, message: str, advice: str = "", requirement: str = "") -> None:
+        super().__init__(message, advice)
+        self.requirement = requirement
+
+
+def run_uv(python: Path, command: str, arguments: Sequence[str | Path], folder: Path, extra: bool = False) -> None:
+    """With `extra`, a release that an extra index has comes from there. Addresses stay off the command line."""
+    settings = {"UV_INDEX_URL": configured_index()}
+    if extra:
+        settings |= {"UV_EXTRA_INDEX_URL": " ".join(extra_indexes()), "UV_INDEX_STRATEGY": "unsafe-first-match"}
     with downloads("uv") as cache:
         common: list[str | Path] = ["--python", python, "--cache-dir", cache, "--system-certs", "--color", "never"]
-        _run([find_uv_bin(), "pip", command, *common, *arguments], {"UV_INDEX_URL": configured_index()}, folder)
+        _run([find_uv_bin(), "pip", command, *common, *arguments], settings, folder)
 
 
 def run_pip(python: Path, command: str, arguments: Sequence[str | Path], folder: Path) -> None:
@@ -76,6 +86,7 @@ def _run(command: Sequence[str | Path], settings: Mapping[str, str | None], fold
 
 
 def _failure(log: str) -> Unavailable | BuildFailed:
+    stop_if_disk_is_full(log)
     # An index that cannot be reached looks much like one that lacks the release, so this is asked first.
     if _NETWORK_TROUBLE.search(log):
         return DownloadFailed("a package from PyPI", log)
@@ -89,7 +100,7 @@ def _failure(log: str) -> Unavailable | BuildFailed:
         package = re.search(r"(?:Failed to build `|Failed building wheel for )([^`\s]+)", log)
         name = package[1] if package else "a package"
         advice = f"{NO_BUILD_ADVICE} For a dependency, pin a release that has a wheel, using --with."
-        return Unavailable(f"{name} has no wheel here, and is not plain Python that builds from source", advice)
+        return NoWheel(f"{name} has no wheel for this Python, and cannot be built without a compiler", advice, name)
     explanation = re.split(r"\n\s*hint:", log[found.start() :])[0].rpartition("resolving dependencies")[2]
     words = re.sub(r"[^ -~]|\bcause:", " ", tidy_log(explanation)).lstrip(": ").split()
     return NoSolution(f"no build for this platform and Python: {' '.join(words)[:600]}", NO_BUILD_ADVICE)

@@ -28,6 +28,7 @@ class Lock(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown
     conda: Pins = {}  # the other conda packages
     pypi: Pins = {}  # "numpy==1.14.6"
     maven: Pins = {}  # "org.slf4j:slf4j-api:1.7.7"
+    adjustments: tuple[str, ...] = ()  # sentences on where the solver departed from the recipe
 
     @property
     def python(self) -> tuple[int, int]:
@@ -77,11 +78,14 @@ def lock_name(recipe: Recipe) -> str:
     """Changes with whatever the solvers are given, and with nothing else."""
     wheels = [file_sha256(Path(path)) for path in recipe.wheel_files]
     wanted = digest(recipe.python, recipe.conda, recipe.pypi, recipe.pypi_without, wheels, recipe.maven, recipe.as_of)
+    if recipe.base or recipe.constraints:  # apart, so that the bundled locks keep their names
+        wanted = digest(wanted, recipe.base, recipe.constraints, recipe.subject, recipe.extra_indexes)
     return f"{safe_name(recipe.name)}.{wanted[:8]}.{SUBDIR}.json"
 
 
 def cached_locks() -> Path:
-    return cache_dir() / "locks"
+    """The number rises when the solver's rules change, so that what it got wrong is solved again."""
+    return cache_dir() / "locks" / "2"
 
 
 def find_lock(recipe: Recipe) -> Lock | None:

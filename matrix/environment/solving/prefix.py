@@ -7,7 +7,7 @@ from pathlib import Path
 
 from matrix.environment.cache.entries import disk_use, prefix_entry, record_growth
 from matrix.environment.model import Progress
-from matrix.environment.network import FULL_DISK_ADVICE
+from matrix.environment.network import FULL_DISK_ADVICE, stop_if_disk_is_full
 from matrix.environment.solving import intel_archive
 from matrix.environment.solving.contents import Contents
 from matrix.errors import BuildFailed
@@ -39,7 +39,7 @@ def fill(folder: Path, contents: Contents, progress: Progress, final_prefix: str
     conda.install(lock.interpreter | lock.conda, folder, final_prefix)
     if lock.pypi:
         progress(f"installing {recipe.name}: {len(lock.pypi)} from PyPI")
-        pypi.install(lock, recipe.wheel_files, folder)
+        pypi.install(lock, recipe, folder)
     if lock.maven:
         progress(f"installing {recipe.name}: {len(lock.maven)} from Maven")
         maven.fetch([maven.Jar(*pin) for pin in lock.maven.items()], folder / "jars")
@@ -53,4 +53,5 @@ def disk_errors() -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        stop_if_disk_is_full(str(error))
         raise BuildFailed(f"could not write the environment: {error.strerror or error}", FULL_DISK_ADVICE) from error

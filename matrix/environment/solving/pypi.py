@@ -3,65 +3,180 @@
 import re
 import tomllib
 import zipfile
-from collections.abc import Mapping, Sequence
-from importlib.metadata import distributions
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib.metadata import Distribution, distributions
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
+from msgspec.structs import replace
 from packaging import tags
+from packaging.pylock import PackageArchive, PackageSdist, PackageWheel, Pylock
 from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name, parse_wheel_filename
+from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from matrix.catalogue.model import Recipe
+from matrix.catalogue.python_names import minor
 from matrix.environment.cache.entries import scratch
-from matrix.environment.solving.installers import NoSolution, run_pip, run_uv
+from matrix.environment.solving.installers import NoSolution, NoWheel, run_pip, run_uv
 from matrix.environment.solving.lock import MACHINE, OLDEST_GLIBC, Lock, Pins, file_sha256
 from matrix.environment.solving.sdists import download_sdist, needs_compiler, no_wheel
 from matrix.errors import BuildFailed, Unavailable
+from matrix.plan.choose_python import has_wheel_for, runs_on, wheel_tags
+from matrix.plan.pins.reader import read_pin_file
+from matrix.plan.pypi import pypi_releases
+from matrix.text import listing
 
 OLDEST_FOR_UV = (3, 6)
 NEWEST_GLIBC = 36  # Debian 12's, the default base image
 # An old source distribution is built with these, and the versions of its own date do not run on a later Python.
 BUILD_TOOLS = ("setuptools", "wheel")
 BUILD_TOOLS_DATE = "2024-06-30"
+BUILD_TOOLS_VERSION = "70.1.1"  # setuptools on that date
 
 
-def solve(recipe: Recipe, prefix: Path, python: tuple[int, int]) -> Pins:
+class Solution(NamedTuple):
+    pins: Pins
+    adjustments: tuple[str, ...]
+
+
+def solve(recipe: Recipe, prefix: Path) -> Solution:
     """`prefix` holds the recipe's Python, and whatever distributions conda-forge gives it."""
     try:
-        return _solve(recipe, prefix, python, OLDEST_GLIBC, ["--only-binary", ":all:"])
-    except Unavailable:
-        return _solve(recipe, prefix, python, NEWEST_GLIBC, [])
+        return _with_wheels(recipe, prefix)
+    except NoSolution as error:
+        changed = _without_dates(recipe) or _with_pins_giving_way(recipe, prefix)
+        if not changed:
+            raise
+        try:
+            pins, adjustments = solve(changed[0], prefix)
+        except NoSolution:
+            raise error from None
+        return Solution(pins, (changed[1], *adjustments))
 
 
-def _solve(recipe: Recipe, prefix: Path, python: tuple[int, int], glibc: int, options: list[str]) -> Pins:
-    given = installed_versions(prefix)
+def _without_dates(recipe: Recipe) -> tuple[Recipe, str] | None:
+    """uv takes a file with no upload time for one that is too new."""
+    if not recipe.as_of or any(each.date for each in pypi_releases(min(exactly_pinned(recipe), default="setuptools"))):
+        return None
+    sentence = f"The index gives no upload times, so the dependencies are today's and not those of {recipe.as_of}."
+    # A late one no longer has pkg_resources.
+    setuptools = [] if "setuptools" in exactly_pinned(recipe) else [f"setuptools<={BUILD_TOOLS_VERSION}"]
+    return replace(recipe, as_of="", pypi=(*recipe.pypi, *(setuptools if _assumed(recipe) else []))), sentence
+
+
+def _with_pins_giving_way(recipe: Recipe, prefix: Path) -> tuple[Recipe, str] | None:
+    """A target's release may need other versions than -r pins. uv keeps all those that it can."""
+    if not recipe.base or recipe.subject == "pins":
+        return None
+    base = [Requirement(text) for text in recipe.base]
+    loose = replace(recipe, base=tuple(f"{each.name}[{','.join(sorted(each.extras))}]" for each in base))
     with scratch() as folder:
-        stand_ins = [f"{name} @ {_empty_wheel(name, version, folder).as_uri()}" for name, version in given.items()]
-        wheels = [Path(path).as_uri() for path in recipe.wheel_files]
-        # Until 3.12 every environment had it, so releases of that time import pkg_resources without asking for it.
-        assumed = ["setuptools"] if recipe.as_of and python < (3, 12) else []
-        _write_lines(folder / "wanted.txt", [*recipe.pypi, *wheels, *assumed])
-        _write_lines(folder / "given.txt", stand_ins)
-        _write_lines(folder / "without.txt", recipe.pypi_without)
-        files = [
-            "wanted.txt",
-            "--constraints",
-            "given.txt",
-            "--excludes",
-            "without.txt",
-            "-o",
-            "pylock.toml",
-            "--quiet",
-        ]
-        target = ["--python-platform", f"{MACHINE}-manylinux_2_{glibc}"]
-        run_uv(prefix / "bin" / "python", "compile", [*files, *target, *_dates(recipe), *options], folder)
-        packages = tomllib.loads((folder / "pylock.toml").read_text(encoding="utf-8")).get("packages", [])
-        return {
-            f"{package['name']}=={package['version']}": _best_file(package, recipe, python, folder)
-            for package in packages
-            if package["name"] not in given
+        _write_lines(folder / "kept.txt", [f"{each.name}{each.specifier}" for each in base if is_exact(each)])
+        try:
+            _compile(loose, prefix, folder, "kept.txt", NEWEST_GLIBC, ["--no-annotate", "--no-header"], dated=False)
+        except Unavailable:
+            return None
+        found = {pin.name: pin.version for pin in read_pin_file(folder / "kept.txt").pins}
+    moved = {
+        each.name: each for each in base if (found.get(each.name) or "") not in each.specifier and each.name in found
+    }
+    if not moved:
+        return None
+    changes = [f"{name}=={found[name]}" for name in moved if found[name]]
+    kept = [text for text, each in zip(recipe.base, base, strict=True) if each.name not in moved]
+    sentence = (
+        f"The pins of {recipe.base_file} do not all fit this release, so it has {listing(changes, 20) or 'fewer'}."
+    )
+    return replace(recipe, base=(*kept, *changes)), sentence
+
+
+def _with_wheels(recipe: Recipe, prefix: Path) -> Solution:
+    """A dependency with C code is moved to a release that has a wheel: built here, it would not be what users run."""
+    with suppress(Unavailable):
+        return Solution(_solve(recipe, prefix, OLDEST_GLIBC, ["--only-binary", ":all:"])[0], ())
+    moved: dict[str, str] = {}
+    while True:
+        current = replace(recipe, constraints=(*recipe.constraints, *(f"{n}=={v}" for n, v in moved.items())))
+        failure = None
+        try:
+            pins, compiled = _solve(current, prefix, NEWEST_GLIBC, [])
+        except NoWheel as error:
+            failure, pins, compiled = error, {}, [error.requirement]
+        chosen = dict(pin.partition("==")[::2] for pin in compiled)
+        with_wheel = {
+            name: version
+            for name in chosen.keys() - exactly_pinned(current)
+            if (version := _nearest_with_wheel(name, chosen[name], recipe.python))
         }
+        if not with_wheel:
+            if failure:
+                raise failure
+            break
+        moved |= with_wheel
+    python = f"Python {recipe.python}"
+    said = [f"{name} is {version}, the nearest release with a wheel for {python}." for name, version in moved.items()]
+    said += [f"{pin} has no wheel for {python}, and was built without its C extension." for pin in compiled]
+    return Solution(pins, tuple(sorted(said)))
+
+
+def _nearest_with_wheel(name: str, version: str, python: str) -> str:
+    """The next newer, or else the next older."""
+    fitting = [each for each in pypi_releases(name) if has_wheel_for(each, python) and runs_on(each, python)]
+    versions = [Version(each.version) for each in fitting if not each.yanked]
+    versions = [each for each in versions if not each.is_prerelease]
+    try:
+        return str(min((each for each in versions if each >= Version(version)), default=None) or max(versions))
+    except ValueError:
+        return ""
+
+
+def _solve(recipe: Recipe, prefix: Path, glibc: int, options: list[str]) -> tuple[Pins, list[str]]:
+    """The pins, and those of them that would be built from source although they have C code."""
+    with scratch() as folder:
+        _compile(recipe, prefix, folder, "pylock.toml", glibc, options)
+        table = tomllib.loads((folder / "pylock.toml").read_text(encoding="utf-8"))
+        given, pins, compiled = installed_versions(prefix), {}, []
+        # uv has evaluated the markers, for a Python that may not be the one that runs this.
+        packages = [
+            {key: value for key, value in each.items() if key not in ("marker", "requires-python")}
+            for each in table.get("packages", [])
+            if each["name"] not in given
+        ]
+        for each in packages:
+            files = [*each.get("wheels", ()), *filter(None, map(each.get, ("sdist", "archive")))]
+            if not all("sha256" in file.get("hashes", {}) for file in files):
+                raise BuildFailed(f"the index gives no SHA-256 for {each['name']} {each['version']}")
+        lock = Pylock.from_dict({"lock-version": table["lock-version"], "created-by": "uv", "packages": packages})
+        for package, file in lock.select(tags=_supported_tags(recipe.python)):
+            assert isinstance(file, PackageWheel | PackageSdist | PackageArchive)
+            pin = f"{package.name}=={package.version}"
+            pins[pin] = file.hashes["sha256"]
+            if file is package.sdist and file.url and needs_compiler(download_sdist(file.url, folder / "source")):
+                if package.name in exactly_pinned(recipe):
+                    raise no_wheel(package.name, recipe.python)
+                compiled.append(pin)
+        return pins, compiled
+
+
+def _compile(
+    recipe: Recipe, prefix: Path, folder: Path, output: str, glibc: int, options: list[str], dated: bool = True
+) -> None:
+    given = installed_versions(prefix)
+    stand_ins = [f"{name} @ {_empty_wheel(name, version, folder).as_uri()}" for name, version in given.items()]
+    wheels = [Path(path).as_uri() for path in recipe.wheel_files]
+    _write_lines(folder / "wanted.txt", [*recipe.pypi, *recipe.base, *wheels, *_assumed(recipe)])
+    _write_lines(folder / "given.txt", [*stand_ins, *recipe.constraints])
+    _write_lines(folder / "without.txt", recipe.pypi_without)
+    files = ["wanted.txt", "--constraints", "given.txt", "--excludes", "without.txt", "-o", output, "--quiet"]
+    target = ["--python-platform", f"{MACHINE}-manylinux_2_{glibc}", *(_dates(recipe) if dated else [])]
+    run_uv(prefix / "bin" / "python", "compile", [*files, *target, *options], folder, recipe.extra_indexes)
+
+
+def _assumed(recipe: Recipe) -> list[str]:
+    """Until 3.12 every environment had it, so releases of that time import pkg_resources without asking for it."""
+    return ["setuptools"] if recipe.as_of and minor(recipe.python) < (3, 12) else []
 
 
 def _dates(recipe: Recipe) -> list[str]:
@@ -80,50 +195,29 @@ def _end_of(day: str) -> str:
 
 
 def exactly_pinned(recipe: Recipe) -> set[str]:
-    return {
-        canonicalize_name(requirement.name)
-        for requirement in map(Requirement, recipe.pypi)
-        if any(each.operator in ("==", "===") and "*" not in each.version for each in requirement.specifier)
-    }
+    requirements = map(Requirement, (*recipe.pypi, *recipe.base, *recipe.constraints))
+    return {canonicalize_name(requirement.name) for requirement in requirements if is_exact(requirement)}
 
 
-def _best_file(package: Mapping[str, Any], recipe: Recipe, python: tuple[int, int], folder: Path) -> str:
-    rank = {tag: place for place, tag in enumerate(_supported_tags(python))}
-    fitting = [
-        (rank[tag], wheel)
-        for wheel in package.get("wheels", [])
-        for tag in parse_wheel_filename(_file_name(wheel))[3]
-        if tag in rank
-    ]
-    other = package.get("archive") or package.get("sdist") or {}
-    # Of two wheels with the same tags, the later has the higher build number.
-    best = min(reversed(fitting), key=lambda pair: pair[0])[1] if fitting else other
-    if "sha256" not in best.get("hashes", {}):
-        raise BuildFailed(f"the index gives no SHA-256 for {package['name']} {package['version']}")
-    is_pinned_source = best == package.get("sdist") and "url" in best and package["name"] in exactly_pinned(recipe)
-    if is_pinned_source and needs_compiler(download_sdist(best["url"], folder / _file_name(best))):
-        raise no_wheel(package["name"], recipe.python)
-    return str(best["hashes"]["sha256"])
+def is_exact(requirement: Requirement) -> bool:
+    return any(each.operator in ("==", "===") and "*" not in each.version for each in requirement.specifier)
 
 
-def _file_name(file: Mapping[str, Any]) -> str:
-    return str(file.get("name") or file.get("url") or file["path"]).rpartition("/")[2]
-
-
-def _supported_tags(python: tuple[int, int]) -> list[tags.Tag]:
+def _supported_tags(python: str) -> list[tags.Tag]:
     """Best first. A wheel that needs a newer glibc than the oldest is a last resort."""
     aliases = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
     glibcs = [*range(OLDEST_GLIBC, 4, -1), *range(OLDEST_GLIBC + 1, NEWEST_GLIBC + 1)]
-    names = [name for minor in glibcs for name in (f"manylinux_2_{minor}", aliases.get(minor)) if name]
-    platforms = [f"{name}_{MACHINE}" for name in (*names, "linux")]
-    interpreter = f"cp{python[0]}{python[1]}"
-    abi = interpreter + ("m" if python < (3, 8) else "")
-    return [*tags.cpython_tags(python, [abi], platforms), *tags.compatible_tags(python, interpreter, platforms)]
+    names = [name for glibc in glibcs for name in (f"manylinux_2_{glibc}", aliases.get(glibc)) if name]
+    return wheel_tags(python, [f"{name}_{MACHINE}" for name in (*names, "linux")])
 
 
 def installed_versions(prefix: Path) -> dict[str, str]:
+    return {name: each.version for name, each in installed_distributions(prefix).items()}
+
+
+def installed_distributions(prefix: Path) -> dict[str, Distribution]:
     found = distributions(path=[str(path) for path in prefix.glob("lib/python*/site-packages")])
-    return {canonicalize_name(each.name): each.version for each in found if each.metadata.get_all("Name")}
+    return {canonicalize_name(each.name): each for each in found if each.metadata.get_all("Name")}
 
 
 def _empty_wheel(name: str, version: str, folder: Path) -> Path:
@@ -137,8 +231,8 @@ def _empty_wheel(name: str, version: str, folder: Path) -> Path:
     return path
 
 
-def install(lock: Lock, wheel_files: Sequence[str], prefix: Path) -> None:
-    local = {file_sha256(Path(path)): Path(path).as_uri() for path in wheel_files}
+def install(lock: Lock, recipe: Recipe, prefix: Path) -> None:
+    local = {file_sha256(Path(path)): Path(path).as_uri() for path in recipe.wheel_files}
     lines = [
         f"{pin.partition('==')[0]} @ {local[sha256]} --hash=sha256:{sha256}"
         if sha256 in local
@@ -150,7 +244,13 @@ def install(lock: Lock, wheel_files: Sequence[str], prefix: Path) -> None:
         options = ["--no-deps", "--require-hashes", "-r", "pins.txt"]
         try:
             if lock.python >= OLDEST_FOR_UV:
-                run_uv(prefix / "bin" / "python", "install", [*options, "--link-mode", "hardlink"], folder)
+                run_uv(
+                    prefix / "bin" / "python",
+                    "install",
+                    [*options, "--link-mode", "hardlink"],
+                    folder,
+                    recipe.extra_indexes,
+                )
             else:
                 run_pip(prefix / "bin" / "python", "install", [*options, "--no-compile"], folder)
         except NoSolution as error:

@@ -22,10 +22,11 @@ from matrix.environment.backends.docker.engine import (
 )
 from matrix.environment.cache.entries import CacheEntry, files_under, image_entry, record_growth, scratch
 from matrix.environment.model import Progress
+from matrix.environment.network import FULL_DISK_ADVICE
 from matrix.environment.solving.contents import Contents
 from matrix.environment.solving.lock import digest, safe_name
 from matrix.environment.solving.prefix import disk_errors, fill
-from matrix.errors import BuildFailed
+from matrix.errors import BuildFailed, LeakmatrixError
 from matrix.locations import IMAGES
 
 PREFIX = "/opt/leakmatrix"
@@ -95,8 +96,10 @@ class Images:
                 decode=True,
             )
             errors = [event["error"] for event in events if "error" in event]
+        if "no space left" in "".join(errors).lower():
+            raise LeakmatrixError("the Docker engine's disk is full", FULL_DISK_ADVICE)
         if errors or not find_image(self._engine, _tag(entry)):
-            raise BuildFailed("Docker could not build the image", "Is the engine's disk full?", "\n".join(errors))
+            raise BuildFailed("Docker could not build the image", "The log below is the engine's.", "\n".join(errors))
         size = sum(status.st_size for status in files.values())
         record_growth(2 * size)  # once in the engine and once among the downloads
         entry.mark_whole(size)

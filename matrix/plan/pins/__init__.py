@@ -1,0 +1,1 @@
+"""Reads requirements files, pylock.toml, uv.lock and poetry.lock."""
