@@ -6,12 +6,12 @@ from typing import Literal
 from msgspec import Struct
 
 from matrix.analysis.overview import Overview
-from matrix.analysis.pins import Pin
 from matrix.analysis.release_status import Leak, ReleaseStatus
 from matrix.analysis.releases import MeasuredRelease, VersionKey, version_key
 from matrix.analysis.rows import Record, grouped
 from matrix.catalogue import model
 from matrix.catalogue.names import canonical_package, requirement_pin
+from matrix.plan.pins.model import Pin
 from matrix.text import listing, one_line
 
 
@@ -30,6 +30,7 @@ class Audited(Struct, frozen=True, kw_only=True):
     move_to: str | None = None
     leaks: tuple[AuditedLeak, ...] = ()
     notes: tuple[str, ...] = ()
+    builds: tuple[str, ...] = ()  # whose builds were measured, such as "conda-forge"
 
 
 def audit(pins: Iterable[Pin], overview: Overview) -> list[Audited]:
@@ -69,7 +70,8 @@ def _look_up(package: str, version: str | None, measured: list[ReleaseStatus]) -
         return Audited(package=package, version=version, status="untested", summary=summary if measured else "")
     same = status.release.name == f"{package} {version}"
     parts = ("" if same else f"{package} {version}:", status.headline, status.advice)
-    community = "It was measured on a community build." if status.release.community else ""
+    builds = tuple(sorted({row.build for row in status.release.rows if row.build and row.verdict.is_answer}))
+    community = "It was measured on a community build." if status.release.community else _build_sentence(builds)
     return Audited(
         package=package,
         version=version,
@@ -78,7 +80,16 @@ def _look_up(package: str, version: str | None, measured: list[ReleaseStatus]) -
         move_to=status.move_to.release.version if status.move_to else None,
         leaks=tuple(map(_audited_leak, status.leaks)),
         notes=tuple(sentence for _, sentence in status.suspicions + status.false_alarms),
+        builds=builds,
     )
+
+
+def _build_sentence(builds: Sequence[str]) -> str:
+    if list(builds) == [model.BUILD_NAMES["conda"]]:
+        return (
+            "Build measured: conda-forge. pip installs PyPI's wheel, which may differ; `run --source pypi` measures it."
+        )
+    return f"Build{'s' * (len(builds) > 1)} measured: {listing(builds)}." if builds else ""
 
 
 def _matching(version: str, statuses: list[ReleaseStatus]) -> ReleaseStatus | None:

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 from msgspec import Struct, structs
 
 from matrix.catalogue.model import Device
+from matrix.results.builds import build_of_cell
 from matrix.results.model import Cell
 from matrix.samples import COUNTS, Counter
 from matrix.text import digest, file_name, one_line, sane, slug, web_link
@@ -71,6 +72,7 @@ class Row(Record, frozen=True, gc=False):
     summary: str
     on_purpose: bool  # the probe itself leaks
     is_python: bool  # for the JVM, Python only starts the probe
+    build: str  # whose build of the release, such as "conda-forge"; empty if not known
     position: int  # of its cell, among those that were read
 
     @property
@@ -167,5 +169,6 @@ def _row(cell: Cell, position: int) -> Row:
         summary=_name(cell.probe_file.summary),
         on_purpose=cell.probe_file.on_purpose,
         is_python=cell.samples.runtime == "python" and not cell.probe_file.file.endswith(JVM_SUFFIXES),
+        build=_name(build_of_cell(cell)),
         position=position,
     )

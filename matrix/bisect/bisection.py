@@ -3,8 +3,9 @@
 from msgspec.structs import replace
 
 from matrix.bisect import search
-from matrix.bisect.blame import blame
+from matrix.bisect.blame import PYTHON, blame
 from matrix.bisect.outcome import Outcome, summarise
+from matrix.catalogue.frameworks import INTERPRETERS, find_package
 from matrix.catalogue.names import find_release, requirement_pin
 from matrix.catalogue.requirements import overridden
 from matrix.errors import UsageError
@@ -43,6 +44,8 @@ class Bisection:
                 break
         known = dict(zip(known, self._runner.settle_missing_apis(list(known.values())), strict=True))
         own_names = {requirement_pin(release)[0] for release in releases}
+        if find_package(releases[0].package) in INTERPRETERS:
+            own_names.add(PYTHON)
         blames = {
             (low, high): blame(known[low], known[high], own_names, self._retest) for low, high in search.changes(known)
         }
@@ -54,11 +57,15 @@ class Bisection:
     def _measure(self, place: int) -> Cell:
         return self._runner.cell(self._executor, self._plan[place])
 
+    def _pythons_for(self, cell: Cell, python: str) -> tuple[str, ...]:
+        """CPython as the target is its own Python, and a cell's `python` leaves out the patch that was asked for."""
+        return () if find_package(cell.package) in INTERPRETERS else self._request.pythons or (python,)
+
     def _retest(self, cell: Cell, python: str, pins: tuple[str, ...]) -> Cell:
         request = replace(
             self._request,
             targets=(f"{cell.package}=={cell.version}",),
-            pythons=(python,),
+            pythons=self._pythons_for(cell, python),
             requirements=overridden(self._request.requirements, pins),
         )
         return self._runner.cell(self._executor, plan(request)[0])

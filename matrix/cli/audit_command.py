@@ -19,8 +19,8 @@ import click
 def command(file: Path | None, results: tuple[Path, ...], as_json: bool) -> None:
     """Look pinned releases up in published results.
 
-    FILE is a pip requirements file. Without it, the environment that leakmatrix runs in is audited. Measures nothing,
-    and exits with 1 if a release has a known leak.
+    FILE is a requirements file, pylock.toml, uv.lock or poetry.lock. Without it, the environment that leakmatrix runs
+    in is audited. Measures nothing, and exits with 1 if a release has a known leak.
     """
     import msgspec
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from matrix.cli import options
+from matrix.errors import UsageError
 
 if TYPE_CHECKING:
     from matrix.bisect.bisection import Bisection
@@ -12,10 +13,13 @@ if TYPE_CHECKING:
     from matrix.running.executor import BackendName
 
 
-@click.command("bisect", short_help="Find the release that broke it and the one that fixed it.")
-@click.argument("target")
+@click.command("bisect", short_help="Find the release or upgrade that brought a leak.")
+@click.argument("target", required=False)
 @click.option("--probe", required=True, metavar="NAME|FILE", help="A probe from the catalogue, or your own.")
-@click.option("--bad", metavar="VERSION", help="A release where you saw the leak.")
+@click.option(
+    "--good", type=click.Path(path_type=Path), metavar="FILE", help="A requirements or lock file from before the leak."
+)
+@click.option("--bad", metavar="VERSION|FILE", help="A release where you saw the leak or, with --good, the file.")
 @click.option(
     "--limit", type=click.IntRange(min=1), default=24, show_default=True, help="Releases to try while all behave alike."
 )
@@ -25,8 +29,9 @@ if TYPE_CHECKING:
 @options.out()
 @options.markdown
 def command(
-    target: str,
+    target: str | None,
     probe: str,
+    good: Path | None,
     bad: str | None,
     limit: int,
     backend: "BackendName",
@@ -38,8 +43,25 @@ def command(
 ) -> None:
     """Search the releases of TARGET, such as 'ujson>=5', for where a leak came and where it went.
 
-    The last line is one to paste into a requirements file. The exit status is 125 if no release gave an answer.
+    With --good OLD --bad NEW and no TARGET, find which change between two requirements or lock files brought the
+    leak. There, --python OLD,NEW gives each file its own Python.
+
+    The last lines are to paste into a requirements file. The exit status is 125 if the search found no answer.
     """
+    if good and bad and not (target or question["pin_file"] or question["source"]):
+        from matrix.cli.bisect_upgrade import bisect_upgrade
+
+        sys.exit(
+            bisect_upgrade(
+                question | {"probes": (probe,)}, good, Path(bad), (backend, memory), out, markdown, as_json=as_json
+            )
+        )
+    if good or not target:
+        raise UsageError(
+            "bisect takes either a TARGET, or --good FILE with --bad FILE",
+            "Write `bisect 'ujson>=5'`, or `bisect --good old.txt --bad new.txt` with no -r or --source.",
+        )
+
     from matrix.bisect.bisection import Bisection
     from matrix.bisect.sentences import describe
     from matrix.cli.measuring import local_executor, publish

@@ -67,10 +67,8 @@ def _own_probes(package: Package) -> list[Probe]:
 
 def _own_releases(probe: Probe, request: Request, indexes: Indexes) -> list[Entry]:
     if not probe.applies_to:
-        advice = (
-            f"Name a target, as in `leakmatrix run 'ujson>=5.2' --probe {probe.path.name}`, give --python 3.12 or -r FILE, "
-            "or use `check`."
-        )
+        example = f"`leakmatrix run 'ujson>=5.2' --probe {probe.path.name}`"
+        advice = f"Name a target, as in {example}, give --python 3.12 or -r FILE, or use `check`."
         raise UsageError(f"{probe.name} has nothing to run on", advice)
     return _distinct(
         entry

@@ -46,6 +46,9 @@ class BaseEnvironment:
         ]
         return of_its_time or possible[:1]
 
+    def suits(self, python: str) -> bool:
+        return satisfies(python, self.file.requires_python) and not self._lacking(python)
+
     def best_python(self, requires_python: str = "") -> str:
         if fitting := [python for python in self.pythons() if satisfies(python, requires_python)]:
             return fitting[-1]

@@ -86,9 +86,7 @@ def _with_pins_giving_way(recipe: Recipe, prefix: Path) -> tuple[Recipe, str] | 
         return None
     changes = [f"{name}=={found[name]}" for name in moved if found[name]]
     kept = [text for text, each in zip(recipe.base, base, strict=True) if each.name not in moved]
-    sentence = (
-        f"The pins of {recipe.base_file} do not all fit this release, so it has {listing(changes, 20) or 'fewer'}."
-    )
+    sentence = f"Changed from {recipe.base_file} to fit this release: {listing(changes, 20)}."
     return replace(recipe, base=(*kept, *changes)), sentence
 
 

@@ -1,0 +1,1 @@
+"""Finds which of the changes between two requirements or lock files brought a leak."""

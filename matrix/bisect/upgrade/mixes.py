@@ -1,0 +1,71 @@
+"""Measures environments that take some pins from each of two files."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from matrix.bisect.blame import PYTHON
+from matrix.bisect.upgrade.changes import Versions
+from matrix.catalogue.model import Probe
+from matrix.files import write_atomically
+from matrix.plan.model import PlannedCell, Request
+from matrix.plan.pinned import BaseEnvironment, pinned_cells
+from matrix.plan.pins.model import Pin, PinFile
+from matrix.results.model import Cell
+from matrix.running.display import say
+from matrix.running.executor import LocalExecutor
+from matrix.running.runner import Runner
+from matrix.text import digest
+
+Key = tuple[tuple[str, str], ...]
+
+
+@dataclass
+class Mixes:
+    request: Request
+    probe: Probe
+    needs_extra_indexes: bool
+    folder: Path  # each mix is written here as a requirements file, which its cell's command names
+    executor: LocalExecutor
+    runner: Runner
+    _measured: dict[Key, tuple[PlannedCell, Cell]] = field(default_factory=dict)
+
+    @property
+    def cells(self) -> list[Cell]:
+        return [cell for _, cell in self._measured.values()]
+
+    def add(self, versions: Versions, planned: PlannedCell, cell: Cell) -> None:
+        self._measured[_key(versions, {})] = planned, cell
+
+    def cell(self, versions: Versions, label: str, ranges: Mapping[str, str] | None = None) -> Cell:
+        """`ranges` replaces some versions by a range for the solver to choose from."""
+        key = _key(versions, ranges or {})
+        if key not in self._measured:
+            say(f"Trying {label}")
+            planned = self._plan(versions, ranges or {})
+            self._measured[key] = planned, self.runner.cell(self.executor, planned)
+        return self._measured[key][1]
+
+    def confirmed(self, versions: Versions, label: str) -> Cell:
+        """A fix is measured in a second process before it is recommended."""
+        key = _key(versions, {})
+        if self.cell(versions, label).verdict.is_leak_free:
+            planned, cell = self._measured[key]
+            self._measured[key] = planned, self.runner.confirmed(self.executor, planned, cell)
+        return self._measured[key][1]
+
+    def _plan(self, versions: Versions, ranges: Mapping[str, str]) -> PlannedCell:
+        pins = [Pin(name=name, version=versions[name]) for name in sorted(versions.keys() - ranges.keys() - {PYTHON})]
+        pins += [Pin(name=name, version=None, specifier=specifier) for name, specifier in ranges.items()]
+        text = "".join(f"{pin.requirement}\n" for pin in pins)
+        path = self.folder / f"mix-{digest(text)}.txt"
+        write_atomically(path, text.encode())
+        base = BaseEnvironment(PinFile(path=path, pins=tuple(pins), needs_extra_indexes=self.needs_extra_indexes))
+        # What --with added is among the pins by now.
+        return pinned_cells(replace(self.request, requirements=()), [self.probe], [versions[PYTHON]], base)[0]
+
+
+def _key(versions: Versions, ranges: Mapping[str, str]) -> Key:
+    return tuple(sorted({**versions, **ranges}.items()))
