@@ -31,7 +31,7 @@ class Check:
     subject: str
     ready: bool
     detail: str
-    advice: str = ""  # how to mend it, if it is not ready
+    advice: str = ""  # how to fix it, if it is not ready
 
 
 def examine() -> Iterator[Check]:

@@ -27,7 +27,9 @@ class Bisection:
                 "bisect installs each release, so it cannot use an existing interpreter", "Give --python X.Y."
             )
         if len(set(self._releases)) < len(self._releases):
-            raise UsageError("bisect follows one line of releases", "Give one --device and one --python.")
+            raise UsageError(
+                "bisect searches one device and one Python at a time", "Give one --device and one --python."
+            )
 
     def run(self, bad: str | None, limit: int) -> Outcome:
         releases = self._releases

@@ -29,7 +29,7 @@ def describe(outcome: Outcome) -> list[str]:
             lines.append(f"{package} {last.last_bad} still leaks; nothing newer in the range gave an answer.")
     for verdict in (Verdict.UNAVAILABLE, Verdict.ERROR, Verdict.INCONCLUSIVE):
         if versions := [cell.version for cell in outcome.cells if cell.verdict is verdict]:
-            lines.append(f"Passed over as {verdict}: {listing(versions, MOST_NAMES)}.")
+            lines.append(f"Skipped as {verdict}: {listing(versions, MOST_NAMES)}.")
     if outcome.untested:
         lines.append(f"Never tested: {listing(outcome.untested, MOST_NAMES)}.")
     if outcome.ranges and outcome.recommended:
@@ -42,8 +42,7 @@ def _boundary(package: str, boundary: Boundary, cells: dict[str, Cell]) -> Itera
     where = f"in {package} {boundary.after}"
     if boundary.hidden:
         where = f"in one of {package} {listing([*boundary.hidden, boundary.after], MOST_NAMES)}"
-    what = "came" if boundary.kind == "introduced" else f"was {boundary.kind}"
-    yield f"The leak {what} {where}: {_state(before)}, and {_state(after)}."
+    yield f"The leak was {boundary.kind} {where}: {_state(before)}, and {_state(after)}."
     if boundary.differences:
         changes = [
             f"{name} {old or 'absent'} -> {new or 'absent'}" for name, (old, new) in boundary.differences.items()
@@ -54,13 +53,13 @@ def _boundary(package: str, boundary: Boundary, cells: dict[str, Cell]) -> Itera
 def _blame(package: str, boundary: Boundary) -> str:
     held = _names(boundary.held)
     if boundary.cause == "environment":
-        return f"With {held} held equal the two releases behave alike, so the cause is {held}, not {package}."
+        return f"With the same {held}, the two releases behave alike, so the cause is {held}, not {package}."
     if boundary.cause == "unknown":
-        return "They could not be held equal, so any of them may be the cause."
+        return "They could not be made the same on both sides, so any of them may be the cause."
     if not boundary.held:
-        return "A requirement cannot hold these equal, so they were not ruled out."
+        return "These cannot be pinned with a requirement, so they were not ruled out."
     rest = " The others were not ruled out." * (len(boundary.held) < len(boundary.differences))
-    return f"With {held} held equal the difference stays, which points to {package}.{rest}"
+    return f"With the same {held}, the difference remains, which points to {package}.{rest}"
 
 
 def _names(names: Sequence[str]) -> str:

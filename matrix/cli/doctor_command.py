@@ -5,7 +5,7 @@ import click
 
 @click.command("doctor")
 def command() -> None:
-    """Say what this machine can run, and how to mend the rest."""
+    """Say what this machine can run, and how to fix what it cannot."""
     from matrix.doctor import examine
 
     for finding in examine():

@@ -38,7 +38,7 @@ def existing_cells(request: Request, probes: Sequence[Probe], place: Source) -> 
 def refuse_installing(request: Request) -> None:
     if request.requirements or request.pin_file or request.source or any(map(is_wheel, request.targets)):
         raise UsageError(
-            "nothing is installed into an interpreter or image that is already there",
+            "leakmatrix does not install into an existing interpreter or image",
             "Install it there yourself, or give a Python version so that an environment is built.",
         )
 
@@ -47,7 +47,7 @@ def _pairs(request: Request, probes: Sequence[Probe]) -> list[tuple[Target | Non
     if not request.targets:
         if not probes:
             advice = "Name the package that it holds, such as torch, or give --probe."
-            raise UsageError("nothing says what to run in that interpreter or image", advice)
+            raise UsageError("no probe or target was given for that interpreter or image", advice)
         return [(None, probe) for probe in probes]
     parsed = [parse_target(text) for text in request.targets if not is_wheel(text)]
     targets = {(target.package.name, target.exact): target for target in parsed}.values()

@@ -128,7 +128,7 @@ def pinned_cells(
 ) -> list[PlannedCell]:
     """With no target, the file itself is what is measured."""
     if not probes:
-        raise UsageError(f"nothing says what to run on {base.file.path}", "Give --probe, or name a target.")
+        raise UsageError(f"no probe or target was given for {base.file.path}", "Give --probe, or name a target.")
     if request.source == "conda":
         raise UsageError("the pins of -r come from PyPI", "--source conda applies to a target. Name one.")
     return [

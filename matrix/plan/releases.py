@@ -178,7 +178,7 @@ def wheel_entry(target: str) -> Entry:
         advice = "Keep the name that it was built with, such as demo-1.0-py3-none-any.whl."
         raise UsageError(f"{target}: not the name of a wheel", advice) from error
     if not zipfile.is_zipfile(path):
-        raise UsageError(f"{target}: not a whole wheel", "Build or download it again.")
+        raise UsageError(f"{target}: the wheel is truncated or is not a zip file", "Build or download it again.")
     package = find_package(name)
     if package.name != name:  # an alias, but a wheel is what it says
         package = Package(name, "", Framework(), PackageTable())

@@ -28,7 +28,8 @@ def save(folder: Path, cell: Cell) -> None:
         write_atomically(path, msgspec.json.encode(cell) + b"\n")
     except OSError as error:
         raise LeakmatrixError(
-            f"cannot write {path}: {error.strerror}", "Mend that and run the same command: finished cells are kept."
+            f"cannot write {path}: {error.strerror}",
+            "Fix that and run the same command again: finished cells are kept.",
         ) from error
 
 

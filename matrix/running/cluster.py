@@ -115,13 +115,15 @@ class RemoteExecutor:
             except LeakmatrixError:
                 raise
             except Exception as error:
-                raise LeakmatrixError(f"the cluster lost a cell: {error!r}", "The same command carries on.") from error
+                raise LeakmatrixError(
+                    f"the cluster lost a cell: {error!r}", "Run the same command to resume."
+                ) from error
 
     def _require_workers(self) -> None:
         try:
             self._client.wait_for_workers(1, timeout=WORKER_SECONDS)
         except OSError as error:
-            raise LeakmatrixError("the cluster has no workers left", "The same command carries on.") from error
+            raise LeakmatrixError("the cluster has no workers left", "Run the same command to resume.") from error
 
 
 def _pack(planned: PlannedCell) -> PackedCell:

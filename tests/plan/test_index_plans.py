@@ -147,4 +147,4 @@ def test_real_ranges_on_frameworks_use_the_frameworks_rules(cells):
     assert "numpy==1.14.6" in unlisted.source.pypi and unlisted.release.framework == "mxnet"
     assert {"1.7.1", "1.8.0", "1.9.0", "1.9.1", "1.10.0"} <= set(versions(cells("torch>=1.6,<=1.10.0")))
     assert versions(cells("openvino>=2019_R2,<=2019 R3")) == ["2019 R2", "2019 R2.0.1", "2019 R3"]
-    assert "no CPU build on conda-forge" in cells("torch==1.0.1")[0].source.reason
+    assert "no CPU build on conda-forge" in cells("torch==1.0.1", source="conda")[0].source.reason

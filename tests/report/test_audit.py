@@ -1,18 +1,22 @@
+import subprocess
+import sys
 from importlib import metadata
 
 import pytest
 
 from matrix.analysis.audit import audit
 from matrix.analysis.overview import Overview
-from matrix.analysis.pins import MOST_BYTES, Pin, pins_in
+from matrix.analysis.pins import pins_in
 from matrix.errors import UsageError
+from matrix.plan.pins.files import MOST_BYTES
+from matrix.plan.pins.model import Pin
 from tests.report.scripted import cell, history, saved
 
 
 @pytest.mark.parametrize(
     ("text", "name", "version"),
     [
-        ("\ufeffDemo == 1.1.0  # why\r\n\r\n", "Demo", "1.1.0"),
+        ("\ufeffDemo == 1.1.0  # why\r\n\r\n", "demo", "1.1.0"),
         ("demo[a,b]==1.1.0 ; python_version < '3'", "demo", "1.1.0"),
         ("demo==1.1.0 \\\r\n  --hash=sha256:aa \\\r\n  --hash=sha256:bb\r\n  # via x", "demo", "1.1.0"),
         ("--index-url https://example.org/simple\n--pre\n\tdemo===1.1.0", "demo", "1.1.0"),
@@ -30,7 +34,7 @@ from tests.report.scripted import cell, history, saved
 )
 def test_lines_as_people_write_them(tmp_path, text, name, version):
     (tmp_path / "r.txt").write_bytes(text.encode())
-    assert pins_in(tmp_path / "r.txt") == [Pin(name, version)]
+    assert pins_in(tmp_path / "r.txt") == [Pin(name=name, version=version)]
 
 
 def test_includes_are_followed_from_their_own_folder_and_may_loop(tmp_path, write):
@@ -47,7 +51,8 @@ def test_includes_are_followed_from_their_own_folder_and_may_loop(tmp_path, writ
         (b"a==1\ndemo=1.1.0", "line 2: 'demo=1.1.0' is not a requirement"),
         (b"-r absent.txt", "absent.txt: No such file"),
         (b"-r https://example.org/r.txt", "includes a URL"),
-        ("demo==1".encode("utf-16"), "not UTF-8"),
+        ("demo==1".encode("utf-16-le"), "not UTF-8"),
+        (b"demo==1 # caf\xe9", "not UTF-8"),
         (b"#" * (MOST_BYTES + 1), "larger than the limit"),
     ],
     ids=lambda value: value[:12],
@@ -66,13 +71,13 @@ def test_a_bad_file_is_refused_with_the_cause(tmp_path, content, message):
     ],
 )
 def test_only_a_measured_release_gets_a_verdict(version, status):
-    [audited] = audit([Pin("DEMO", version)], Overview(history("cLL?c")))
+    [audited] = audit([Pin(name="DEMO", version=version)], Overview(history("cLL?c")))
     assert audited.status == status
 
 
 def test_a_community_build_is_found_by_the_name_that_installs_it():
     overview = Overview([cell("2018 R5", "leak", package="openvino", order="2018.5", community="someone")])
-    [audited] = audit([Pin("opencv_python_inference_engine", "4.0.1.3")], overview)
+    [audited] = audit([Pin(name="opencv_python_inference_engine", version="4.0.1.3")], overview)
     assert audited.status == "leak"
     assert "community build" in audited.summary
 
@@ -90,3 +95,10 @@ def test_without_a_file_this_environment_is_audited(cli, tmp_path):
     results = saved(tmp_path / "results", [cell(metadata.version("click"), "leak", package="click")])
     done = cli("audit", "--results", results, "--json")
     assert [one["package"] for one in done.json["packages"] if one["status"] == "leak"] == ["click"]
+
+
+def test_pins_can_come_through_a_pipe_and_the_build_is_named():
+    command = [sys.executable, "-m", "matrix", "audit", "/dev/stdin"]
+    done = subprocess.run(command, input="torch==1.7.1\n", capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "Build measured: conda-forge." in done.stdout

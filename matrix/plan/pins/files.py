@@ -9,10 +9,8 @@ MOST_BYTES = 16 << 20
 
 
 def read_content(path: Path) -> bytes:
+    """Call it once for a file: it may be a pipe, as in `pip freeze | leakmatrix audit /dev/stdin`."""
     try:
-        # Opening a named pipe would wait for ever.
-        if path.exists() and not path.is_file():
-            raise UsageError(f"{path}: not a regular file")
         with path.open("rb") as stream:
             content = stream.read(MOST_BYTES + 1)
     except OSError as error:

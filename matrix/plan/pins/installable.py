@@ -1,4 +1,4 @@
-"""A pin file as the start of an environment. What cannot be had from the configured indexes is refused by name."""
+"""A pin file as the start of an environment. What the configured indexes lack is refused by name."""
 
 from dataclasses import replace
 from pathlib import Path

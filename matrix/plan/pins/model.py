@@ -67,5 +67,13 @@ def holds(marker: Marker, python: str, extra: str = "") -> bool:
 
 def bare_address(url: str) -> str:
     """Its host and path, without the parts that can hold a credential."""
-    parts = urlsplit(url.strip())
+    try:
+        parts = urlsplit(url.strip())
+    except ValueError:
+        return "<address>"
     return f"{parts.netloc.rpartition('@')[2].lower()}{parts.path.rstrip('/')}"
+
+
+def without_addresses(text: str) -> str:
+    """For quoting a damaged line, in which a credential could be anywhere in an address."""
+    return " ".join("<address>" if "://" in word else word for word in text.split())

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from packaging.pylock import Package, Pylock, PylockValidationError
 
 from matrix.errors import UsageError
-from matrix.plan.pins.model import Pin, PinFile, bare_address
+from matrix.plan.pins.model import Pin, PinFile, bare_address, without_addresses
 from matrix.plan.pins.tables import newer_format, require_entries
 
 NEWEST_MAJOR = "1"
@@ -30,7 +30,7 @@ def _validated(where: str, table: dict[str, Any]) -> Pylock:
     try:
         return Pylock.from_dict(table)
     except PylockValidationError as error:
-        problem = " ".join(bare_address(word) if "://" in word else word for word in error.message.split())
+        problem = without_addresses(error.message)
         raise UsageError(f"{where}: {problem}", "If the file was cut off, lock the project again.") from None
 
 

@@ -23,7 +23,7 @@ _AGAIN = "Restore it from version control, or lock the project again."
 def read_pin_file(path: Path) -> PinFile:
     content = read_content(path)
     if b"[[package" not in content and path.suffix.lower() not in (".toml", ".lock"):
-        return requirements_txt.read(path)
+        return requirements_txt.read(path, content)
     try:
         text = content.decode("utf-8-sig")
         table = tomllib.loads(text)
@@ -32,7 +32,7 @@ def read_pin_file(path: Path) -> PinFile:
     except (ValueError, RecursionError) as error:
         if "[[package" not in text:
             if path.suffix.lower() == ".lock" and "==" in text:  # as Rye and some pip-compile users name theirs
-                return requirements_txt.read(path)
+                return requirements_txt.read(path, content)
             raise UsageError(f"{path}: not valid TOML: {error}", _OTHER_FORMAT) from error
         raise UsageError(f"{path}: cut off or damaged{_last_entry(text, error)}: {error}", _AGAIN) from error
     for key, read in _FORMATS.items():

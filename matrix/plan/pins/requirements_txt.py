@@ -1,6 +1,7 @@
 """pip's requirements format, read by pip's own parser as pip-requirements-parser packages it."""
 
 import re
+import tempfile
 from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlsplit
@@ -9,7 +10,7 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from matrix.errors import UsageError
 from matrix.plan.pins.files import read_content
-from matrix.plan.pins.model import Pin, PinFile, bare_address
+from matrix.plan.pins.model import Pin, PinFile, bare_address, without_addresses
 from matrix.text import one_line
 
 MOST_FILES = 100
@@ -18,10 +19,10 @@ MOST_LINES = 50_000
 _WRITTEN_FOR = re.compile(rb"^#.*(?:pip-compile with [Pp]ython |uv pip compile.* --python-version[ =])(\d\.\d+)", re.M)
 
 
-def read(path: Path) -> PinFile:
+def read(path: Path, content: bytes) -> PinFile:
     reading = _Reading()
-    reading.add(path, is_constraint=False)
-    header = _WRITTEN_FOR.search(read_content(path)[:1000])
+    reading.add(path, content, is_constraint=False)
+    header = _WRITTEN_FOR.search(content[:1000])
     stated = next((pin for pin in reading.pins if pin.name == "python"), None)
     return PinFile(
         path=path,
@@ -38,14 +39,12 @@ class _Reading:
         self.indexes: list[tuple[str, str]] = []
         self._seen: set[Path] = set()
 
-    def add(self, path: Path, is_constraint: bool) -> None:
+    def add(self, path: Path, content: bytes, is_constraint: bool) -> None:
         """Includes are followed here, since the library would follow a loop for ever."""
-        if path.resolve() in self._seen:
-            return
         self._seen.add(path.resolve())
         if len(self._seen) > MOST_FILES:
             raise UsageError(f"{path}: more than the limit of {MOST_FILES} files are included")
-        parsed = _parse(path)
+        parsed = _parse(path, content)
         self.pins += [_pin(each, f"{path}, line {each.line_number}", is_constraint) for each in parsed.requirements]
         for line in parsed.options:
             where, options = f"{path}, line {line.line_number}", line.options
@@ -55,24 +54,30 @@ class _Reading:
                 for included in options.get(kind, ()):
                     if "://" in included:
                         raise UsageError(f"{where}: includes a URL", "Download that file and name the copy.")
-                    self.add(path.parent / included, is_constraint or kind == "constraints")
+                    if (other := path.parent / included).resolve() not in self._seen:
+                        self.add(other, read_content(other), is_constraint or kind == "constraints")
 
 
-def _parse(path: Path) -> Any:
+def _parse(path: Path, content: bytes) -> Any:
     from pip_requirements_parser import RequirementsFile
 
-    if read_content(path).count(b"\n") > MOST_LINES:
+    if content.count(b"\n") > MOST_LINES:
         raise UsageError(f"{path}: longer than the limit of {MOST_LINES:,} lines")
     try:
-        parsed = RequirementsFile.from_file(str(path))
+        with tempfile.NamedTemporaryFile() as copy:  # the library takes only a file's name
+            copy.write(content)
+            copy.flush()
+            parsed = RequirementsFile.from_file(copy.name)
     except (UnicodeError, LookupError) as error:
         raise UsageError(f"{path}: not UTF-8 text", "Save it as UTF-8.") from error
+    except OSError:
+        raise
     except Exception as error:  # its text may quote a line with a password
         raise UsageError(f"{path}: not a requirements file") from error
     for line in parsed.invalid_lines:
         if "\0" in line.line:
             raise UsageError(f"{path}: not UTF-8 text", "Save it as UTF-8.")
-        shown = " ".join(bare_address(word) if "://" in word else word for word in line.line.split())
+        shown = without_addresses(line.line)
         raise UsageError(
             f"{path}, line {line.line_number}: {one_line(shown, 80)!r} is not a requirement",
             "Write pip's format, with lines such as numpy==1.19.5. `pip freeze` writes it.",

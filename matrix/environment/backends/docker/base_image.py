@@ -46,8 +46,10 @@ def obtain_base(engine: docker.APIClient, say: Progress) -> str:
             except APIError as error:
                 cause = tidy_log(str(error.explanation))
         if not (base := present_base(engine)):
-            mend = f"unset {BASE_VARIABLE}, and " if name != PUBLIC_BASE else ""
-            raise NoEngine(f"the base image {name} cannot be pulled ({mend}`leakmatrix base-image` makes one)", cause)
+            unset_first = f"unset {BASE_VARIABLE}, and " if name != PUBLIC_BASE else ""
+            raise NoEngine(
+                f"the base image {name} cannot be pulled ({unset_first}`leakmatrix base-image` makes one)", cause
+            )
     return base[1]
 
 
