@@ -20,7 +20,7 @@ def test_it_names_the_release_among_pins_that_move_together_and_measures_the_fix
     assert found["culprits"] == [{"package": "lm-web", "good": "1", "bad": "4", "first_bad": "3"}]
     assert found["requirements"] == ["lm-core==2", "lm-web==2"]
     wanted = {"lm-a": "2", "lm-core": "2", "lm-web": "2"}.items()
-    (fix,) = (cell for cell in found["cells"] if wanted <= cell["environment"]["packages"].items())
+    (fix,) = (cell for cell in found["cells"] if wanted <= cell["environment"].get("packages", {}).items())
     assert (fix["verdict"], len(fix["samples"]["traces"])) == ("clean", 2)
     assert (tmp_path / "results/pins" / fix["package"]).read_text() == "lm-a==2\nlm-core==2\nlm-web==2\n"
 

@@ -16,8 +16,8 @@ def read(path: Path, table: dict[str, Any]) -> PinFile:
     if str(table["lock-version"]).partition(".")[0] != NEWEST_MAJOR:
         raise newer_format(path, "lock-version", table["lock-version"], f"{NEWEST_MAJOR}.x")
     require_entries(path, table.get("packages"))
-    for entry in table["packages"]:
-        _validated(f"{path}, entry {str(entry.get('name'))[:80]}", table | {"packages": [entry]})
+    for number, entry in enumerate(table["packages"], 1):
+        _validated(f"{path}, entry {str(entry.get('name') or number)[:80]}", table | {"packages": [entry]})
     lock = _validated(str(path), table)
     return PinFile(
         path=path,
