@@ -23,7 +23,9 @@ SUBDIR = "linux-64" if ARCHITECTURE == "x86_64" else f"linux-{ARCHITECTURE}"
 def conda_releases(name: str, build_pattern: str) -> list[IndexRelease]:
     mirror = os.environ.get("CONDA_CHANNEL_ALIAS", "")
     question = ("conda", mirror, name, build_pattern, SUBDIR)
-    return remembered(question, lambda: _index_releases(_records(name, mirror), build_pattern or "*"))
+    return remembered(
+        question, lambda: _index_releases(_records(name, mirror), build_pattern or "*"), list[IndexRelease]
+    )
 
 
 def _records(name: str, mirror: str) -> list["RepoDataRecord"]:

@@ -5,6 +5,7 @@ import hashlib
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -14,6 +15,7 @@ from matrix.locations import cache_dir
 
 # Long enough for the steps of one bisection, short enough that a new release is soon seen.
 FRESH_SECONDS = 600
+T = TypeVar("T")
 
 
 class IndexRelease(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -28,13 +30,13 @@ class IndexRelease(Struct, frozen=True, kw_only=True, omit_defaults=True):
     tags: tuple[str, ...] = ()
 
 
-def remembered(question: tuple[str, ...], ask: Callable[[], list[IndexRelease]]) -> list[IndexRelease]:
+def remembered(question: tuple[str, ...], ask: Callable[[], T], shape: type[T]) -> T:
     path = cache_dir() / "listings" / f"{hashlib.sha256(repr(question).encode()).hexdigest()[:24]}.json"
     with suppress(OSError, msgspec.DecodeError):
         if 0 <= time.time() - path.stat().st_mtime < FRESH_SECONDS:
-            return msgspec.json.decode(path.read_bytes(), type=list[IndexRelease])
-    index_releases = ask()
-    if index_releases:
+            return msgspec.json.decode(path.read_bytes(), type=shape)
+    answer = ask()
+    if answer:
         with suppress(OSError):  # the answer stands even where it cannot be kept
-            write_atomically(path, msgspec.json.encode(index_releases))
-    return index_releases
+            write_atomically(path, msgspec.json.encode(answer))
+    return answer

@@ -30,6 +30,7 @@ def pypi_releases(name: str, with_extra_indexes: bool = False) -> list[IndexRele
     return remembered(
         ("pypi", *(address or "" for address in addresses), name, ARCHITECTURE),
         lambda: _index_releases(file for address in addresses for file in _files(name, address)),
+        list[IndexRelease],
     )
 
 

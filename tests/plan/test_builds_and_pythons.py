@@ -13,7 +13,7 @@ def test_torch_comes_from_the_index_asked_for_or_from_the_one_that_has_it(cells)
     assert (wheel.source.conda, wheel.source.pypi, wheel.source.variant) == ((), ("numpy", "torch==1.8.0"), ("PyPI",))
     assert "torch==2.2.2" in missing.source.pypi and missing.source.options["--source"] == "pypi"
     assert "torch==2.2.1" in cells("torch>=2.2,<2.3")[1].source.pypi
-    assert cells("ujson==5.4.0", source="conda")[0].source.conda == ("ujson ==5.4.0",)
+    assert cells("ujson==5.11.0", source="conda")[0].source.conda == ("ujson ==5.11.0",)
 
 
 def test_cpython_is_a_target_by_patch_release(cells):

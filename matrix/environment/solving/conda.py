@@ -21,6 +21,7 @@ from matrix.environment.network import DownloadFailed, retried, stop_if_disk_is_
 from matrix.environment.solving.lock import OLDEST_GLIBC, SUBDIR, Lock, Pins, conda_parts
 from matrix.errors import BuildFailed, Unavailable, UsageError
 from matrix.locations import cache_dir
+from matrix.plan.listing import remembered
 
 _SYSTEM = {"__unix": "0", "__linux": "4.18", "__glibc": f"2.{OLDEST_GLIBC}"}
 # Whether there is a driver that fits is asked before a CUDA cell runs.
@@ -35,6 +36,12 @@ class Solution:
 
 
 def solve(python: str, specs: Sequence[str]) -> Solution:
+    """Kept for a few minutes, since most recipes want just a Python, and loading the channel's list takes seconds."""
+    question = ("conda solution", _channel().base_url, SUBDIR, python, *specs)
+    return remembered(question, lambda: _solution(python, specs), Solution)
+
+
+def _solution(python: str, specs: Sequence[str]) -> Solution:
     # uv installs for Python 3.6 and later; before that the environment needs a pip of its own.
     tools = ["pip"] if re.match(r"2\.|3\.[0-5](\.|$)", python) else []
     records = {record.name.normalized: record for record in _solve((_python_spec(python), *tools, *specs))}
