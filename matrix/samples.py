@@ -9,18 +9,22 @@ from msgspec import Struct
 class Counter(StrEnum):
     """Bytes, except for the three counts."""
 
-    HEAP = "heap"  # in use, by the allocator's own books; includes Python objects from 3.6 on
+    HEAP = "heap"  # in use, by the allocator's statistics; includes Python objects from 3.6 on
     HELD = "held"  # freed, but kept by the allocator
     MAPPED = "mapped"  # private writable mappings that are not the allocator's
     SHARED = "shared"  # all other address space: shared, file and reserved mappings
+    PRIVATE = "private"  # resident, in no file and not the allocator's: bundled allocators, arenas and stacks
+    BUNDLED = "bundled"  # in use, by the statistics of allocators that libraries bring with them
+    MEMORY_FILES = "memory_files"  # /dev/shm, memfds and shared anonymous mappings
     RSS = "rss"
     USS = "uss"
     PSS = "pss"
-    CHILD_MEMORY = "child_memory"
+    CHILD_MEMORY = "child_memory"  # the heap of Python children; without `child_resident`, the RSS of all children
+    CHILD_RESIDENT = "child_resident"  # the written pages of the other children
     JAVA_HEAP = "java_heap"
-    DEVICE_ALLOCATED = "device_allocated"  # in use, by the framework's books
+    DEVICE_ALLOCATED = "device_allocated"  # in use, by the framework's statistics
     DEVICE_RESERVED = "device_reserved"  # taken from the driver by the framework
-    DRIVER = "driver"  # device memory in use, by the driver's books
+    DRIVER = "driver"  # device memory in use, by the driver's statistics
     DESCRIPTORS = "descriptors"
     THREADS = "threads"
     CHILDREN = "children"
@@ -37,6 +41,44 @@ class Burst(Struct, frozen=True, kw_only=True):
     drained: int  # live bytes that the drain gave back
     collected: int = 0  # and that a collection gave back after it
     drain_seconds: float = 0.0
+    seconds: float = 0.0  # the steps and the drain
+
+
+class Scan(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A search for pointers to the heap blocks that were allocated since the last scan with `is_first`."""
+
+    step: int
+    is_first: bool = False
+    lost: Reading = {}  # bytes that nothing points to, under `heap` and `child_memory`
+    blocks: int = 0
+    types: dict[str, int] = {}  # of the Python objects among them that no other lost block points to
+
+
+class Holder(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    path: str
+    bytes: int  # as Python counts them: without what C code allocates for an object
+    fill: float = 0.0  # for a cache that declares a limit, how full it is and how full it can get
+    limit: float = 0.0
+
+
+class Census(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A count of Python's objects. With no steps, it lists the largest caches; with steps, what grew in them."""
+
+    after_row: int
+    steps: int = 0
+    holders: list[Holder] = []
+    skipped_time: bool = False  # a minute passed before the steps
+    has_sleeper: bool = False  # a process with a holder has a thread that waits on a timer
+    waited_for: int = 0  # bytes that came back while we waited for that thread
+
+
+class ReleaseCycle(Struct, frozen=True, kw_only=True):
+    """More steps; then the declared caches were emptied, a minute passed, and the counters were read."""
+
+    step: int
+    seconds: float
+    returned: int
+    left: Reading
 
 
 class Trace(Struct, kw_only=True, omit_defaults=True):
@@ -49,10 +91,19 @@ class Trace(Struct, kw_only=True, omit_defaults=True):
     detailed: dict[int, Reading] = {}  # USS and PSS by step: they walk the page tables, so only some rows have them
     bursts: list[Burst] = []
     trimmed: int | None = None  # resident bytes that a final trim gave back
-    idle_drift: int | None = None  # how far the whole device's figure moved while the probe was paused
+    idle_drift: int | None = None  # how far a figure that others share moved while the probe was paused
+    thorough_step: int = 0  # the last row whose collection skipped no old objects
+    scans: list[Scan] = []
+    not_scanned: str = ""  # why a scan could not run
+    censuses: list[Census] = []
+    releases: list[ReleaseCycle] = []
+    growth_per_skipped_minute: int | None = None  # the least that memory rose by when the clock was moved forward
+    interrupted: str = ""  # the kind of failure that ended an experiment which a probe need not survive
+    has_sleeper: bool = False  # a thread waits on a timer
     near_limit: bool = False  # stopped short of a limit on memory, descriptors or threads
     wall_seconds: float = 0.0
     sampling_seconds: float = 0.0
+    sample_cost: float = 0.0  # in seconds, lately
 
 
 class Failure(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -63,15 +114,22 @@ class Failure(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Samples(Struct, kw_only=True, omit_defaults=True):
-    """All that was measured for one cell. A second trace is there to confirm a leak."""
+    """All that was measured for one cell. A second trace is there to confirm the first."""
 
     traces: list[Trace] = []
     failure: Failure | None = None
     outside: bool = False  # watched from outside: a step is one millisecond
     runtime: Literal["python", "jvm"] = "python"
-    allocator: str = ""  # whose books `heap` is read from; empty if nobody's
+    allocator: str = ""  # whose statistics `heap` is read from; empty if nobody's
     objects_in_heap: bool = False
     sync_call: str = ""  # what drains queued work, as the user would write it
     driver_scope: Literal["", "process", "device"] = ""
     warnings: dict[str, int] = {}  # the framework's own leak warnings, counted by creation site
     budget: float = 0.0
+    is_budget_fixed: bool = False  # the user gave it, so it is not extended
+    memory_limit: int = 0
+    wanted_floors: dict[Counter, float] = {}  # a neighbouring release leaks this slowly, so look until it would show
+    can_inspect: bool = False  # scans, censuses and releases can be run
+    bundled: list[str] = []  # the libraries whose allocators `bundled` adds up
+    shares_shm: bool = False  # `memory_files` includes other programs' files in /dev/shm
+    works_elsewhere: bool = False  # the probe ran on another release, so a name that it misses here is no fault of its

@@ -2,7 +2,7 @@
 
 import time
 
-from .gauges import threads
+from .inside.gauges import threads
 
 # Time enough to be scheduled on a busy machine. It halves while new threads stay, so a leak of them costs little.
 PATIENCE_SECONDS = 0.05

@@ -32,7 +32,7 @@ def imported():
 
 def device_allocator():
     # type: () -> dict[str, int]
-    """MXNet keeps no such books, so its pool counts towards the driver's figure."""
+    """MXNet keeps no such statistics, so its pool counts towards the driver's figure."""
     cuda = torch_cuda()
     return {"device_allocated": cuda.memory_allocated(), "device_reserved": cuda.memory_reserved()} if cuda else {}
 

@@ -9,8 +9,10 @@ import sys
 import zipfile
 
 from . import channel
-from .probe import AGENT_FOLDER, MAX_REASON_CHARACTERS
-from .worker import prepare_process
+from .failures import MAX_REASON_CHARACTERS
+from .languages import LANGUAGES
+from .paths import AGENT_FOLDER
+from .process_setup import prepare_process
 
 JVM_OPTIONS = [
     # A JIT compiler takes native memory for thousands of steps, which looks like a leak. Native code runs as fast.
@@ -34,11 +36,6 @@ AGENT_NEEDS = {
     "net.java.dev.jna:jna": "com/sun/jna/Native.class",
     "com.google.code.gson:gson": "com/google/gson/Gson.class",
 }
-LANGUAGE_NEEDS = {
-    ".java": {},
-    ".scala": {"org.scala-lang:scala-compiler": "scala/tools/nsc/Main.class"},
-    ".clj": {"org.clojure:clojure": "clojure/lang/RT.class"},
-}
 QUICK_START = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"]
 
 
@@ -60,9 +57,6 @@ def launch(probe_path, requests_fd, replies_fd):
         channel.reply(replies_fd, "failed", kind="raised", reason=reason, log=log[:8192])
     else:
         prepare_process()
-        if sys.version_info[0] > 2:
-            os.set_inheritable(requests_fd, True)
-            os.set_inheritable(replies_fd, True)
         # A thread's arena stays mapped when it shrinks, so freed memory would show as a growing mapping.
         variables = dict(os.environ, MALLOC_ARENA_MAX="1")
         os.execve(command[0], command + [str(requests_fd), str(replies_fd)], variables)
@@ -73,7 +67,7 @@ def prepare(probe_path, scratch):
     suffix = os.path.splitext(probe_path)[1]
     java, javac = find_jdk()
     entries = class_path()
-    require(entries, dict(AGENT_NEEDS, **LANGUAGE_NEEDS[suffix]))
+    require(entries, dict(AGENT_NEEDS, **LANGUAGES[suffix].jars))
     classes = os.path.join(scratch, "classes")
     os.mkdir(classes)
     path = os.pathsep.join([classes] + entries)

@@ -1,133 +1,116 @@
-"""Stays outside the measured process, to say how it ended and to see that nothing outlives the run."""
+"""Stays outside the measured processes. It reads what they cannot, and sees that nothing outlives the run."""
 
-import ctypes
+import json
 import os
 import select
 import shutil
 import signal
-import sys
-import time
-import traceback
 
 from . import channel
+from .outside import family
+from .outside.children import Children
+from .outside.memory_files import MemoryFiles
 
 MYPY = False
 if MYPY:
-    from typing import Iterator, NoReturn
+    from typing import Any, NoReturn
 
-PR_SET_CHILD_SUBREAPER = 36
 POLL_SECONDS = 0.05
-JVM_SUFFIXES = (".scala", ".clj", ".java")
-LINUX = sys.platform.startswith("linux")
+OWN_REQUESTS = ("show_stack", "survey", "scan", "ask_children")
 
 
-def main():
-    # type: () -> None
-    if "LEAKMATRIX_RESTARTED" in os.environ:  # this is the worker, now under heaptrack
-        work(*map(int, os.environ.pop("LEAKMATRIX_RESTARTED").split()))
-    requests, replies = take_standard_streams()
-    if LINUX:
-        # Orphans come to us, so even a daemonised child can be found.
-        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    relayed, relay = os.pipe()
-    worker = os.fork()
-    if worker == 0:
-        os.close(requests)
-        os.close(relay)
-        work(relayed, replies)
-    try:
-        supervise(worker, requests, relay, replies)
-    finally:
-        end_descendants()
-        shutil.rmtree(os.environ["LEAKMATRIX_SCRATCH"], ignore_errors=True)
-    if not LINUX:
-        os.killpg(0, signal.SIGKILL)
-    os._exit(0)
+class Supervisor(object):
+    """A method for each of its own requests. All others go to the worker."""
 
+    def __init__(self, worker, relay, replies, owns_shm):
+        # type: (int, int, int, bool) -> None
+        self.worker, self.relay, self.replies = worker, relay, replies
+        self.scratch = os.environ["LEAKMATRIX_SCRATCH"]
+        self.family = family.Family()
+        self.children = Children(self.scratch)
+        self.files = MemoryFiles(self.scratch, owns_shm)
+        self.scanners = {}  # type: dict[int, Any]
 
-def take_standard_streams():
-    # type: () -> tuple[int, int]
-    """Frameworks print to standard output, and probes close it: neither may touch the messages."""
-    requests, replies = os.dup(0), os.dup(1)
-    nothing = os.open(os.devnull, os.O_RDONLY)
-    os.dup2(nothing, 0)
-    os.close(nothing)
-    os.dup2(2, 1)
-    return requests, replies
+    def serve(self, requests):
+        # type: (int) -> NoReturn
+        try:
+            self.answer_until_hang_up(requests)
+        finally:
+            self.clean_up()
+        if not family.HAS_PROC:
+            os.killpg(0, signal.SIGKILL)
+        os._exit(0)
 
+    def answer_until_hang_up(self, requests):
+        # type: (int) -> None
+        """The host hangs up even if it is killed."""
+        pending = b""
+        while True:
+            if requests in select.select([requests] + self.children.listening(), [], [], POLL_SECONDS)[0]:
+                data = os.read(requests, 4096)
+                if not data:
+                    return
+                pending += data
+                while b"\n" in pending:
+                    line, pending = pending.split(b"\n", 1)
+                    self.answer(line)
+            self.children.accept()
+            for pid, status in family.reap():
+                if pid == self.worker:
+                    code = -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
+                    channel.reply(self.replies, "exited", code=code)
 
-def work(requests, replies):
-    # type: (int, int) -> NoReturn
-    probe = os.environ["LEAKMATRIX_PROBE"]
-    try:
-        if probe.endswith(JVM_SUFFIXES):
-            from . import jvm_launcher
-
-            jvm_launcher.launch(probe, requests, replies)
-        elif "LEAKMATRIX_HEAPTRACK" in os.environ:
-            from . import heaptrack
-
-            heaptrack.restart(os.environ.pop("LEAKMATRIX_HEAPTRACK"), requests, replies)
+    def answer(self, line):
+        # type: (bytes) -> None
+        request = json.loads(line.decode("utf-8"))
+        if request["do"] in OWN_REQUESTS:
+            getattr(self, request.pop("do"))(**request)
         else:
-            from . import worker
+            channel.send(self.relay, request)
 
-            worker.serve(probe, requests, replies)
-    except BaseException:
-        traceback.print_exc()
-    finally:
-        os._exit(1)
+    def show_stack(self):
+        # type: () -> None
+        os.kill(self.worker, signal.SIGQUIT)
 
-
-def supervise(worker, requests, relay, replies):
-    # type: (int, int, int, int) -> None
-    """Returns when the host hangs up, which it does even if it is killed."""
-    while True:
-        if select.select([requests], [], [], POLL_SECONDS)[0]:
-            data = os.read(requests, 4096)
-            if not data:
-                return
-            if data == b'{"do":"show_stack"}\n':
-                os.kill(worker, signal.SIGQUIT)
-            else:
-                os.write(relay, data)
-        for pid, status in reap():
-            if pid == worker:
-                code = -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
-                channel.reply(replies, "exited", code=code)
-
-
-def reap():
-    # type: () -> Iterator[tuple[int, int]]
-    while True:
-        try:
-            pid, status = os.waitpid(-1, os.WNOHANG)
-        except OSError:
+    def survey(self, steps, thorough):
+        # type: (int, bool) -> None
+        if not family.HAS_PROC:
+            channel.reply(self.replies, "survey")
             return
-        if pid == 0:
-            return
-        yield pid, status
+        pids = self.family.members()
+        others = [pid for pid in pids if pid != self.worker]
+        inside = self.children.ask(others, {"do": "read", "steps": steps, "thorough": thorough})
+        channel.reply(
+            self.replies,
+            "survey",
+            python_children=list(inside.values()),
+            other_children=[family.counters(pid) for pid in others if pid not in inside],
+            memory_files=self.files.used(pids),
+            shares_shm=not self.files.owns_shm,
+        )
 
+    def scan(self, restart, with_worker):
+        # type: (bool, bool) -> None
+        from .scan.scanner import scan_each
 
-def end_descendants():
-    # type: () -> None
-    """Each round kills our children, which makes theirs ours."""
-    children = own_children()
-    while children:
-        for pid in children:
-            os.kill(pid, signal.SIGKILL)
-        time.sleep(0.001)
-        list(reap())
-        children = own_children()
+        ready = self.children.ask(self.family.members(), {"do": "prepare_scan"})
+        pids = [self.worker] * with_worker + sorted(pid for pid in ready if ready[pid])
+        if restart:
+            self.scanners = {}
+        found, problem = scan_each(pids, self.scanners)
+        for pid in found:
+            found[pid]["in_child"] = pid != self.worker
+        channel.reply(self.replies, "scanned", processes=list(found.values()), problem=problem)
 
+    def ask_children(self, request):
+        # type: (dict[str, Any]) -> None
+        answers = self.children.ask(self.family.members(), request, patient=True)
+        channel.reply(self.replies, "answers", answers=list(answers.values()))
 
-def own_children():
-    # type: () -> list[int]
-    children = []
-    for name in filter(str.isdigit, os.listdir("/proc") if LINUX else []):
+    def clean_up(self):
+        # type: () -> None
         try:
-            with open("/proc/%s/stat" % name, "rb") as stat:
-                if int(stat.read().rpartition(b")")[2].split()[1]) == os.getpid():
-                    children.append(int(name))
-        except (EnvironmentError, IndexError):
-            continue
-    return children
+            self.files.remove_shared_files(self.family.members() if family.HAS_PROC else [])
+        finally:
+            family.end_descendants()
+            shutil.rmtree(self.scratch, ignore_errors=True)

@@ -6,6 +6,7 @@ from functools import cache
 from importlib.util import decode_source
 from pathlib import Path
 
+from matrix.agent.languages import LANGUAGES
 from matrix.catalogue.declarations import read_declarations, split_block, summary
 from matrix.catalogue.imports import imported_files
 from matrix.catalogue.model import Probe, Selection
@@ -14,7 +15,7 @@ from matrix.catalogue.tables import read_bytes
 from matrix.errors import UsageError
 from matrix.locations import PROBES
 
-COMMENT_MARKS = {".py": "#", ".scala": "//", ".clj": ";;", ".java": "//"}
+COMMENT_MARKS = {suffix: language.comment for suffix, language in LANGUAGES.items()}
 MAX_FILES = 500
 
 

@@ -75,7 +75,7 @@ def _print_plot(cell: "Cell") -> None:
 
     from matrix import units
     from matrix.samples import Counter
-    from matrix.verdict.gauges import DRIFT
+    from matrix.verdict.thresholds import DRIFT
 
     trace = cell.samples.traces[0]
     if not cell.steps:

@@ -13,11 +13,10 @@ from matrix.environment.solving.prefix import built_prefix
 from matrix.environment.solving.solver import contents_of
 from matrix.explain.sizing import Lengths
 from matrix.measure.link import Link
+from matrix.measure.process import MeasuredProcess
 from matrix.measure.protocol import Finished
-from matrix.measure.recorder import Recorder
 from matrix.plan.model import PlannedCell
-from matrix.samples import Samples
-from matrix.verdict.horizons import DEFAULT_BUDGET
+from matrix.verdict.thresholds import DEFAULT_BUDGET
 
 # We read these versions' formats. heaptrack's Python is there only because every recipe has one.
 HEAPTRACK = Recipe(name="heaptrack", python="3.12", conda=("heaptrack 1.5.*",))
@@ -41,16 +40,16 @@ class Profiling:
     def heap(self) -> None:
         with (
             _installed(HEAPTRACK, self.progress) as prefix,
-            self._started("heaptrack, setting up", LEAKMATRIX_HEAPTRACK=prefix) as (recorder, profile),
+            self._started("heaptrack, setting up", LEAKMATRIX_HEAPTRACK=prefix) as (measured, profile),
         ):
             profile("stand_by")
-            self._set_up(recorder)
+            self._set_up(measured)
             profile("start")
-            recorder.advance(0, 0)
+            measured.advance(0, 0)
             for end in (self.lengths.short, sum(self.lengths)):
-                while (done := recorder.trace.steps[-1]) < end:
+                while (done := measured.steps) < end:
                     self.progress(f"heaptrack, {done:,} of {sum(self.lengths):,} steps")
-                    recorder.advance(min(end - done, 1 + end // BATCHES), self.launch.limits.memory)
+                    measured.advance(min(end - done, 1 + end // BATCHES), self.launch.limits.memory)
                 profile("mark")
             self.progress("heaptrack, resolving symbols")
             profile("stop")
@@ -58,20 +57,20 @@ class Profiling:
     def mappings(self, python: str) -> None:
         with _installed(Recipe(name=f"memray-py{python}", python=python, pypi=(MEMRAY,)), self.progress) as prefix:
             packages = prefix / f"lib/python{python}/site-packages"
-            with self._started("memray, following mappings", LEAKMATRIX_MEMRAY=packages) as (recorder, profile):
-                self._set_up(recorder)
+            with self._started("memray, following mappings", LEAKMATRIX_MEMRAY=packages) as (measured, profile):
+                self._set_up(measured)
                 profile("mappings", **self.lengths._asdict())
 
     def objects(self) -> None:
-        with self._started("counting Python objects") as (recorder, profile):
-            self._set_up(recorder)
+        with self._started("counting Python objects") as (measured, profile):
+            self._set_up(measured)
             profile("objects", **self.lengths._asdict())
 
-    def _set_up(self, recorder: Recorder) -> None:
-        recorder.setup(self.launch.device, self.planned.release.version, self.planned.proof)
+    def _set_up(self, measured: MeasuredProcess) -> None:
+        measured.setup(self.launch.device, self.planned.release.version, self.planned.proof)
 
     @contextmanager
-    def _started(self, doing: str, **tools: Path) -> Iterator[tuple[Recorder, Callable[..., None]]]:
+    def _started(self, doing: str, **tools: Path) -> Iterator[tuple[MeasuredProcess, Callable[..., None]]]:
         """`tools` are folders, by the variables that name them to the agent."""
         self.progress(doing)
         variables = {**self.launch.variables, **{name: str(folder) for name, folder in tools.items()}}
@@ -83,7 +82,7 @@ class Profiling:
             def profile(action: str, **arguments: int) -> None:
                 link.ask({"do": "profile", "action": action, **arguments}, Finished, "the profiler", deadline)
 
-            yield Recorder(link, Samples(), deadline), profile
+            yield MeasuredProcess(link, deadline), profile
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from matrix.catalogue.pythons import minor
 from matrix.results.model import Cell
 from matrix.samples import Counter
-from matrix.verdict.gauges import DRIFT
+from matrix.verdict.thresholds import DRIFT
 from matrix.verdict.wording import NAMES
 
 # Unprofiled. A profiler makes it several times as long.

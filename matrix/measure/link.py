@@ -62,6 +62,13 @@ class Link:
             Failure(kind="died", reason=f"The agent's channel was written to in {doing}.", log=self._log())
         )
 
+    def sleep(self, seconds: float) -> None:
+        end = time.monotonic() + seconds
+        while time.monotonic() < end:
+            time.sleep(WATCH_SECONDS)
+            self._waiting()
+            self._hold_limits("a pause")
+
     def _hold_limits(self, doing: str) -> None:
         processes = self.family.descendants(fresh=not self.family.descendants()) if self.family else []
         # Forked workers share pages, so a sum of resident sizes is only a cheap first look.
@@ -100,10 +107,14 @@ class Link:
     def _refused(self, doing: str, reply: Failed) -> ProbeFailed:
         if reply.kind in ("unavailable", "wrong_release"):
             return ProbeFailed(Failure(kind=reply.kind, reason=reply.reason))
-        advice = "Mend the probe; the log has the traceback."
+        advice = "The log has the traceback." if reply.log else ""
         if reply.reason.startswith(("ModuleNotFoundError", "ImportError")):
             advice = "If the probe needs another package, add it with --with."
+        name, colon, message = reply.reason.partition(":")
+        where = f"on line {reply.line}" if reply.line else f"in {doing}"
         reason = f"The probe failed in {doing}: {reply.reason}"
+        if reply.is_exception:
+            reason = f"The probe raised {name} {where}{colon}{message}"
         return ProbeFailed(Failure(kind=reply.kind, reason=reason, advice=advice, log=self._log() + reply.log))
 
     def _log(self) -> str:

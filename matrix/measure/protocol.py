@@ -4,20 +4,27 @@
 {"do": "advance", "steps", "max_growth"}       ->  Sample    step, draining every 32; then drain, collect and read
 {"do": "burst", "steps", "max_growth"}         ->  BurstEnd  step with no drain; then drain, then collect
 {"do": "trim"}                                 ->  Trimmed
+{"do": "inspect", "request"}                   ->  Answers   a method of the agent's `Inspector`, in the worker
 {"do": "finish"}                               ->  Finished  after the probe's teardown
 {"do": "profile", ...}                             for `explain`: see `matrix.explain`
-{"do": "show_stack"}                               no reply: the supervisor sends SIGQUIT to the measured process
+
+The supervisor answers these itself:
+
+{"do": "survey", "steps", "thorough"}          ->  Survey    child processes, and files in memory
+{"do": "scan", "restart", "with_worker"}       ->  Scanned
+{"do": "ask_children", "request"}              ->  Answers   as "inspect", in each Python child
+{"do": "show_stack"}                               no reply: it sends SIGQUIT to the worker
 
 With `"thorough": true`, the collection of an advance skips no old objects.
 Stepping stops early once the process has grown by `max_growth` bytes. The supervisor sends `Exited` if the measured
 process ends, and ends everything when its own input closes.
 """
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
-from matrix.samples import Reading
+from matrix.samples import Holder, Reading
 
 
 class Event(Struct, tag_field="event", kw_only=True):
@@ -26,11 +33,14 @@ class Event(Struct, tag_field="event", kw_only=True):
 
 class Ready(Event, tag="ready", kw_only=True):
     python: str = ""
+    python_version: str = ""
     version: str = ""  # as installed, where a proof was asked for
     imported: tuple[str, str] = ("", "")  # the framework and its version, for a probe with no target
     runtime: Literal["python", "jvm"] = "python"
     allocator: str = ""
     objects_in_heap: bool = False
+    can_inspect: bool = False
+    is_client: bool = False  # the worker only drives its children, so its own memory does not count
     sync_call: str = ""
 
 
@@ -43,6 +53,42 @@ class Sample(Event, tag="sample", kw_only=True):
     # A probe may import its framework, or first use its device, inside a step.
     sync_call: str = ""
     driver_scope: Literal["", "process", "device"] = ""
+    has_sleeper: bool = False
+    bundled: list[str] = []
+
+
+class ChildSample(Struct, kw_only=True):
+    counters: Reading
+    has_sleeper: bool
+
+
+class Survey(Event, tag="survey", kw_only=True):
+    python_children: list[ChildSample] = []
+    other_children: list[Reading] = []
+    memory_files: int | None = None  # None without /proc
+    shares_shm: bool = False
+
+
+class ScannedProcess(Struct, kw_only=True):
+    in_child: bool
+    lost_bytes: int
+    lost_blocks: int
+    types: dict[str, int]
+
+
+class Scanned(Event, tag="scanned", kw_only=True):
+    processes: list[ScannedProcess]
+    problem: str
+
+
+class Answers(Event, tag="answers", kw_only=True):
+    answers: list[Any]
+
+
+class CensusAnswer(Struct, kw_only=True):
+    pid: int
+    holders: list[Holder]
+    has_sleeper: bool
 
 
 class BurstEnd(Event, tag="burst", kw_only=True):
@@ -65,10 +111,12 @@ class Failed(Event, tag="failed", kw_only=True):
     kind: Literal["unavailable", "missing_api", "raised", "wrong_release"]
     reason: str
     log: str = ""
+    is_exception: bool = False  # `reason` is then its type and message
+    line: int | None = None  # in the probe's own file
 
 
 class Exited(Event, tag="exited", kw_only=True):
     code: int  # negative: the signal that ended it
 
 
-Reply = Ready | Sample | BurstEnd | Trimmed | Finished | Failed | Exited
+Reply = Ready | Sample | Survey | Scanned | Answers | BurstEnd | Trimmed | Finished | Failed | Exited

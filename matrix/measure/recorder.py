@@ -1,14 +1,16 @@
-"""Records one fresh process as a `Trace`."""
+"""Carries out experiments in one fresh process, and records them as a `Trace`."""
 
 import time
+from collections import Counter as Totals
+from typing import assert_never
 
-import msgspec
-
+from matrix import experiments
 from matrix.catalogue.model import Device, Proof
-from matrix.measure import tree
-from matrix.measure.link import Link
-from matrix.measure.protocol import BurstEnd, Finished, Ready, Sample, Trimmed
-from matrix.samples import Burst, Counter, Reading, Samples, Trace
+from matrix.measure.holding import HolderExperiments
+from matrix.measure.link import ProbeFailed
+from matrix.measure.process import STEPPING, MeasuredProcess, Observation
+from matrix.measure.protocol import BurstEnd, Finished, Ready, Scanned, Trimmed
+from matrix.samples import Burst, Counter, Reading, Samples, Scan, Trace
 
 # Stop while there is still room for a last batch, a collection and the probe's teardown.
 SAFE_SHARE_OF_MEMORY = 0.8
@@ -18,107 +20,138 @@ SAFE_LEVELS = {
     Counter.CHILDREN: 600,
     Counter.JAVA_HEAP: 256 << 20,  # half of the fixed heap that the JVM agent has
 }
-STEPPING = "step or sync"
+OUTSIDE_THE_WORKER = (Counter.CHILD_MEMORY, Counter.CHILD_RESIDENT, Counter.MEMORY_FILES)
+INSPECTION_SECONDS = 120.0
 
 
 class Recorder:
-    """Adds a trace to `samples`. Every method raises `ProbeFailed` if the probe fails, or passes `deadline`."""
+    """Adds a trace to `samples`. Every method raises `ProbeFailed` if the probe fails."""
 
-    def __init__(self, link: Link, samples: Samples, deadline: float) -> None:
-        self.deadline = deadline
+    def __init__(self, process: MeasuredProcess, samples: Samples, max_growth: int) -> None:
         self.trace = Trace()
-        self.sample_cost = 0.0
-        self._link = link
-        self._samples = samples
-        self._worker: tree.Tree | None = None
-        self._newest_pid = 0
+        self._process, self._samples, self._max_growth = process, samples, max_growth
+        self._holders = HolderExperiments(process, self.trace, self._observe)
         self._started = time.monotonic()
         samples.traces.append(self.trace)
 
     def setup(self, device: Device, version: str, proof: Proof | None) -> Ready:
-        request = {"do": "setup", "device": device, "version": version, "proof": msgspec.to_builtins(proof)}
-        ready = self._link.ask(request, Ready, "setup", self.deadline)
-        samples = self._samples
+        ready, samples = self._process.setup(device, version, proof), self._samples
         samples.runtime, samples.allocator, samples.sync_call = ready.runtime, ready.allocator, ready.sync_call
-        samples.objects_in_heap = ready.objects_in_heap
-        if self._link.family and (family := self._link.family.descendants(fresh=True)):
-            self._worker = tree.Tree(family[0])
+        samples.objects_in_heap, samples.can_inspect = ready.objects_in_heap, ready.can_inspect
         return ready
 
-    def advance(self, steps: int, max_growth: int, *, thorough: bool = False) -> None:
-        started = time.monotonic()
-        request = {"do": "advance", "steps": steps, "max_growth": max_growth, "thorough": thorough}
-        sample = self._link.ask(request, Sample, STEPPING, self.deadline)
-        reading = self._with_outside_view(sample.counters)
-        self._append(sample, reading)
-        self._samples.sync_call = sample.sync_call or self._samples.sync_call
-        self._samples.driver_scope = sample.driver_scope
-        self.trace.near_limit |= sample.near_limit or self._is_near_limit(reading)
-        self._read_detail(force=self.trace.steps[-1] <= 1)
-        cost = time.monotonic() - started - sample.seconds
-        # Falls at once and rises slowly, so that one slow collection does not thin out the samples.
-        self.sample_cost = min(cost, 1.5 * self.sample_cost or cost)
-        self.trace.sampling_seconds = round(self.trace.sampling_seconds + cost, 4)
+    def carry_out(self, experiment: experiments.InProcess) -> None:
+        match experiment:
+            case experiments.Advance():
+                self._advance(experiment)
+            case experiments.RunBurst():
+                self._burst(experiment)
+            case experiments.Trim():
+                self._trim()
+            case experiments.Pause():
+                self._pause(experiment)
+            case experiments.ScanHeap():
+                self._scan(experiment)
+            case experiments.TakeCensus() | experiments.ReleaseHolders() | experiments.SkipMinutes():
+                self._process.allow(INSPECTION_SECONDS)
+                self._holders.carry_out(experiment)
+            case _:
+                assert_never(experiment)
         self.trace.wall_seconds = round(time.monotonic() - self._started, 4)
-
-    def burst(self, steps: int, max_growth: int) -> BurstEnd:
-        request = {"do": "burst", "steps": steps, "max_growth": max_growth}
-        end = self._link.ask(request, BurstEnd, STEPPING, self.deadline)
-        self.trace.bursts.append(
-            Burst(
-                steps=end.steps, drained=end.drained, collected=end.collected, drain_seconds=round(end.drain_seconds, 4)
-            )
-        )
-        return end
-
-    def pause(self, seconds: float) -> None:
-        """Whatever the whole device's figure does while the probe rests is another tenant's doing."""
-        time.sleep(seconds)
-        self.deadline += seconds
-        sample = self._link.ask({"do": "advance", "steps": 0, "max_growth": 0}, Sample, STEPPING, self.deadline)
-        self.trace.idle_drift = sample.counters[Counter.DRIVER] - self.trace.counters[Counter.DRIVER][-1]
-
-    def trim(self) -> None:
-        self._read_detail(force=True)
-        self.trace.trimmed = self._link.ask({"do": "trim"}, Trimmed, "the trim", self.deadline).bytes
 
     def finish(self) -> None:
-        finished = self._link.ask({"do": "finish"}, Finished, "teardown", self.deadline)
-        self._samples.warnings = self._samples.warnings or finished.warnings
-        self.trace.wall_seconds = round(time.monotonic() - self._started, 4)
+        self._process.allow(0)
+        try:
+            finished = self._process.ask("finish", Finished, "teardown") if self._holders.is_alive else Finished()
+        except ProbeFailed:
+            if not self.trace.interrupted:
+                raise
+        else:
+            self._samples.warnings = self._samples.warnings or finished.warnings
 
-    def _with_outside_view(self, inside: Reading) -> Reading:
-        if not self._worker or not self._link.family:
-            return inside
-        worker, family = self._worker.root, self._link.family
-        before, self._newest_pid = self._newest_pid, tree.newest_pid()
-        may_have_changed = self._newest_pid != before or len(family.descendants()) > 1
-        children = [process for process in family.descendants(fresh=may_have_changed) if process.pid != worker.pid]
-        reading = {Counter.CHILDREN: len(children), Counter.CHILD_MEMORY: tree.resident(children)}
-        if Counter.RSS not in inside:
-            reading[Counter.RSS] = tree.resident([worker])
-            reading[Counter.DESCRIPTORS] = tree.descriptors([worker])
-            reading[Counter.THREADS] = tree.threads([worker])
-        return reading | inside
-
-    def _append(self, sample: Sample, reading: Reading) -> None:
+    def _advance(self, advance: experiments.Advance) -> None:
         trace = self.trace
+        self._holders.end_census()
+        started = time.monotonic()
+        seen = self._observe(advance.steps, thorough=advance.thorough)
         rows = len(trace.steps)
         # A device's counters appear with its first use; until then there was nothing on it.
-        for counter in dict.fromkeys([*trace.counters, *reading]):
-            trace.counters.setdefault(counter, [0] * rows).append(reading.get(counter, 0))
-        trace.steps.append(sample.steps + (trace.steps[-1] if rows else 0))
-        trace.seconds.append(round(sample.seconds + trace.seconds[-1], 6) if rows else 0.0)
-        trace.collected.append(sample.collected)
+        for counter in dict.fromkeys([*trace.counters, *seen.reading]):
+            trace.counters.setdefault(counter, [0] * rows).append(seen.reading.get(counter, 0))
+        trace.steps.append(self._process.steps)
+        trace.seconds.append(round(self._process.seconds, 6))
+        trace.collected.append(seen.sample.collected)
+        if advance.thorough:
+            trace.thorough_step = trace.steps[-1]
+        self._read_detail(force=trace.steps[-1] <= 1)
+        cost = time.monotonic() - started - seen.sample.seconds
+        # Falls at once and rises slowly, so that one slow collection does not thin out the samples.
+        trace.sample_cost = round(min(cost, 1.5 * trace.sample_cost or cost), 6)
+        trace.sampling_seconds = round(trace.sampling_seconds + cost, 4)
+
+    def _observe(self, steps: int, *, thorough: bool = False) -> Observation:
+        seen = self._process.advance(steps, self._max_growth, thorough=thorough)
+        sample, samples = seen.sample, self._samples
+        samples.sync_call = sample.sync_call or samples.sync_call
+        samples.driver_scope, samples.bundled = sample.driver_scope, sample.bundled
+        samples.shares_shm = seen.survey.shares_shm
+        self.trace.has_sleeper |= sample.has_sleeper or any(each.has_sleeper for each in seen.survey.python_children)
+        self.trace.near_limit |= sample.near_limit or self._is_near_limit(seen.reading)
+        return seen
+
+    def _burst(self, burst: experiments.RunBurst) -> None:
+        self._process.allow(10 * burst.steps * self._process.seconds / self._process.steps)
+        end = self._process.ask("burst", BurstEnd, STEPPING, steps=burst.steps, max_growth=burst.room)
+        self.trace.bursts.append(
+            Burst(
+                steps=end.steps,
+                drained=end.drained,
+                collected=end.collected,
+                drain_seconds=round(end.drain_seconds, 4),
+                seconds=round(end.seconds, 4),
+            )
+        )
+
+    def _pause(self, pause: experiments.Pause) -> None:
+        before = self._observe(0).reading[pause.counter]
+        self._process.link.sleep(pause.seconds)
+        self.trace.idle_drift = self._observe(0).reading[pause.counter] - before
+
+    def _trim(self) -> None:
+        self._process.allow(0)
+        self._read_detail(force=True)
+        self.trace.trimmed = self._process.ask("trim", Trimmed, "the trim").bytes
+
+    def _scan(self, scan: experiments.ScanHeap) -> None:
+        process = self._process
+        process.allow(INSPECTION_SECONDS)
+        with_worker = process.prepare_worker_for_scan()
+        found = process.ask("scan", Scanned, "a scan", restart=scan.is_first, with_worker=with_worker)
+        if found.problem:
+            self.trace.not_scanned = found.problem
+            return
+        lost, types = Totals[Counter](), Totals[str]()
+        for each in found.processes:
+            lost[Counter.CHILD_MEMORY if each.in_child and not process.ready.is_client else Counter.HEAP] += (
+                each.lost_bytes
+            )
+            types.update(each.types)
+        blocks = sum(each.lost_blocks for each in found.processes)
+        self.trace.scans.append(
+            Scan(step=process.steps, is_first=scan.is_first, lost=dict(+lost), blocks=blocks, types=dict(types))
+        )
 
     def _read_detail(self, *, force: bool) -> None:
-        if self._worker and (detail := self._worker.detail(force=force)):
+        worker = self._process.worker
+        if worker and not self._process.ready.is_client and (detail := worker.detail(force=force)):
             self.trace.detailed[self.trace.steps[-1]] = detail
 
     def _is_near_limit(self, reading: Reading) -> bool:
-        children = self.trace.counters.get(Counter.CHILD_MEMORY, [0])
         # Forked children start out sharing their parent's pages, so only their growth counts.
-        used = reading.get(Counter.RSS, 0) + children[-1] - max(children[:2])
-        return used > SAFE_SHARE_OF_MEMORY * self._link.limits.memory or any(
+        first = {counter: max(values[:2]) for counter, values in self.trace.counters.items()}
+        elsewhere = sum(
+            reading[each] - first.get(each, reading[each]) for each in OUTSIDE_THE_WORKER if each in reading
+        )
+        return reading.get(Counter.RSS, 0) + elsewhere > SAFE_SHARE_OF_MEMORY * self._samples.memory_limit or any(
             reading.get(counter, 0) > safe for counter, safe in SAFE_LEVELS.items()
         )

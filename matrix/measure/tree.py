@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import TypeVar
 
 import psutil
@@ -48,11 +47,6 @@ class Tree:
             if info := self._detail.run(self.root.memory_full_info, force=force):
                 return {Counter.USS: info.uss} | ({Counter.PSS: info.pss} if hasattr(info, "pss") else {})
         return None
-
-
-def newest_pid() -> int:
-    """While it stays the same, no process has started. Only Linux says."""
-    return int(Path("/proc/loadavg").read_text().split()[-1]) if psutil.LINUX else 0
 
 
 def each(processes: Iterable[psutil.Process], read: Callable[[psutil.Process], int]) -> Iterator[int]:

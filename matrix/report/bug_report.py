@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePath
 
+from matrix.agent.languages import LANGUAGES
 from matrix.analysis.rates import loss, outcome
 from matrix.analysis.rows import SENTENCE_LIMIT, Row, newest_rows
 from matrix.report.markdown import literal
 from matrix.results.model import Cell, Culprit, Explanation
 from matrix.text import one_line, printable, size
 from matrix.verdict.model import Verdict
-
-LANGUAGES = {".py": "python", ".scala": "scala", ".clj": "clojure", ".java": "java"}
 
 
 def bug_report(cell: Cell, *, command: str, boundary: Sequence[str] = (), others: Sequence[Cell] = ()) -> str:
@@ -40,7 +39,8 @@ def _reproduction(cell: Cell, command: str) -> Iterator[str]:
     yield "## To reproduce"
     yield _fenced(command, "sh")
     yield f"It calls `setup` once and `step` in a loop, from {_text(probe.file)}:"
-    yield _fenced(probe.source, LANGUAGES.get(PurePath(probe.file).suffix, ""))
+    language = LANGUAGES.get(PurePath(probe.file).suffix)
+    yield _fenced(probe.source, language.name if language else "")
 
 
 def _rates(cells: Sequence[Cell]) -> str:

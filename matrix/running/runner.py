@@ -130,10 +130,7 @@ class Runner:
         failure = cell.samples.failure
         if cell.verdict is not Verdict.ERROR or not failure or failure.kind != "missing_api" or cell.steps:
             return cell
-        reason = f"This release lacks something that the probe uses. {failure.reason}"
-        cell = judged_again(
-            cell, replace(cell.samples, failure=replace(failure, kind="unavailable", reason=reason, advice=""))
-        )
+        cell = judged_again(cell, replace(cell.samples, works_elsewhere=True))
         store.save(self._folder, cell)
         return cell
 

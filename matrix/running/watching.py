@@ -12,8 +12,9 @@ from matrix.environment.model import Progress
 from matrix.errors import UsageError
 from matrix.measure.outside import OutsideRecorder
 from matrix.samples import Samples
-from matrix.verdict.evidence import Evidence
-from matrix.verdict.horizons import DEFAULT_BUDGET
+from matrix.verdict.model import Judgement
+from matrix.verdict.rule import what_next
+from matrix.verdict.thresholds import DEFAULT_BUDGET
 
 SHORTEST_PAUSE_SECONDS = 0.1
 ROWS_PER_RUN = 64
@@ -23,12 +24,16 @@ EXIT_SECONDS = 3
 def watch(process: psutil.Process, budget: float | None, progress: Progress) -> tuple[Samples, bool]:
     """The samples, and whether the program is still running."""
     recorder = OutsideRecorder(process)
-    samples = Samples(traces=[recorder.trace], outside=True, budget=budget or DEFAULT_BUDGET)
-    evidence = Evidence(samples, recorder.trace)
+    samples = Samples(
+        traces=[recorder.trace],
+        outside=True,
+        budget=budget or DEFAULT_BUDGET,
+        memory_limit=psutil.virtual_memory().total,
+    )
     while recorder.sample():
         seconds = recorder.trace.seconds[-1]
         progress(f"watched for {seconds:.0f} s")
-        if seconds >= samples.budget or evidence.leaks() or evidence.is_flat_for_long_enough():
+        if isinstance(what_next(samples), Judgement):
             return samples, True
         time.sleep(max(SHORTEST_PAUSE_SECONDS, min(seconds / ROWS_PER_RUN, samples.budget - seconds)))
     return samples, False

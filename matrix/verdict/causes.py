@@ -3,28 +3,21 @@
 from dataclasses import dataclass
 from statistics import median
 
-from matrix.samples import Counter, Trace
-from matrix.verdict.gauges import KIB, MIB, PLACES
+from matrix.experiments import RunBurst
+from matrix.samples import Counter, Samples, Trace
+from matrix.verdict import thresholds
+from matrix.verdict.gauges import PLACES
 from matrix.verdict.model import Place
 from matrix.verdict.trend import Series
 
-# Less than this is a step's own temporaries, or one young generation of small objects.
-PILE = 1 * MIB
-# A shorter wait for a drain may be the scheduler's doing.
-LONG_DRAIN_SECONDS = 2.0
-# Less garbage than this at every sample comes from taking the sample.
-OWN_GARBAGE = 16 * KIB
-# The first steps allocate workspaces and page in code. What they leave with the allocator is warm-up.
-WARM_UP_STEPS = 8
-# Allocators keep a few MiB for reuse, and about a tenth more than a large process needs.
-IDLE_LEAST, IDLE_SHARE = 6 * MIB, 0.1
 # A level counts if it holds for this many rows at the end.
 LAST_ROWS = 4
-# Any framework's first call pages in several MiB of code, and takes a MiB or two of heap. A plateau is worth a verdict
-# past that; in a small process, past a tenth of it.
-PLATEAU, HEAP_PLATEAU, SMALL_PLATEAU, SMALL_PLATEAU_SHARE = 16 * MIB, 3 * MIB, 512 * KIB, 0.1
 # A plateau counts as reached at this share of its usual level.
 REACHED = 0.95
+LEVELLING = (
+    *(Counter.HEAP, Counter.BUNDLED, Counter.JAVA_HEAP),
+    *(Counter.CHILD_MEMORY, Counter.CHILD_RESIDENT, Counter.MEMORY_FILES),
+)
 
 
 @dataclass(frozen=True)
@@ -40,22 +33,41 @@ class Plateau:
     place: Place = "host"
 
 
-def leaves_garbage(trace: Trace) -> bool:
-    return max(trace.collected[2:], default=0) > OWN_GARBAGE
+def next_burst(samples: Samples, trace: Trace) -> RunBurst | None:
+    """Even past the budget: without them, a backlog would pass for clean."""
+    if not samples.sync_call and max(trace.collected[2:], default=0) <= thresholds.OWN_GARBAGE:
+        return None
+    room, steps = min(2 * thresholds.BURST_BYTES, samples.memory_limit // 8), 2 ** len(trace.bursts)
+    if len(trace.bursts) >= thresholds.LEAST_BURSTS:
+        last = trace.bursts[-1]
+        has_room = max(last.drained, last.collected) < room / 2 and last.steps == steps < trace.steps[-1]
+        if not has_room or last.seconds >= _burst_seconds(trace):
+            return None
+    return RunBurst(2 * steps, room)
+
+
+def _burst_seconds(trace: Trace) -> float:
+    """On a busy machine a queue fills unevenly, so a drain that returns something without a trend gets longest."""
+    if max(burst.drained for burst in trace.bursts) >= thresholds.PILE / 4:
+        return thresholds.TELLING_SECONDS if backlog(trace) else thresholds.UNCLEAR_SECONDS
+    little_garbage = trace.bursts[-1].collected >= thresholds.OWN_GARBAGE and not garbage(trace)
+    return thresholds.TELLING_SECONDS if little_garbage else thresholds.QUIET_SECONDS
 
 
 def backlog(trace: Trace) -> Pile | None:
     """What a drain returns, or how long it takes, keeps pace with the burst. With a bounded queue, both stop rising."""
-    if len(trace.bursts) < 3:
+    if len(trace.bursts) < thresholds.LEAST_BURSTS:
         return None
     # On a busy machine the engine may have caught up in one of them.
     for last in sorted(trace.bursts[-2:], key=lambda burst: -burst.drained):
         shorter = [burst for burst in trace.bursts if burst.steps * 3 <= last.steps]
-        if not shorter or last.drained < PILE:
+        if not shorter or last.drained < thresholds.PILE:
             continue
         more_memory = last.drained >= 2 * max(burst.drained for burst in shorter)
         # With few and slow steps, the running one's temporaries outweigh the queue.
-        more_time = last.drain_seconds >= max(LONG_DRAIN_SECONDS, *(2 * burst.drain_seconds for burst in shorter))
+        more_time = last.drain_seconds >= max(
+            thresholds.LONG_DRAIN_SECONDS, *(2 * burst.drain_seconds for burst in shorter)
+        )
         if more_memory or more_time:
             return Pile(last.drained, last.drained / last.steps)
     return None
@@ -63,10 +75,10 @@ def backlog(trace: Trace) -> Pile | None:
 
 def garbage(trace: Trace) -> Pile | None:
     usual = median(trace.collected[len(trace.collected) // 2 :])
-    telling = [burst for burst in trace.bursts if burst.collected >= PILE / 4]
+    telling = [burst for burst in trace.bursts if burst.collected >= thresholds.PILE / 4]
     # One burst alone may have caught a thread that was just ending.
     size = int(max([usual, *(burst.collected for burst in telling if len(telling) > 1)]))
-    if size < PILE or not trace.bursts:
+    if size < thresholds.PILE or not trace.bursts:
         return None
     # Once automatic collections set in they hide part of it, so take the burst that shows the most for each step.
     return Pile(size, max(burst.collected / burst.steps for burst in telling or trace.bursts))
@@ -77,7 +89,7 @@ def retention(trace: Trace) -> Plateau | None:
     counters = trace.counters
     if Counter.DEVICE_RESERVED in counters:
         reserve = _difference(trace, Counter.DEVICE_RESERVED, Counter.DEVICE_ALLOCATED)
-        if (late := _rise_after_warm_up(reserve)) >= PLATEAU:
+        if (late := _rise_after_warm_up(reserve)) >= thresholds.PLATEAU:
             return Plateau(late, _plateau(reserve).step, "device allocator")
     if not {Counter.HELD, Counter.RSS} <= counters.keys():
         return None
@@ -88,34 +100,49 @@ def retention(trace: Trace) -> Plateau | None:
     returned = min(trace.trimmed or 0, min(unused.values[-LAST_ROWS:]) - unused.values[0])
     if returned > _plateau(heap).size:
         idle = max(idle, returned)
-    # Beside a larger cache, trimming would not mend what the user sees.
+    # Beside a larger cache, trimming would not cure what the user sees.
     live = median(heap.last(0.5).values) - heap.values[0]
-    least = max(IDLE_LEAST, IDLE_SHARE * resident.values[0], live)
+    least = max(thresholds.IDLE_LEAST, thresholds.IDLE_SHARE * resident.values[0], live)
     return Plateau(idle, _plateau(resident).step) if idle >= least else None
 
 
 def plateau(trace: Trace) -> Plateau | None:
     """The largest rise from the level after setup, if it is worth planning for."""
-    watched = (Counter.HEAP, Counter.RSS, Counter.CHILD_MEMORY, Counter.JAVA_HEAP, *PLACES)
+    rss = Series(trace.steps, trace.counters.get(Counter.RSS, []))
+    # RSS goes on rising while a mapped file is read, and what still rises has not levelled off.
+    has_level_rss = bool(rss.values) and not (
+        rss.last(thresholds.FLAT_SHARE).rise > thresholds.PLATEAU / 2 and rss.last(thresholds.FLAT_SHARE).is_steady()
+    )
+    watched = (*LEVELLING, *PLACES, *([Counter.RSS] if has_level_rss else []))
     notable = []
     for counter in filter(trace.counters.__contains__, watched):
         values = trace.counters[counter]
         found = _plateau(Series(trace.steps, values), PLACES.get(counter, "host"))
-        least: float = HEAP_PLATEAU if counter is Counter.HEAP else PLATEAU
+        least: float = thresholds.HEAP_PLATEAU if counter in (Counter.HEAP, Counter.BUNDLED) else thresholds.PLATEAU
         if counter is (Counter.HEAP if Counter.HEAP in trace.counters else Counter.RSS):
-            least = min(least, max(SMALL_PLATEAU, SMALL_PLATEAU_SHARE * values[0]))
+            least = min(least, max(thresholds.SMALL_PLATEAU, thresholds.IDLE_SHARE * values[0]))
         if found.size >= least:
             notable.append(found)
-    if notable and Counter.RSS in trace.counters:  # what to budget for is what `top` shows
-        notable.append(_plateau(Series(trace.steps, trace.counters[Counter.RSS])))
+    if notable and has_level_rss:  # what to budget for is what `top` shows
+        notable.append(_plateau(rss))
     return max(notable, key=lambda found: found.size, default=None)
+
+
+def heap_growth(trace: Trace) -> int:
+    """Since warm-up, in the worker and its Python children."""
+    heaps = (trace.counters[each] for each in (Counter.HEAP, Counter.CHILD_MEMORY) if each in trace.counters)
+    return sum(_rise_after_warm_up(Series(trace.steps, values)) for values in heaps)
+
+
+def has_filled_the_heap(trace: Trace) -> bool:
+    return heap_growth(trace) >= thresholds.SMALL_PLATEAU and plateau(trace) is not None
 
 
 def plateau_under_leak(series: Series, rate: float) -> Plateau | None:
     """A cache that filled before the leak was left on its own."""
     rest = [round(value - rate * step) for step, value in zip(series.steps, series.values, strict=True)]
     found = _plateau(Series(series.steps, rest))
-    return found if found.size >= max(PLATEAU, IDLE_SHARE * rate * series.steps[-1]) else None
+    return found if found.size >= max(thresholds.PLATEAU, thresholds.IDLE_SHARE * rate * series.steps[-1]) else None
 
 
 def _plateau(series: Series, place: Place = "host") -> Plateau:
@@ -126,7 +153,9 @@ def _plateau(series: Series, place: Place = "host") -> Plateau:
 
 
 def _rise_after_warm_up(series: Series) -> int:
-    warm = max(value for step, value in zip(series.steps, series.values, strict=True) if step <= WARM_UP_STEPS)
+    warm = max(
+        value for step, value in zip(series.steps, series.values, strict=True) if step <= thresholds.WARM_UP_STEPS
+    )
     return min(series.values[-LAST_ROWS:]) - warm
 
 

@@ -4,41 +4,13 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from matrix.samples import COUNTS, Counter, Trace
+from matrix.verdict import thresholds
 from matrix.verdict.model import Place
 from matrix.verdict.trend import Series
 
-KIB, MIB = 1 << 10, 1 << 20
-
-DRIFT = {
-    # Real frameworks' heaps move by up to 25 KB between windows.
-    Counter.HEAP: 32 * KIB,
-    Counter.JAVA_HEAP: 32 * KIB,
-    Counter.DEVICE_ALLOCATED: 32 * KIB,
-    # The kernel batches its page counts, and code is paged in as it is first run.
-    Counter.RSS: 1 * MIB,
-    Counter.CHILD_MEMORY: 1 * MIB,
-    # Two of the arenas that Python 2.7 maps for its small objects.
-    Counter.MAPPED: 512 * KIB,
-    Counter.SHARED: 512 * KIB,
-    # Two of the driver's pages.
-    Counter.DRIVER: 4 * MIB,
-    # A connection or a worker that is being replaced.
-    Counter.DESCRIPTORS: 3,
-    Counter.THREADS: 3,
-    Counter.CHILDREN: 3,
-}
-# Where the allocator keeps books, RSS is only a backstop. Huge pages move it by 2 MiB at a time.
-BACKSTOP_DRIFT = 8 * MIB
-
-# Steady growth of this much is a leak however few steps it took. The largest framework cache that we know fills at
-# 570 MB; 1,024 descriptors is the usual limit; and no pool has 1,000 threads or 200 workers.
-TOO_MANY = {Counter.DESCRIPTORS: 700, Counter.THREADS: 1000, Counter.CHILDREN: 200}
-TOO_MANY_BYTES = 1536 * MIB
-# Pages that are never touched cost nothing, so they get further: OpenVINO's cache of compiled kernels maps 5 GiB.
-TOO_MUCH_ADDRESS_SPACE = 16 * 1024 * MIB
-ADDRESS_SPACE = (Counter.HEAP, Counter.MAPPED, Counter.SHARED)
-
+MAPPINGS = (Counter.MAPPED, Counter.SHARED)
 PLACES: dict[Counter, Place] = {Counter.DEVICE_ALLOCATED: "device allocator", Counter.DRIVER: "driver"}
+OF_CHILDREN = (Counter.CHILD_MEMORY, Counter.CHILD_RESIDENT)
 
 
 @dataclass(frozen=True)
@@ -55,38 +27,42 @@ class Gauge:
 
     @property
     def too_much(self) -> int:
-        return TOO_MANY.get(self.counter, TOO_MANY_BYTES)
+        return thresholds.TOO_MANY.get(self.counter, thresholds.TOO_MANY_BYTES)
 
     @property
     def too_much_for_a_cache(self) -> int:
-        return round(self.too_much / max(self.resident_share, TOO_MANY_BYTES / TOO_MUCH_ADDRESS_SPACE))
+        least_share = thresholds.TOO_MANY_BYTES / thresholds.TOO_MUCH_ADDRESS_SPACE
+        return round(self.too_much / max(self.resident_share, least_share))
 
 
 def gauges(trace: Trace) -> list[Gauge]:
-    """The first is the one that a small leak would show in, and so sets the stated floor."""
-    columns = {counter: trace.counters[counter] for counter in DRIFT if counter in trace.counters}
+    drifts = dict(thresholds.DRIFT)
+    columns = {counter: trace.counters[counter] for counter in drifts if counter in trace.counters}
+    if Counter.CHILD_RESIDENT not in columns:  # children were then seen only by their RSS
+        drifts[Counter.CHILD_MEMORY] = drifts[Counter.RSS]
+    for counter in OF_CHILDREN:
+        if not any(columns.get(counter, ())):
+            columns.pop(counter, None)
     if Counter.DRIVER in columns:
-        # What the framework has reserved is judged by its own books.
+        # What the framework has reserved is judged by its own statistics.
         columns[Counter.DRIVER] = _less(columns[Counter.DRIVER], trace.counters.get(Counter.DEVICE_RESERVED))
         # Device memory takes address space in the process too.
         columns.pop(Counter.SHARED, None)
-    backstop = Counter.HEAP in columns
+    # RSS also counts the clean pages of mapped files, so it is used only where nothing better is measured.
+    has_better = columns.keys() & {Counter.HEAP, Counter.PRIVATE, Counter.CHILD_RESIDENT}
+    rss = columns.pop(Counter.RSS, None) if has_better else None
     found = [
-        Gauge(counter, Series(trace.steps, values), DRIFT[counter], resident_share=_resident_share(trace, counter))
+        Gauge(counter, Series(trace.steps, values), drifts[counter], resident_share=_resident_share(trace, counter))
         for counter, values in columns.items()
-        if not (counter is Counter.RSS and backstop)
     ]
-    if backstop and Counter.RSS in columns:
-        # It shows memory lost inside a region that another allocator mapped up front.
+    if rss and Counter.HEAP in columns and Counter.PRIVATE not in columns:
         ever_held = list(accumulate(trace.counters.get(Counter.HELD, []), max))
-        found.append(
-            Gauge(Counter.RSS, Series(trace.steps, _less(columns[Counter.RSS], ever_held)), BACKSTOP_DRIFT, True)
-        )
+        found.append(Gauge(Counter.RSS, Series(trace.steps, _less(rss, ever_held)), thresholds.BACKSTOP_DRIFT, True))
     return found
 
 
 def _resident_share(trace: Trace, counter: Counter) -> float:
-    if counter not in ADDRESS_SPACE or Counter.RSS not in trace.counters:
+    if counter not in (Counter.HEAP, Counter.BUNDLED, *MAPPINGS) or Counter.RSS not in trace.counters:
         return 1.0
     grown, resident = (trace.counters[each][-1] - trace.counters[each][0] for each in (counter, Counter.RSS))
     return min(1.0, resident / grown) if grown > 0 else 1.0

@@ -1,39 +1,82 @@
 """How long to look. A cache that is still filling is a leak in every respect but its end."""
 
-from matrix.samples import Samples, Trace
-
-DEFAULT_BUDGET = 120.0
-
-# Each horizon is (steps, seconds of stepping), and reaching any one is enough. Quick steps outlast caches of 100,000
-# entries; slower ones the 5,000 of OpenVINO and the 1,024 of oneDNN; the slowest get what a person would wait for.
-Horizons = tuple[tuple[int, float], ...]
-LEAK: Horizons = ((131_072, 0.25), (12_288, 8.0), (32, 45.0))
-# Steps that can pass those 5,000 entries within this time do so first, which still leaves time to confirm.
-PAST_KNOWN_CACHES = (6000, 80.0)
-# A flat run goes on only to catch a leak that starts late or comes seldom.
-FLAT: Horizons = ((131_072, 0.25), (4096, 3.0), (16, 10.0))
-# A noisy run goes on, for a finer floor, until this one.
-NOISY: Horizons = ((16, 10.0),)
-# When the budget ends first, a flat run of this length is still an answer, with its floor and steps stated.
-LEAST_FLAT: Horizons = ((1024, 0.0), (16, 10.0))
-# From outside a step is a millisecond. Services are done starting up by then, or say so by levelling off.
-OUTSIDE: Horizons = ((15_000, 15.0),)
+from matrix.samples import Counter, Samples, Trace
+from matrix.verdict import thresholds
+from matrix.verdict.thresholds import Horizons
 
 
-def reached(horizons: Horizons, samples: Samples, trace: Trace) -> bool:
-    return seconds_needed(horizons, samples, trace) <= trace.seconds[-1]
+def seconds_for_a_leak(samples: Samples, trace: Trace) -> float:
+    needed = _seconds_needed(thresholds.LEAK, samples, trace)
+    steps, seconds = thresholds.PAST_KNOWN_CACHES
+    past_caches = steps * _pace(trace)
+    return max(needed, past_caches) if not samples.outside and past_caches <= seconds * _scale(samples) else needed
 
 
-def seconds_needed(horizons: Horizons, samples: Samples, trace: Trace) -> float:
-    """A budget above the default is a wish to look longer, so it moves the horizons out in proportion."""
-    if not trace.steps[-1]:
-        return float("inf")
-    scale = 1.0 if horizons is LEAST_FLAT else max(1.0, samples.budget / DEFAULT_BUDGET)
-    *quick, slowest = OUTSIDE if samples.outside else horizons
+def outlasts_known_caches(samples: Samples, trace: Trace) -> bool:
+    return _stepped(trace)[1] >= seconds_for_a_leak(samples, trace)
+
+
+def has_used_its_time(horizons: Horizons, samples: Samples, trace: Trace) -> bool:
+    """Whether looking longer is no longer worth it, or no longer possible."""
+    if samples.outside or samples.runtime == "jvm":
+        return True
+    is_late = trace.wall_seconds >= thresholds.STEPPING_SHARE * samples.budget
+    return is_late or _stepped(trace)[1] >= _seconds_needed(horizons, samples, trace)
+
+
+def seconds_for_flat(samples: Samples, trace: Trace) -> float:
+    """Memory that grows by the second needs seconds to show, however quick the steps are."""
+    waits = [_seconds_needed(thresholds.FLAT, samples, trace)]
+    if samples.can_inspect:
+        threads, children = (trace.counters.get(each, [0])[-1] for each in (Counter.THREADS, Counter.CHILDREN))
+        is_clocked = (trace.growth_per_skipped_minute or 0) >= thresholds.CLOCKED_BYTES
+        waits += [
+            thresholds.BACKGROUND_SECONDS * (threads > 1 or children > 0),
+            thresholds.SLEEPER_SECONDS * trace.has_sleeper,
+            thresholds.CLOCKED_SECONDS * is_clocked,
+        ]
+    return max(waits)
+
+
+def is_long_enough_for_an_answer(samples: Samples, trace: Trace) -> bool:
+    """When the budget ends first, a shorter flat run is still an answer, with its floor and steps stated."""
+    if samples.outside:
+        return trace.seconds[-1] >= thresholds.OUTSIDE[0][1]
+    steps, seconds = thresholds.FLAT[-1]
+    return trace.steps[-1] >= thresholds.LEAST_FLAT_STEPS or (trace.steps[-1] >= steps and trace.seconds[-1] >= seconds)
+
+
+def seconds_left(samples: Samples, *, extended: bool = False) -> float:
+    """A budget that the user gave is never extended."""
+    allowed, first = samples.budget, samples.traces[0]
+    if not samples.is_budget_fixed and not samples.outside:
+        if len(first.steps) > 2:  # the first step may compile or load for minutes
+            typical_step = (first.seconds[-1] - first.seconds[1]) / (first.steps[-1] - first.steps[1])
+            allowed = max(allowed, first.seconds[1] + thresholds.LEAST_STEPS * typical_step)
+        allowed *= thresholds.MOST_BUDGETS if extended else 1
+    return allowed - sum(trace.wall_seconds for trace in samples.traces)
+
+
+def _seconds_needed(horizons: Horizons, samples: Samples, trace: Trace) -> float:
+    scale = _scale(samples)
     # The slowest steps could not afford more of themselves as well.
-    scaled = [(steps * scale, seconds * scale) for steps, seconds in quick] + [(slowest[0], slowest[1] * scale)]
-    needed = min(max(steps / trace.steps[-1] * trace.seconds[-1], seconds) for steps, seconds in scaled)
-    past_caches = PAST_KNOWN_CACHES[0] / trace.steps[-1] * trace.seconds[-1]
-    if horizons is LEAK and not samples.outside and past_caches <= PAST_KNOWN_CACHES[1] * scale:
-        return max(needed, past_caches)
-    return needed
+    scaled = [
+        (steps if steps < thresholds.LEAST_STEPS else steps * scale, seconds * scale)
+        for steps, seconds in (thresholds.OUTSIDE if samples.outside else horizons)
+    ]
+    return min(max(steps * _pace(trace), seconds) for steps, seconds in scaled)
+
+
+def _scale(samples: Samples) -> float:
+    """A budget above the default is a wish to look longer, so it moves the horizons out in proportion."""
+    return max(1.0, samples.budget / thresholds.DEFAULT_BUDGET)
+
+
+def _pace(trace: Trace) -> float:
+    steps, seconds = _stepped(trace)
+    return seconds / steps * (1 - 1e-9) if steps else float("inf")
+
+
+def _stepped(trace: Trace) -> tuple[int, float]:
+    last = trace.releases[-1] if trace.releases else None
+    return (last.step, last.seconds) if last else (trace.steps[-1], trace.seconds[-1])

@@ -8,6 +8,7 @@ from msgspec import Struct
 from matrix.samples import Counter
 
 Place = Literal["host", "device allocator", "driver"]
+Evidence = Literal["lost", "held", "trend"]
 
 
 class Verdict(StrEnum):
@@ -55,4 +56,8 @@ class Judgement(Struct, frozen=True, kw_only=True):
     floor_bytes_per_step: float | None = None  # the smallest leak that would have been seen
     plateau_bytes: int | None = None  # a `leak` can have one too: a cache that filled first
     plateau_step: int | None = None
+    evidence: Evidence | None = None
+    holder: str | None = None  # for `held`, the path from a root to what grows
+    floors: dict[Counter, float] = {}  # the floor of each source of memory
+    seconds: float | None = None  # for how long the steps ran
     suggested_budget: float | None = None

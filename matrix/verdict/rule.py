@@ -1,169 +1,224 @@
-"""From samples to a verdict, with the sentences that go with it."""
+"""The rule: from samples to a verdict, or to the experiment that would settle it. Nothing else decides."""
 
-import math
+from dataclasses import dataclass
+from functools import cached_property
 
-from matrix import units
-from matrix.samples import COUNTS, Counter, Samples, Trace
-from matrix.verdict import causes, horizons
-from matrix.verdict.evidence import DRIFTS_TO_LEAK, GROWTH_SHARE, Evidence
-from matrix.verdict.gauges import PLACES
-from matrix.verdict.model import Growth, Judgement, Verdict
-from matrix.verdict.trend import SIGMAS, Series
-from matrix.verdict.wording import Wording
+from matrix.experiments import Advance, Experiment, Pause, ScanHeap, SkipMinutes, Start, TakeCensus, Trim
+from matrix.samples import Counter, Samples, Trace
+from matrix.verdict import causes, conclusions, horizons, lost, pacing, thresholds
+from matrix.verdict.curves import Curves
+from matrix.verdict.held import Holding
+from matrix.verdict.model import Judgement
 
-# A leak needs its horizon, then a second process; either may run slower than the first try did.
-BUDGET_MARGIN = 2.5
-# No more heap than this beside a leaked mapping is only the object that holds it.
-HANDLE_BYTES = 1024
-MAPPINGS = (Counter.MAPPED, Counter.SHARED)
+Decision = Judgement | Experiment
+
+
+def what_next(samples: Samples) -> Decision:
+    """For a measurement that is under way."""
+    return _Rule(samples, is_live=True).decide()
 
 
 def judge(samples: Samples) -> Judgement:
-    steps = samples.traces[0].steps[-1] if samples.traces and samples.traces[0].steps else 0
-    if failure := samples.failure:
-        verdict = Verdict.UNAVAILABLE if failure.kind == "unavailable" else Verdict.ERROR
-        return Judgement(verdict=verdict, reason=failure.reason, advice=failure.advice, steps=steps)
-    if not steps:
-        return _inconclusive(samples, "The budget ended before the first step.")
-    evidence = Evidence(samples, samples.traces[0])
-    if leaks := evidence.leaks():
-        return _doubt(samples, leaks) or _leak(samples, leaks)
-    if (evidence.is_flat() or evidence.is_settling()) and horizons.reached(
-        horizons.LEAST_FLAT, samples, evidence.trace
-    ):
-        if any(Evidence(samples, trace).leaks() for trace in samples.traces[1:]):
-            return _inconclusive(samples, "One process stayed flat, but a second one kept growing.")
-        return _not_a_leak(evidence)
-    return _undecided(evidence)
+    """For one that has ended. Each experiment that it lacks is left out, as if it could not be run."""
+    decision = _Rule(samples, is_live=False).decide()
+    assert isinstance(decision, Judgement)
+    return decision
 
 
-def _doubt(samples: Samples, leaks: list[Growth]) -> Judgement | None:
-    first, *others = samples.traces
-    growth = Wording(samples).growth(leaks)
-    if shares_the_device(samples, leaks) and any(trace.idle_drift != 0 for trace in samples.traces):
-        return _inconclusive(
-            samples,
-            f"{growth}, but that is the whole device's figure, and it was not seen to rest while the probe did.",
-            "Rerun with the card to yourself.",
-        )
-    if samples.outside or any(
-        trace.steps and Evidence(samples, trace).confirms(leaks, first.steps[-1]) for trace in others
-    ):
-        return None
-    return _inconclusive(samples, f"{growth}, but a second process did not confirm it within the budget.")
+@dataclass
+class _Rule:
+    samples: Samples
+    is_live: bool
 
+    @property
+    def trace(self) -> Trace:
+        return self.samples.traces[0]
 
-def shares_the_device(samples: Samples, leaks: list[Growth]) -> bool:
-    return samples.driver_scope == "device" and any(leak.counter is Counter.DRIVER for leak in leaks)
+    @cached_property
+    def curves(self) -> Curves:
+        return Curves(self.samples, self.trace)
 
+    @property
+    def can_experiment(self) -> bool:
+        """In the first process."""
+        return self.is_live and len(self.samples.traces) == 1 and not self.trace.interrupted
 
-def _leak(samples: Samples, leaks: list[Growth]) -> Judgement:
-    trace, say = samples.traces[0], Wording(samples)
-    in_bytes = [leak for leak in leaks if leak.counter not in COUNTS]
-    main = max(in_bytes or leaks, key=lambda leak: leak.per_step)
-    counted = _without_untouched_pages(in_bytes, trace)
-    rate = sum(leak.per_step for leak in counted)
-    exact = main.counter is not Counter.DRIVER and bool(in_bytes)
-    filled = (
-        causes.plateau_under_leak(Series(trace.steps, trace.counters[main.counter]), main.per_step) if exact else None
-    )
-    late = len(trace.steps) // 2
-    steps_per_second = (trace.steps[-1] - trace.steps[late]) / max(1e-6, trace.seconds[-1] - trace.seconds[late])
-    return Judgement(
-        verdict=Verdict.LEAK,
-        reason=say.leak(leaks, filled, None if counted == in_bytes else rate),
-        advice=say.leak_advice(leaks),
-        steps=trace.steps[-1],
-        bytes_per_step=_rounded(rate),
-        interval=(_rounded(sum(leak.low for leak in counted)), _rounded(sum(leak.high for leak in counted))),
-        place=PLACES.get(main.counter, "host"),
-        growing=tuple(
-            Growth(
-                counter=leak.counter, per_step=_rounded(leak.per_step), low=_rounded(leak.low), high=_rounded(leak.high)
+    @property
+    def can_inspect(self) -> bool:
+        return self.can_experiment and self.samples.can_inspect
+
+    def decide(self) -> Decision:
+        samples = self.samples
+        if samples.failure:
+            return conclusions.failed(samples, samples.failure)
+        if self.is_live and not samples.traces:
+            return Start()
+        # One step even if setup took the budget: a probe that cannot step is an error, not a matter of time.
+        if self.is_live and len(samples.traces[-1].steps) < 2:
+            return Advance(len(samples.traces[-1].steps))
+        if not samples.traces or len(self.trace.steps) < 2:
+            return conclusions.inconclusive(samples, "The budget ended before the first step.")
+        return self._if_lost() or self._if_growing() or self._if_flat() or self._more_steps() or self._out_of_time()
+
+    def _if_lost(self) -> Decision | None:
+        if loss := lost.proven_loss(self.curves):
+            is_open = loss.leaves_growth_unexplained(self.trace) and not self.curves.has_outgrown_caches()
+            return (self._more_steps() if is_open else None) or self._unless_contradicted(
+                conclusions.lost(self.curves, loss)
             )
-            for leak in leaks
-        ),
-        bytes_per_million_steps=_rounded(rate * 1e6),
-        bytes_per_hour=_rounded(rate * steps_per_second * 3600),
-        plateau_bytes=filled.size if filled else None,
-        plateau_step=filled.step if filled else None,
-    )
+        if not self.can_inspect:
+            return None
+        if lost.is_time_for_a_round(self.trace):
+            return ScanHeap(is_first=True)
+        if lost.is_losing(self.trace):
+            steps = lost.next_scan_step(self.trace) - self.trace.steps[-1]
+            return self._more_steps(steps) if steps > 0 else ScanHeap(is_first=False)
+        return None
 
+    def _if_growing(self) -> Decision | None:
+        curves, trace = self.curves, self.trace
+        if self.can_inspect and self._is_worth_an_early_census() and (census := Holding(curves).next_census()):
+            return census
+        holding = Holding(curves)
+        if trace.releases or (holding.censuses and curves.rises and holding.caches and not holding.lasting):
+            return self._without_limited_holders(holding)
+        if not curves.has_outgrown_caches():
+            return None
+        if longer := self._until(thresholds.HELD):
+            return longer
+        if self.can_experiment and trace.thorough_step != trace.steps[-1] and not self.samples.outside:
+            return Advance(1, thorough=True)
+        if self.can_inspect and not self._found_no_holder() and (census := holding.next_census()):
+            return census
+        if holding.limited:
+            return self._without_limited_holders(holding)
+        if holding.lasting:
+            return self._unless_contradicted(conclusions.held(holding, curves.growing))
+        return self._by_trend()
 
-def _without_untouched_pages(leaks: list[Growth], trace: Trace) -> list[Growth]:
-    """A lost JIT buffer or thread stack is mostly address space. Beside a heap leak, only its resident part counts."""
-    mappings = sum(leak.per_step for leak in leaks if leak.counter in MAPPINGS)
-    others = [leak for leak in leaks if leak.counter not in MAPPINGS]
-    heap = sum(leak.per_step for leak in others if leak.counter is Counter.HEAP)
-    if not (mappings and heap > HANDLE_BYTES and Counter.RSS in trace.counters):
-        return leaks
-    line = Series(trace.steps, trace.counters[Counter.RSS]).last(GROWTH_SHARE).line
-    touched, margin = max(0.0, line.slope - heap), SIGMAS * line.error
-    if touched + margin >= mappings / 2:
-        return leaks
-    return [
-        *others,
-        Growth(counter=Counter.RSS, per_step=touched, low=max(0.0, touched - margin), high=touched + margin),
-    ]
+    def _is_worth_an_early_census(self) -> bool:
+        """Slow steps would take the whole budget to fill a cache whose limit can simply be read."""
+        trace = self.trace
+        is_first = all(census.after_row == len(trace.steps) - 1 for census in trace.censuses)
+        is_slow = trace.seconds[-1] >= thresholds.NOISY_SECONDS and trace.steps[-1] < thresholds.LEAST_FLAT_STEPS
+        return is_first and is_slow and len(trace.censuses) < 2 and bool(self.curves.rises)
 
+    def _found_no_holder(self) -> bool:
+        """In an earlier census, which was late enough to count."""
+        trace = self.trace
+        return sum(census.steps > 0 and census.after_row < len(trace.steps) - 1 for census in trace.censuses) > (
+            trace.steps[trace.censuses[0].after_row] < thresholds.LEAST_FLAT_STEPS if trace.censuses else 0
+        )
 
-def _not_a_leak(evidence: Evidence) -> Judgement:
-    trace, say = evidence.trace, Wording(evidence.samples)
-    pile = level = None
-    if pile := causes.backlog(trace):
-        verdict, (reason, advice) = Verdict.BACKLOG, say.backlog(pile)
-    elif pile := causes.garbage(trace):
-        verdict, (reason, advice) = Verdict.DEFERRED, say.deferred(pile)
-    elif level := causes.retention(trace):
-        verdict, (reason, advice) = Verdict.RETAINED, say.retained(level)
-    elif level := causes.plateau(trace):
-        verdict, (reason, advice) = Verdict.BOUNDED, say.bounded(level)
-    else:
-        verdict, reason, advice = Verdict.CLEAN, "", "Nothing to do."
-    return Judgement(
-        verdict=verdict,
-        reason=f"{reason} {say.floor(evidence)}".lstrip(),
-        advice=advice,
-        steps=trace.steps[-1],
-        bytes_per_step=_rounded(pile.per_step) if pile else 0.0,
-        place=level.place if level else "host" if pile else None,
-        floor_bytes_per_step=_rounded(evidence.floor()),
-        plateau_bytes=level.size if level else None,
-        plateau_step=level.step if level else None,
-    )
+    def _without_limited_holders(self, holding: Holding) -> Decision:
+        """They are emptied again and again. Whatever grows all the same leaks beside them."""
+        samples, trace = self.samples, self.trace
+        if holding.is_nothing_left():
+            return conclusions.limited(holding)
+        leftover = holding.leftover_growth()
+        has_outlasted = self.curves.runaway or horizons.outlasts_known_caches(samples, trace)
+        horizon = thresholds.HELD if holding.lasting else thresholds.TREND
+        has_looked_enough = self._has_outgrown(holding) or horizons.has_used_its_time(horizon, samples, trace)
+        is_decided = holding.leftovers and (leftover or holding.lasting) and has_outlasted and has_looked_enough
+        has_time = not holding.leftovers or horizons.seconds_left(samples, extended=True) > 0
+        if not is_decided and self.can_experiment and has_time and not trace.near_limit:
+            return holding.next_release()
+        if holding.lasting and has_outlasted:
+            return conclusions.held(holding, leftover)
+        if leftover and has_outlasted:
+            return conclusions.trend(self.curves, leftover, beside=holding.limited[0])
+        return conclusions.undecided_beside(holding)
 
+    def _has_outgrown(self, holding: Holding) -> bool:
+        return any(gauge.series.values[-1] - gauge.series.values[0] > gauge.too_much / 4 for gauge in holding.leftovers)
 
-def _undecided(evidence: Evidence) -> Judgement:
-    samples, trace, say = evidence.samples, evidence.trace, Wording(evidence.samples)
-    if trace.near_limit:
-        reason = f"The probe came near a limit after {say.length()}, too soon to tell a leak from warm-up."
-        return _inconclusive(samples, reason, "Make a step smaller, or raise --memory.")
-    rising = [gauge for gauge in evidence.restless() if gauge.series.last(GROWTH_SHARE).rise > 0]
-    if not rising:
-        return _inconclusive(samples, f"The run ended after {say.length()}, with too few samples to decide.")
-    gauge = rising[0]
-    span = gauge.series.last(GROWTH_SHARE)
-    reason = say.still_growing(gauge.counter, span.line.slope)
-    return _inconclusive(samples, reason, longer=DRIFTS_TO_LEAK * gauge.drift / span.rise)
+    def _by_trend(self) -> Decision:
+        """The last resort: no block is lost and no holder grows, as far as we can tell."""
+        samples, curves = self.samples, self.curves
+        if longer := self._until(thresholds.TREND):
+            return longer
+        if samples.outside:
+            return conclusions.trend(curves, curves.growing)
+        return self._in_a_second_process()
 
+    def _in_a_second_process(self) -> Decision:
+        samples, curves, last = self.samples, self.curves, self.samples.traces[-1]
+        shared = self._shared_counter()
+        others = [Curves(samples, trace) for trace in samples.traces[1:] if len(trace.steps) > 1]
+        is_repeated = any(other.repeats(curves) for other in others)
+        if self.is_live:
+            if shared and last.idle_drift is None and (is_repeated or not others) and not last.interrupted:
+                return Pause(shared, max(1.0, min(thresholds.NOISY_SECONDS, self.trace.seconds[-1] / 2)))
+            left = horizons.seconds_left(samples, extended=True)
+            if not others and left > 0:
+                return Start()
+            is_refuted = others and last.steps[-1] >= 2 * self.trace.steps[-1] and others[-1].is_flat()
+            if others and left > 0 and not (is_repeated or is_refuted or last.near_limit):
+                return Advance(pacing.next_batch(last, left, samples.memory_limit))
+        if shared and any(trace.idle_drift != 0 for trace in samples.traces):
+            return conclusions.shared_with_others(curves, shared)
+        return conclusions.trend(curves, curves.growing) if is_repeated else conclusions.not_repeated(curves)
 
-def _inconclusive(samples: Samples, reason: str, advice: str = "", longer: float = 1.0) -> Judgement:
-    """`longer` is how many times the run must grow for a slow rise to clear the drift."""
-    trace = samples.traces[0] if samples.traces else Trace()
-    steps = trace.steps[-1] if trace.steps else 0
-    needed = 2 * samples.budget
-    if steps:
-        stepping = max(horizons.seconds_needed(horizons.LEAK, samples, trace), longer * trace.seconds[-1])
-        needed = max(needed, BUDGET_MARGIN * (stepping + trace.wall_seconds - trace.seconds[-1]))
-    budget = 10.0 * math.ceil(needed / 10)
-    return Judgement(
-        verdict=Verdict.INCONCLUSIVE,
-        reason=reason,
-        advice=advice or f"Rerun with --budget {budget:.0f} ({units.duration(budget)}).",
-        steps=steps,
-        suggested_budget=budget,
-    )
+    def _shared_counter(self) -> Counter | None:
+        """A growing figure that includes other programs' memory."""
+        shared = {Counter.DRIVER: self.samples.driver_scope == "device", Counter.MEMORY_FILES: self.samples.shares_shm}
+        return next((counter for counter in self.curves.rises if shared.get(counter)), None)
 
+    def _unless_contradicted(self, leak: Judgement) -> Judgement:
+        others = (Curves(self.samples, trace) for trace in self.samples.traces[1:] if len(trace.steps) > 1)
+        if any(each.is_flat() and each.trace.steps[-1] >= leak.steps and not lost.proven_loss(each) for each in others):
+            return conclusions.not_repeated(self.curves)
+        return leak
 
-def _rounded(value: float) -> float:
-    return float(f"{value:.7g}")
+    def _if_flat(self) -> Decision | None:
+        is_decided = self.can_experiment and self.curves.is_flat_for_long_enough()
+        return self._not_a_leak() if is_decided else None
+
+    def _out_of_time(self) -> Decision:
+        curves = self.curves
+        is_level = curves.is_flat() or curves.is_settling()
+        if is_level and horizons.is_long_enough_for_an_answer(self.samples, self.trace) and not self._is_in_doubt():
+            return self._not_a_leak()
+        return conclusions.undecided(curves)
+
+    def _is_in_doubt(self) -> bool:
+        """The curves are flat, but a finer measurement is not."""
+        trace = self.trace
+        is_clocked = (trace.growth_per_skipped_minute or 0) >= thresholds.CLOCKED_BYTES
+        is_unfinished = is_clocked and trace.seconds[-1] < thresholds.CLOCKED_SECONDS
+        return is_unfinished or (lost.is_losing(trace) and trace.scans[-1].blocks >= 2 * thresholds.LOST_BLOCKS)
+
+    def _not_a_leak(self) -> Decision:
+        samples, trace = self.samples, self.trace
+        if self.can_experiment and not samples.outside:
+            if trace.trimmed is None:
+                return Trim()
+            if burst := causes.next_burst(samples, trace):
+                return burst
+        if self.can_inspect and not trace.censuses and causes.has_filled_the_heap(trace):
+            return TakeCensus()
+        if self.can_inspect and trace.growth_per_skipped_minute is None:
+            return SkipMinutes()
+        others = (Curves(samples, each) for each in samples.traces[1:] if len(each.steps) > 1)
+        if any(other.has_outgrown_caches() or lost.proven_loss(other) for other in others):
+            return conclusions.inconclusive(samples, "One process stayed flat, but a second one kept growing.")
+        return conclusions.not_a_leak(self.curves)
+
+    def _until(self, horizon: thresholds.Horizons) -> Advance | None:
+        if self.curves.runaway or horizons.has_used_its_time(horizon, self.samples, self.trace):
+            return None
+        return self._more_steps()
+
+    def _more_steps(self, at_most: int | None = None) -> Advance | None:
+        samples, trace = self.samples, self.trace
+        if not self.can_experiment or trace.near_limit:
+            return None
+        left = horizons.seconds_left(samples)
+        if left <= 0 and (self.curves.is_worth_more_time() or self.curves.rises or lost.is_losing(trace)):
+            left = horizons.seconds_left(samples, extended=True)
+        if left <= 0:
+            return None
+        steps = pacing.next_batch(trace, left, samples.memory_limit)
+        if at_most is None and samples.can_inspect and trace.steps[-1] < thresholds.FIRST_SCAN[0]:
+            at_most = thresholds.FIRST_SCAN[0] - trace.steps[-1]
+        return Advance(min(steps, at_most or steps))

@@ -7,19 +7,7 @@ from functools import cached_property
 from itertools import pairwise
 from statistics import fmean, linear_regression
 
-# Growth must show in each of this many stretches. One-off rises, such as a thread pool's, do not.
-WINDOWS = 6
-# Each stretch must have this share of the mean rate. A leak that comes in lumps varies about that much.
-LEAST_SHARE = 0.3
-# The rise must be this many times the scatter about the line. A random walk reaches 4 by chance, and seldom 12.
-CLEARANCE = 12
-# Later growth under this share of earlier growth is fading, as a cache's does when its hit rate climbs.
-UNFADED_SHARE = 0.85
-# Standard errors that tell a slope from noise, and that bound a rate's interval.
-SIGMAS = 3
-# A growing vector or hash table doubles: its rise between n and 2n steps is about twice the one before.
-DOUBLING_RATIO = (1.5, 3.0)
-DOUBLINGS = 4
+from matrix.verdict import thresholds
 
 
 @dataclass(frozen=True)
@@ -70,17 +58,17 @@ class Series:
 
     def is_flat(self, drift: float) -> bool:
         """No rise beyond `drift` or the noise, and no fresh high at the end."""
-        noise = SIGMAS * self.line.error * self.width
+        noise = thresholds.SIGMAS * self.line.error * self.width
         return self.rise <= max(drift, noise) and self.values[-1] - max(self.values[: len(self) // 2]) <= drift
 
     def floor(self, drift: float) -> float:
         """The smallest rate that `is_flat` would not have passed, even with the noise against it."""
-        noise = SIGMAS * self.line.error
+        noise = thresholds.SIGMAS * self.line.error
         return max(drift / self.width, noise) + noise
 
     def is_steady(self) -> bool:
         line = self.line
-        if line.slope <= 0 or self.rise < CLEARANCE * line.scatter:
+        if line.slope <= 0 or self.rise < thresholds.CLEARANCE * line.scatter:
             return False
         # A cache that has just filled leaves the last row under the line.
         if line.intercept + line.slope * self.steps[-1] - self.values[-1] > 2 * line.scatter + self.rise / 1000:
@@ -90,26 +78,32 @@ class Series:
     def is_fading(self) -> bool:
         middle = len(self) // 2
         early, late = self[: middle + 1].line, self[middle:].line
-        return late.slope < UNFADED_SHARE * early.slope - math.hypot(early.error, late.error)
+        return late.slope < thresholds.UNFADED_SHARE * early.slope - math.hypot(early.error, late.error)
 
     def is_doubling(self, drift: float) -> bool:
         """Grows in jumps that double in size and spacing. That is no line, yet it has no end."""
-        marks = [self._row_at(self.steps[-1] / 2**back) for back in range(DOUBLINGS, -1, -1)]
+        marks = [self._row_at(self.steps[-1] / 2**back) for back in range(thresholds.DOUBLINGS, -1, -1)]
         rises = [self.values[end] - self.values[start] for start, end in pairwise(marks)]
-        least, most = DOUBLING_RATIO
+        least, most = thresholds.DOUBLING_RATIO
         if rises[0] < drift or not all(least <= later / max(1, earlier) <= most for earlier, later in pairwise(rises)):
             return False
         jumps = [after - before for before, after in pairwise(self.values[marks[-2] :])]
         return max(jumps) >= rises[-1] / 3 and min(jumps) >= -rises[-1] / 10
 
+    def slope_range(self) -> tuple[float, float]:
+        """The slowest and the fastest growth over any third of the rows."""
+        marks = sorted({(len(self) - 1) * third // 3 for third in range(4)})
+        slopes = [(self.values[b] - self.values[a]) / (self.steps[b] - self.steps[a]) for a, b in pairwise(marks)]
+        return min(*slopes, self.line.slope), max(*slopes, self.line.slope)
+
     def _rises_throughout(self) -> bool:
         """Compares the windows' low points, which passing buffers and queues do not lift."""
-        count = min(WINDOWS, len(self))
+        count = min(thresholds.WINDOWS, len(self))
         edges = [len(self) * index // count for index in range(count + 1)]
         windows = [self[start:end] for start, end in pairwise(edges)]
         return all(
             min(later.values) - min(earlier.values)
-            >= LEAST_SHARE * self.line.slope * (later.steps[0] - earlier.steps[0])
+            >= thresholds.LEAST_SHARE * self.line.slope * (later.steps[0] - earlier.steps[0])
             for earlier, later in pairwise(windows)
         )
 

@@ -76,6 +76,7 @@ class DockerEnvironment:
             "LEAKMATRIX_PROBE": f"{_INSIDE}/probe/{launch.probe.path.name}",
             "LEAKMATRIX_SCRATCH": "/tmp",
             "TMPDIR": "/tmp",
+            "LEAKMATRIX_SHM": "container",
             **({"LEAKMATRIX_OUTPUT": f"{_INSIDE}/output"} if launch.output else {}),
         }
         # An image's own user may have packages in its home. Any other has no entry in /etc/passwd to be named from.
@@ -103,8 +104,14 @@ def _mounts(launch: Launch, run: Path) -> list[Mount]:
         f"{_INSIDE}/probe": readable_folder(launch.probe.path.parent, launch.probe.files, run / "probe"),
         **{str(tool): tool for tool in launch.tools},
     }
-    output = [Mount(f"{_INSIDE}/output", str(launch.output.resolve()), "bind")] if launch.output else []
-    return [Mount(inside, str(path.resolve()), "bind", read_only=True) for inside, path in read_only.items()] + output
+    # On disk, as on the local back end: in a tmpfs, a log file would count as a leak.
+    (run / "tmp").mkdir()
+    (run / "tmp").chmod(0o1777)
+    writable = {"/tmp": run / "tmp"} | ({f"{_INSIDE}/output": launch.output} if launch.output else {})
+    return [
+        Mount(inside, str(path.resolve()), "bind", read_only=inside in read_only)
+        for inside, path in (read_only | writable).items()
+    ]
 
 
 def _confinement(launch: Launch) -> dict[str, Any]:
@@ -115,7 +122,6 @@ def _confinement(launch: Launch) -> dict[str, Any]:
         "cap_drop": ["ALL"],
         "security_opt": ["no-new-privileges"],
         "read_only": True,
-        "tmpfs": {"/tmp": f"exec,mode=1777,size={memory}"},
         "shm_size": memory,
         "mem_limit": memory,
         "memswap_limit": memory,

@@ -1,10 +1,19 @@
-"""The C allocator's own books. They show a 16-byte leak long before the resident size moves."""
+"""The C allocator's statistics. They show a 16-byte leak long before the resident size moves."""
 
 import ctypes
+import mmap
+
+from ..outside.family import stat_fields
+
+MYPY = False
+if MYPY:
+    from typing import Any
 
 LIBC = ctypes.CDLL(None)
 MALLINFO_FIELDS = "arena ordblks smblks hblks hblkhd usmblks fsmblks uordblks fordblks keepcost"
 TEST_BLOCK_BYTES = 4 << 20
+START_BRK = 44  # its place among the fields of /proc/self/stat, counted from the state
+PAGES_AT_A_TIME = 1 << 14
 
 
 class Allocator(object):
@@ -14,6 +23,11 @@ class Allocator(object):
         # type: () -> tuple[int, int]
         """Bytes in use, and bytes of address space that the allocator has taken for them."""
         return 0, 0
+
+    def resident(self, taken):
+        # type: (int) -> int
+        """How much of that address space is in memory."""
+        return taken
 
     def trim(self):
         # type: () -> None
@@ -32,6 +46,10 @@ class Glibc(Allocator):
         fields = [(name, field) for name in MALLINFO_FIELDS.split()]
         self.mallinfo.restype = type("Mallinfo", (ctypes.Structure,), {"_fields_": fields})
         self.last = (self.modulus // 2 - 1,) * 2 if not wide else (0, 0)
+        self.heap_start = int((stat_fields("/proc/self") + [b"0"] * 50)[START_BRK])
+        self.sbrk = LIBC["sbrk"]
+        self.sbrk.restype = ctypes.c_size_t
+        self.pages = ctypes.create_string_buffer(PAGES_AT_A_TIME)
 
     def read(self):
         # type: () -> tuple[int, int]
@@ -41,6 +59,16 @@ class Glibc(Allocator):
             unwrap(info.arena + info.hblkhd, self.last[1], self.modulus),
         )
         return self.last
+
+    def resident(self, taken):
+        # type: (int) -> int
+        """Exact for the main heap. The heaps of threads, and large blocks, count in full."""
+        end = self.sbrk(ctypes.c_ssize_t(0)) if self.heap_start else 0
+        for start in range(self.heap_start, end, PAGES_AT_A_TIME * mmap.PAGESIZE):
+            count = min(PAGES_AT_A_TIME, (end - start) // mmap.PAGESIZE)
+            if LIBC.mincore(ctypes.c_size_t(start), ctypes.c_size_t(count * mmap.PAGESIZE), self.pages) == 0:
+                taken -= self.pages.raw.count(b"\0", 0, count) * mmap.PAGESIZE
+        return taken
 
     def trim(self):
         # type: () -> None
@@ -56,22 +84,30 @@ def unwrap(value, previous, modulus):
 class Jemalloc(Allocator):
     name = "jemalloc"
 
+    def __init__(self, mallctl=None):
+        # type: (Any) -> None
+        self.mallctl = mallctl or LIBC.mallctl
+
     def read(self):
         # type: () -> tuple[int, int]
-        LIBC.mallctl(b"thread.tcache.flush", None, None, None, ctypes.c_size_t(0))
+        self.mallctl(b"thread.tcache.flush", None, None, None, ctypes.c_size_t(0))
         epoch = ctypes.c_uint64(1)
-        LIBC.mallctl(b"epoch", None, None, ctypes.byref(epoch), ctypes.c_size_t(8))
+        self.mallctl(b"epoch", None, None, ctypes.byref(epoch), ctypes.c_size_t(8))
         return self.stat(b"stats.allocated"), self.stat(b"stats.mapped") + self.stat(b"stats.retained")
+
+    def resident(self, taken):
+        # type: (int) -> int
+        return self.stat(b"stats.resident")
 
     def stat(self, name):
         # type: (bytes) -> int
         value, length = ctypes.c_size_t(), ctypes.c_size_t(ctypes.sizeof(ctypes.c_size_t))
-        LIBC.mallctl(name, ctypes.byref(value), ctypes.byref(length), None, ctypes.c_size_t(0))
+        self.mallctl(name, ctypes.byref(value), ctypes.byref(length), None, ctypes.c_size_t(0))
         return value.value
 
     def trim(self):
         # type: () -> None
-        LIBC.mallctl(b"arena.4096.purge", None, None, None, ctypes.c_size_t(0))  # 4096 stands for all arenas
+        self.mallctl(b"arena.4096.purge", None, None, None, ctypes.c_size_t(0))  # 4096 stands for all arenas
 
 
 class Tcmalloc(Allocator):
@@ -80,6 +116,10 @@ class Tcmalloc(Allocator):
     def read(self):
         # type: () -> tuple[int, int]
         return self.stat(b"generic.current_allocated_bytes"), self.stat(b"generic.heap_size")
+
+    def resident(self, taken):
+        # type: (int) -> int
+        return taken - self.stat(b"tcmalloc.pageheap_unmapped_bytes")
 
     def stat(self, name):
         # type: (bytes) -> int
@@ -94,7 +134,7 @@ class Tcmalloc(Allocator):
 
 def find():
     # type: () -> Allocator
-    """The allocator whose books move when we allocate. Under musl or macOS there is none."""
+    """The allocator whose statistics move when we allocate. Under musl or macOS there is none."""
     for kind in (Jemalloc, Tcmalloc, Glibc):
         try:
             allocator = kind()

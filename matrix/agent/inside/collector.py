@@ -44,6 +44,6 @@ class Collector(object):
         before = self.live_bytes()
         if CAN_FREEZE:
             gc.unfreeze()
-        # Python 2.7's small objects are not on the heap's books, so count them too.
+        # Python 2.7's small objects are not in the heap's statistics, so count them too.
         found = gc.collect()
         return found > DYING_OBJECTS or (found > 0 and before - self.live_bytes() > DYING_BYTES)

@@ -3,15 +3,14 @@
 import random
 
 from matrix.samples import Trace
-from matrix.verdict.causes import WARM_UP_STEPS
-from matrix.verdict.gauges import DRIFT, TOO_MANY, TOO_MANY_BYTES
+from matrix.verdict import thresholds
 
 # Batches widen with the run, which gives about 22 rows for each doubling of it.
 ROWS_PER_RUN = 32
 # Stepping takes this many times as long as sampling.
 STEPPING_PER_SAMPLE = 20
 # Reading a fragmented heap costs more as it grows. Past the start, the rule's need for rows comes before that cost.
-EARLY_SECONDS, FEWEST_ROWS_PER_RUN = 1.0, 9
+EARLY_SECONDS, FEWEST_ROWS_PER_RUN = 0.08, 9
 # A runaway leak still gets this many rows before it has grown by too much.
 ROWS_PER_RUNAWAY = 20
 # Uneven batches keep the samples from falling on the same point of a sawtooth.
@@ -19,15 +18,15 @@ JITTER = (0.75, 1.25)
 
 
 def max_growth(memory_limit: int) -> int:
-    return min(TOO_MANY_BYTES, memory_limit // 2) // ROWS_PER_RUNAWAY
+    return min(thresholds.TOO_MANY_BYTES, memory_limit // 2) // ROWS_PER_RUNAWAY
 
 
-def next_batch(trace: Trace, sample_cost: float, seconds_left: float, memory_limit: int) -> int:
+def next_batch(trace: Trace, seconds_left: float, memory_limit: int) -> int:
     done = trace.steps[-1]
-    if done < WARM_UP_STEPS and (done < 2 or _seconds_per_step(trace) > sample_cost):
+    if done < thresholds.WARM_UP_STEPS and (done < 2 or _seconds_per_step(trace) > trace.sample_cost):
         return 1
     seconds_per_step = _seconds_per_step(trace)
-    wanted = max(done / ROWS_PER_RUN, STEPPING_PER_SAMPLE * sample_cost / seconds_per_step)
+    wanted = max(done / ROWS_PER_RUN, STEPPING_PER_SAMPLE * trace.sample_cost / seconds_per_step)
     if trace.seconds[-1] > EARLY_SECONDS:
         wanted = min(wanted, done / FEWEST_ROWS_PER_RUN)
     wanted *= random.Random(done).uniform(*JITTER)
@@ -41,10 +40,14 @@ def _seconds_per_step(trace: Trace) -> float:
 def _steps_to_overgrow(trace: Trace, memory_limit: int) -> list[float]:
     """For each counter that rose in both of the last two batches. A single rise is more often noise or warm-up."""
     allowed = []
-    for counter in DRIFT.keys() & trace.counters.keys():
+    for counter in thresholds.DRIFT.keys() & trace.counters.keys():
         values, steps = trace.counters[counter], trace.steps
         rate = min((values[row] - values[row - 1]) / (steps[row] - steps[row - 1]) for row in (-1, -2))
         if rate > 0:
-            room = TOO_MANY[counter] / ROWS_PER_RUNAWAY if counter in TOO_MANY else max_growth(memory_limit)
+            room = (
+                thresholds.TOO_MANY[counter] / ROWS_PER_RUNAWAY
+                if counter in thresholds.TOO_MANY
+                else max_growth(memory_limit)
+            )
             allowed.append(room / rate)
     return allowed

@@ -10,8 +10,8 @@ import signal
 import subprocess
 import sys
 
-from .probe import AGENT_FOLDER
-from .supervisor import own_children
+from ..outside.family import own_children
+from ..paths import output
 
 MYPY = False
 if MYPY:
@@ -23,22 +23,16 @@ PROCESS = ctypes.CDLL(None)
 resolver = None  # type: subprocess.Popen[bytes] | None
 
 
-def restart(prefix, requests, replies):
-    # type: (str, int, int) -> None
-    """Turns this process into a worker with heaptrack, which is installed at `prefix`, loaded into it."""
-    if sys.version_info[0] > 2:
-        os.set_inheritable(requests, True)
-        os.set_inheritable(replies, True)
+def preload_variables(prefix):
+    # type: (str) -> dict[str, str]
+    """What loads heaptrack, which is installed at `prefix`, into the worker."""
     profiler = os.path.join(prefix, "lib/heaptrack/libheaptrack_preload.so")
     preload = [profiler, os.environ.get("LD_PRELOAD", ""), newest_cxx_library([prefix, sys.prefix, "/usr"])]
-    variables = dict(
-        os.environ,
-        LD_PRELOAD=":".join(filter(None, preload)),
-        DUMP_HEAPTRACK_OUTPUT=output("start-up"),
-        LEAKMATRIX_RESTARTED="%d %d" % (requests, replies),
-        LEAKMATRIX_RESOLVER=os.path.join(prefix, "lib/heaptrack/libexec/heaptrack_interpret"),
-    )
-    os.execve(sys.executable, [sys.executable, os.path.join(AGENT_FOLDER, "main.py")], variables)
+    return {
+        "LD_PRELOAD": ":".join(filter(None, preload)),
+        "DUMP_HEAPTRACK_OUTPUT": output("start-up"),
+        "LEAKMATRIX_RESOLVER": os.path.join(prefix, "lib/heaptrack/libexec/heaptrack_interpret"),
+    }
 
 
 def newest_cxx_library(prefixes):
@@ -47,11 +41,6 @@ def newest_cxx_library(prefixes):
     folders = [os.path.join(prefix, folder) for prefix in prefixes for folder in ("lib", "lib64", "lib/*64-linux-gnu")]
     found = [path for folder in folders for path in glob.glob(os.path.join(folder, "libstdc++.so.6.0.[0-9][0-9]"))]
     return max(found, key=os.path.basename)
-
-
-def output(name):
-    # type: (str) -> str
-    return os.path.join(os.environ["LEAKMATRIX_OUTPUT"], name)
 
 
 def stand_by():

@@ -6,14 +6,14 @@ import os
 import re
 import sys
 
-from .heaptrack import output
+from ..paths import output
 from .objects import run, write
 
 MYPY = False
 if MYPY:
     from typing import Any, Iterator
 
-    from .worker import Worker
+    from ..stepper import Stepper
 
 
 class Symbol(ctypes.Structure):
@@ -27,10 +27,10 @@ class Symbol(ctypes.Structure):
     ]
 
 
-def record(worker, short, window):
-    # type: (Worker, int, int) -> None
-    """Writes what `window` steps add, as a list of `matrix.explain.recording.Change`."""
-    run(worker, short)
+def record(stepper, short, window):
+    # type: (Stepper, int, int) -> None
+    """Writes what `window` steps add, as a list of `matrix.explain.recording.BlockChange`."""
+    run(stepper, short)
     sys.path.append(os.environ["LEAKMATRIX_MEMRAY"])  # last, so that it hides nothing of the environment's
     memray = importlib.import_module("memray")
     changes = []
@@ -38,7 +38,7 @@ def record(worker, short, window):
     for sign, steps in ((-1, 1), (1, 1 + window)):
         path = output("mappings-%d.bin" % steps)
         with memray.Tracker(path, native_traces=True, file_format=memray.FileFormat.AGGREGATED_ALLOCATIONS):
-            run(worker, steps)
+            run(stepper, steps)
         frames = native_frames(memray, path)
         for kept in memray.FileReader(path).get_leaked_allocation_records():
             if kept.allocator == memray.AllocatorType.MMAP:

@@ -4,9 +4,10 @@ import mmap
 import os
 import resource
 
+from ..outside.family import HAS_PROC, anonymous_memory
 from . import allocators
+from .bundled import BundledAllocators
 
-HAS_PROC = os.path.exists("/proc/self/statm")
 MAPPING_LIMIT = "/proc/sys/vm/max_map_count"
 SAFE_SHARE_OF_MAPPINGS = 0.6
 SAFE_ADDRESS_ROOM = 512 << 20  # several batches of the fastest leak
@@ -19,18 +20,22 @@ class Gauges(object):
     def __init__(self):
         # type: () -> None
         self.allocator = allocators.find()
+        self.bundled = BundledAllocators()
         self.counted_at = 0  # the size of the address space when the mappings were last counted
 
     def read(self):
         # type: () -> dict[str, int]
+        counters = self.bundled.read()
         in_use, taken = self.allocator.read()
-        counters = {"heap": in_use, "held": taken - in_use} if self.allocator.name else {}
+        if self.allocator.name:
+            counters.update(heap=in_use, held=taken - in_use)
         if HAS_PROC:
             total, resident, private = address_space()
             counters.update(
                 mapped=private - taken,
                 shared=total - private,
                 rss=resident,
+                private=anonymous_memory("/proc/self") - self.allocator.resident(taken),
                 descriptors=len(os.listdir("/proc/self/fd")),
                 threads=threads(),
             )
@@ -52,7 +57,7 @@ class Gauges(object):
         # type: () -> tuple[int, int]
         """The heap and the mappings apart, since a thread's arena stays mapped when glibc shrinks it."""
         in_use, taken = self.allocator.read()
-        return in_use, address_space()[2] - taken
+        return in_use + self.bundled.read().get("bundled", 0), address_space()[2] - taken
 
     def trim(self):
         # type: () -> int

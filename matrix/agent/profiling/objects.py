@@ -5,30 +5,30 @@ import json
 import os
 import sys
 
-from .heaptrack import output
-from .probe import AGENT_FOLDER, as_text
+from ..inside.object_graph import own_size, type_name
+from ..paths import as_text, is_agent_file, output, place
 
 MYPY = False
 if MYPY:
     from typing import Any, Iterator
 
-    from .worker import Worker
+    from ..stepper import Stepper
 
 FRAMES = 6
 UNLIMITED = 1 << 62  # the host holds the limit on memory
 
 
-def record(worker, short, window):
-    # type: (Worker, int, int) -> None
-    """Writes what `window` steps add after `short` ones, as `matrix.explain.objects.Growth`."""
+def record(stepper, short, window):
+    # type: (Stepper, int, int) -> None
+    """Writes what `window` steps add after `short` ones, as `matrix.explain.objects.ObjectGrowth`."""
     if sys.version_info[0] > 2:
-        lines = growing_lines(worker, short, window)
+        lines = growing_lines(stepper, short, window)
     else:
         lines = []
-        run(worker, short)
+        run(stepper, short)
     # Over steps of its own, because under tracemalloc a census is slow. It waits in a file, where no census sees it.
     write("census.json", census())
-    run(worker, window)
+    run(stepper, window)
     after = census()
     with open(output("census.json")) as stream:
         before = json.load(stream)
@@ -39,38 +39,32 @@ def record(worker, short, window):
     write("objects.json", {"lines": lines, "types": types})
 
 
-def run(worker, steps):
-    # type: (Worker, int) -> None
-    worker.advance(steps, UNLIMITED)
+def run(stepper, steps):
+    # type: (Stepper, int) -> None
+    stepper.run(steps, UNLIMITED)
+    stepper.drain()
     if hasattr(gc, "unfreeze"):  # frozen objects are in no list
         gc.unfreeze()
     gc.collect()
 
 
-def growing_lines(worker, short, window):
-    # type: (Worker, int, int) -> list[dict[str, Any]]
+def growing_lines(stepper, short, window):
+    # type: (Stepper, int, int) -> list[dict[str, Any]]
     import tracemalloc
 
     tracemalloc.start(FRAMES)
-    run(worker, short)
+    run(stepper, short)
     before = tracemalloc.take_snapshot()
-    run(worker, window)
+    run(stepper, window)
     after = tracemalloc.take_snapshot()
     tracemalloc.stop()
     lines = []
     for change in after.compare_to(before, "traceback"):
         frames = list(change.traceback)[:: -1 if sys.version_info >= (3, 7) else 1]
-        names = [place(frame.filename, frame.lineno) for frame in frames if not frame.filename.startswith(AGENT_FOLDER)]
+        names = [place(frame.filename, frame.lineno) for frame in frames if not is_agent_file(frame.filename)]
         if names and frames[0].filename != tracemalloc.__file__:
             lines.append({"names": names, "count": change.count_diff, "size": change.size_diff})
     return lines
-
-
-def place(path, line):
-    # type: (str, int) -> str
-    """From the folder that it was imported from, as in torch/nn/module.py:12."""
-    roots = [root for root in sys.path if path.startswith(root + os.sep)]
-    return as_text("%s:%d" % (path[len(max(roots, key=len)) + 1 :] if roots else path, line))
 
 
 def census():
@@ -102,22 +96,6 @@ def live_objects():
             if not gc.is_tracked(held) and id(held) not in seen:
                 seen.add(id(held))
                 pending.append(held)
-
-
-def own_size(item):
-    # type: (object) -> int
-    """A `__sizeof__` written in Python may add in what the object refers to, or do anything at all."""
-    try:
-        return type(item).__basicsize__ if hasattr(type(item).__sizeof__, "__code__") else sys.getsizeof(item)
-    except Exception:
-        return type(item).__basicsize__
-
-
-def type_name(kind):
-    # type: (type) -> str
-    module = getattr(kind, "__module__", None)
-    is_named = isinstance(module, str) and module not in ("builtins", "__builtin__")
-    return as_text("%s.%s" % (module, kind.__name__) if is_named else kind.__name__)
 
 
 def write(name, document):

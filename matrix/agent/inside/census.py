@@ -1,0 +1,137 @@
+"""Finds which objects hold more than they did at the census before.
+
+A new object counts towards the nearest object above it that was there both times. That is its holder.
+"""
+
+import array
+import collections
+import sys
+
+from . import caches
+from .holder_paths import Paths
+from .object_graph import NO_PARENT, ObjectTree, namespace, own_size
+
+MYPY = False
+if MYPY:
+    from typing import Any
+
+MOST_HOLDERS, MOST_NAMED = 12, 5000
+CACHE_DEPTH = 3  # from a cache through its attributes to its table
+
+
+class Counted(object):
+    """What is kept of a census: numbers only, so that it keeps no object alive."""
+
+    def __init__(self, tree):
+        # type: (ObjectTree) -> None
+        self.parents = tree.parents
+        # With its type, since a new object often takes the address of a dead one.
+        self.keys = array.array("L", [id(item) ^ (id(type(item)) << 16 & sys.maxsize) for item in tree.objects])
+        self.sizes = array.array("l", map(held_size, tree.objects))
+        for at, size in tree.leaf_bytes.items():
+            self.sizes[at] += size
+        kinds = {kind for kind in set(map(type, tree.objects)) if caches.may_be_cache(kind)}
+        fills = ((at, caches.fill_of(item)) for at, item in enumerate(tree.objects) if type(item) in kinds)
+        self.fills = {self.keys[at]: (at,) + fill for at, fill in fills if fill}
+
+    def by_holder(self, lasting):
+        # type: (set[int]) -> dict[int, int]
+        holders, totals = [], collections.defaultdict(int)  # type: list[int], dict[int, int]
+        for key, parent, size in zip(self.keys, self.parents, self.sizes):  # noqa: B905
+            holder = key if key in lasting else 0 if parent == NO_PARENT else holders[parent]
+            holders.append(holder)
+            totals[holder] += size
+        totals.pop(0, None)
+        return totals
+
+    def subtree_sizes(self):
+        # type: () -> list[int]
+        sizes = self.sizes.tolist()
+        for index in range(len(sizes) - 1, -1, -1):
+            if self.parents[index] != NO_PARENT:
+                sizes[self.parents[index]] += sizes[index]
+        return sizes
+
+
+def held_size(item):
+    # type: (Any) -> int
+    """A table counts by its entries, and not by its capacity, which doubles now and then."""
+    kind = type(item)
+    if kind in (dict, list, set, collections.deque, collections.OrderedDict, collections.defaultdict):
+        return int(kind.__basicsize__ + (8 if kind in (list, collections.deque) else 40) * len(item))
+    return len(item) if kind is bytearray else own_size(item)
+
+
+class Census(object):
+    def __init__(self):
+        # type: () -> None
+        self.before = None  # type: Counted | None
+        self.caches = {}  # type: dict[str, Any]
+
+    def take(self, roots, hidden):
+        # type: (list[tuple[str, Any]], list[Any]) -> list[dict[str, Any]]
+        """The first time, the largest caches that declare a limit. After that, what has grown since."""
+        before = self.before
+        own = [self, vars(self), self.caches, before] + ([vars(before)] + list(vars(before).values()) if before else [])
+        tree = ObjectTree(roots, hidden + own)
+        self.before = now = Counted(tree)
+        paths = Paths(tree, {id(namespace(module)) for module in list(sys.modules.values())})
+        found = self.growth(before, now, tree, paths) if before else self.full_caches(now, paths)
+        return sorted(found, key=lambda holder: -holder["bytes"])[:MOST_HOLDERS]
+
+    def full_caches(self, now, paths):
+        # type: (Counted, Paths) -> list[dict[str, Any]]
+        sizes = now.subtree_sizes()
+        largest = sorted(now.fills.values(), key=lambda fill: -sizes[fill[0]])[:MOST_HOLDERS]
+        return [
+            {"path": paths.to_object(at), "bytes": sizes[at], "fill": fill, "limit": limit}
+            for at, fill, limit in largest
+        ]
+
+    def growth(self, before, now, tree, paths):
+        # type: (Counted, Counted, ObjectTree, Paths) -> list[dict[str, Any]]
+        lasting = set(before.keys).intersection(now.keys)
+        old, new = before.by_holder(lasting), now.by_holder(lasting)
+        changed = sorted((key for key in new if new[key] != old[key]), key=lambda key: -abs(new[key] - old[key]))
+        wanted = set(changed[:MOST_NAMED])
+        places = {key: at for at, key in enumerate(now.keys) if key in wanted}
+        replaced = largest_new_children(now, set(places.values()), lasting)
+        holders = {}  # type: dict[str, dict[str, Any]]
+        for key, at in places.items():
+            cache = filling_cache(at, before, now, tree)
+            path = paths.to_object(cache[0]) if cache else paths.to_contents(at, replaced.get(at))
+            holder = holders.setdefault(path, {"path": path, "bytes": 0})
+            holder["bytes"] += new[key] - old[key]
+            if cache:
+                holder.update(fill=cache[1], limit=cache[2])
+                self.caches.setdefault(path, {})[id(tree.objects[cache[0]])] = tree.objects[cache[0]]
+        return [holder for holder in holders.values() if holder["bytes"] > 0]
+
+    def empty_caches(self, paths):
+        # type: (list[str]) -> None
+        for path in paths:
+            for cache in self.caches.get(path, {}).values():
+                caches.empty(cache)
+
+
+def largest_new_children(now, holders, lasting):
+    # type: (Counted, set[int], set[int]) -> dict[int, int]
+    sizes, largest = now.subtree_sizes(), {}  # type: list[int], dict[int, int]
+    for at, parent in enumerate(now.parents):
+        if parent in holders and now.keys[at] not in lasting and sizes[at] >= sizes[largest.get(parent, at)]:
+            largest[parent] = at
+    return largest
+
+
+def filling_cache(at, before, now, tree):
+    # type: (int, Counted, Counted, ObjectTree) -> tuple[int, float, float] | None
+    """The cache whose own storage this object is, if that cache has gained entries."""
+    item = tree.objects[at]
+    for _ in range(CACHE_DEPTH + 1):
+        fill, earlier = now.fills.get(now.keys[at]), before.fills.get(now.keys[at])
+        if fill and earlier and fill[1] > earlier[1] and caches.is_storage(item, tree.objects[at]):
+            return fill
+        at = now.parents[at]
+        if at == NO_PARENT:
+            break
+    return None

@@ -1,0 +1,1 @@
+"""What the supervisor measures: child processes, and files that live in memory."""

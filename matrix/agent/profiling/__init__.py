@@ -1,0 +1,1 @@
+"""Runs a workload under a profiler, for `explain`."""

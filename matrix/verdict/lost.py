@@ -1,0 +1,117 @@
+"""Proves a leak by scans: in each of several windows in a row, more memory is left with no pointer to it."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+from matrix.samples import Counter, Scan, Trace
+from matrix.verdict import thresholds
+from matrix.verdict.curves import Curves, are_alike
+from matrix.verdict.model import Growth
+from matrix.verdict.trend import Series
+
+SCANNED = (Counter.HEAP, Counter.CHILD_MEMORY)
+
+
+@dataclass(frozen=True)
+class Loss:
+    lost: list[Growth]  # by the scans
+    alongside: list[Growth]  # by the counters, in the same windows
+    step: int  # of the last scan
+    types: list[str]  # of the Python objects that are lost in every window, most first
+
+    def growing(self, curves: Curves) -> list[Growth]:
+        """A stale pointer hides a lost block from a scan, so the counter's own rate is the truer where they agree."""
+        measured = {growth.counter: growth for growth in self.alongside}
+        if curves.trace.steps[-1] > self.step:
+            measured = {growth.counter: growth for growth in curves.growing}
+        for growth in self.lost:
+            other = measured.get(growth.counter)
+            if not other or not (are_alike(other.per_step, growth.per_step) or curves.has_outgrown_caches()):
+                measured[growth.counter] = growth
+        return list(measured.values())
+
+    def leaves_growth_unexplained(self, trace: Trace) -> bool:
+        """Much more grows than is lost. A cache may be filling beside the leak, and the rate must not include it."""
+        late = {each: Series(trace.steps, trace.counters[each]).last(thresholds.FLAT_SHARE / 2) for each in SCANNED}
+        lost = sum(growth.per_step for growth in self.lost)
+        return any(
+            min(growth.per_step, late[growth.counter].line.slope) > thresholds.SAME_RATE * lost
+            for growth in self.alongside
+            if growth.counter in SCANNED
+        )
+
+
+def proven_loss(curves: Curves) -> Loss | None:
+    scans = _last_round(curves.trace)[-thresholds.LOSING_WINDOWS - 1 :]
+    gains = [later.blocks - earlier.blocks for earlier, later in pairwise(scans)]
+    if len(gains) < thresholds.LOSING_WINDOWS or min(gains) < thresholds.LOST_BLOCKS:
+        return None
+    steps = [scan.step for scan in scans]
+    found = (_in_every_window(each, steps, [scan.lost.get(each, 0) for scan in scans]) for each in SCANNED)
+    if not (lost := list(filter(None, found))):
+        return None
+    rows = [curves.trace.steps.index(step) for step in steps]
+    alongside = [
+        _in_every_window(gauge.counter, steps, values)
+        for gauge in curves.gauges
+        if (values := [gauge.series.values[row] for row in rows])[-1] - values[0] > gauge.drift
+        or gauge.counter in SCANNED
+    ]
+    counts = {name: [scan.types.get(name, 0) for scan in scans] for name in scans[-1].types}
+    types = [name for name in counts if _in_every_window(Counter.HEAP, steps, counts[name])]
+    return Loss(lost, list(filter(None, alongside)), steps[-1], sorted(types, key=lambda name: -counts[name][-1]))
+
+
+def is_losing(trace: Trace) -> bool:
+    """A round of scans is under way."""
+    scans = _last_round(trace)
+    is_open = 0 < len(scans) < thresholds.MOST_SCANS and not trace.not_scanned
+    return is_open and (len(scans) == 1 or scans[-1].blocks > scans[-2].blocks)
+
+
+def next_scan_step(trace: Trace) -> int:
+    """Windows that lose memory too unevenly for a proof are doubled."""
+    scans = _last_round(trace)
+    if len(scans) > 1:
+        return scans[-1].step + (scans[-1].step - scans[-2].step) * (2 if len(scans) > thresholds.LOSING_WINDOWS else 1)
+    first, row = scans[0].step, trace.steps.index(scans[0].step)
+    span = Series(trace.steps[: row + 1], _heaps(trace)[: row + 1]).last(thresholds.FLAT_SHARE)
+    affordable = thresholds.WINDOW_BYTES * span.width / max(1, span.values[-1] - span.values[0])
+    return first + max(thresholds.WARM_UP_STEPS, int(min(first, affordable)))
+
+
+def is_time_for_a_round(trace: Trace) -> bool:
+    """A heap that has not risen has lost nothing. After a round that found nothing, it must rise much faster."""
+    if trace.not_scanned or trace.steps[-1] < thresholds.WARM_UP_STEPS:
+        return False
+    heaps = Series(trace.steps, _heaps(trace))
+    span = heaps.last(thresholds.FLAT_SHARE)
+    rise = span.values[-1] - min(span.values)
+    if not trace.scans:
+        steps, seconds, size = thresholds.FIRST_SCAN
+        return rise > 0 and (trace.steps[-1] >= steps or trace.seconds[-1] - trace.seconds[1] >= seconds or rise >= size)
+    if is_losing(trace) or len(trace.scans) >= thresholds.MOST_SCANS or span.steps[0] < trace.scans[-1].step:
+        return False
+    start, end = (trace.steps.index(scan.step) for scan in trace.scans[-2:])
+    scanned = max(0, heaps.values[end] - heaps.values[start]) / (trace.steps[end] - trace.steps[start])
+    is_rising = span.values[-1] == max(span.values) and rise > thresholds.DRIFT[Counter.HEAP]
+    return is_rising and rise / span.width > thresholds.SAME_RATE * scanned
+
+
+def _heaps(trace: Trace) -> list[int]:
+    columns = [trace.counters[counter] for counter in SCANNED if counter in trace.counters]
+    return list(map(sum, zip(*columns, strict=True))) or [0] * len(trace.steps)
+
+
+def _last_round(trace: Trace) -> list[Scan]:
+    return trace.scans[max((place for place, scan in enumerate(trace.scans) if scan.is_first), default=0) :]
+
+
+def _in_every_window(counter: Counter, steps: list[int], values: list[int]) -> Growth | None:
+    rates = [
+        (after - before) / (end - start) for (start, before), (end, after) in pairwise(zip(steps, values, strict=True))
+    ]
+    if not are_alike(*rates):
+        return None
+    rate = (values[-1] - values[0]) / (steps[-1] - steps[0])
+    return Growth(counter=counter, per_step=rate, low=min(rates), high=max(rates))
