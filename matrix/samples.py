@@ -50,6 +50,7 @@ class Scan(Struct, frozen=True, kw_only=True, omit_defaults=True):
     step: int
     is_first: bool = False
     lost: Reading = {}  # bytes that nothing points to, under `heap` and `child_memory`
+    alike: Reading = {}  # those bytes, and the growth in blocks of the same sizes that only seem reachable
     blocks: int = 0
     types: dict[str, int] = {}  # of the Python objects among them that no other lost block points to
 
@@ -57,6 +58,7 @@ class Scan(Struct, frozen=True, kw_only=True, omit_defaults=True):
 class Holder(Struct, frozen=True, kw_only=True, omit_defaults=True):
     path: str
     bytes: int  # as Python counts them: without what C code allocates for an object
+    total: int = 0  # all that it holds
     fill: float = 0.0  # for a cache that declares a limit, how full it is and how full it can get
     limit: float = 0.0
 

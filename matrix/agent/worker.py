@@ -45,6 +45,7 @@ def serve(path, requests, replies):
         if os.getpid() != pid:  # a fork of the probe's that came back from its step
             return
         channel.reply(replies, event, **fields)
+        del fields  # or a census would find it
 
 
 class Worker(object):
@@ -134,7 +135,7 @@ class Worker(object):
         """The requests that Python children answer too."""
         action = request["do"]
         if action == "census":
-            request.update(roots=self.workload.roots(), hidden=[self, vars(self), self.workload, vars(self.workload)])
+            request.update(roots=self.workload.roots(), hidden=[request])
         elif action == "prepare_scan" and self.stepper.drains():
             self.collect(thorough=True)
         return "answers", {"answers": [channel.method_for(self.inspector, request)(**request)]}

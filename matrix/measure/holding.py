@@ -87,7 +87,8 @@ class HolderExperiments:
 
     def _skip_minutes(self) -> None:
         self.end_census()
-        self._pids, rises = [], []
+        self._pids = []
+        rises: list[int] = []
         self._let_a_minute_pass((), None, purging_steps=1)
         level = _live(self._observe(0))
         while len(rises) < SKIPS and min(rises, default=1) > 0:
@@ -142,6 +143,10 @@ def _merged(holders: list[Holder]) -> list[Holder]:
     for holder in holders:
         other = merged.get(holder.path, Holder(path=holder.path, bytes=0))
         merged[holder.path] = replace(
-            other, bytes=other.bytes + holder.bytes, fill=other.fill + holder.fill, limit=other.limit + holder.limit
+            other,
+            bytes=other.bytes + holder.bytes,
+            total=other.total + holder.total,
+            fill=other.fill + holder.fill,
+            limit=other.limit + holder.limit,
         )
     return sorted(merged.values(), key=lambda holder: -holder.bytes)

@@ -72,6 +72,7 @@ class Survey(Event, tag="survey", kw_only=True):
 class ScannedProcess(Struct, kw_only=True):
     in_child: bool
     lost_bytes: int
+    alike_bytes: int
     lost_blocks: int
     types: dict[str, int]
 

@@ -130,15 +130,21 @@ class Recorder:
         if found.problem:
             self.trace.not_scanned = found.problem
             return
-        lost, types = Totals[Counter](), Totals[str]()
+        lost, alike, types = Totals[Counter](), Totals[Counter](), Totals[str]()
         for each in found.processes:
-            lost[Counter.CHILD_MEMORY if each.in_child and not process.ready.is_client else Counter.HEAP] += (
-                each.lost_bytes
-            )
+            counter = Counter.CHILD_MEMORY if each.in_child and not process.ready.is_client else Counter.HEAP
+            lost[counter] += each.lost_bytes
+            alike[counter] += each.alike_bytes
             types.update(each.types)
-        blocks = sum(each.lost_blocks for each in found.processes)
         self.trace.scans.append(
-            Scan(step=process.steps, is_first=scan.is_first, lost=dict(+lost), blocks=blocks, types=dict(types))
+            Scan(
+                step=process.steps,
+                is_first=scan.is_first,
+                lost=dict(+lost),
+                alike=dict(+alike),
+                blocks=sum(each.lost_blocks for each in found.processes),
+                types=dict(types),
+            )
         )
 
     def _read_detail(self, *, force: bool) -> None:

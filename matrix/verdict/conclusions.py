@@ -17,7 +17,7 @@ from matrix.verdict.trend import Series
 from matrix.verdict.wording import Wording
 
 # A leak needs its horizon, then a second process; either may run slower than the first try did.
-BUDGET_MARGIN = 2.5
+BUDGET_MARGIN = 3.0
 
 
 def failed(samples: Samples, failure: Failure) -> Judgement:
@@ -30,8 +30,9 @@ def failed(samples: Samples, failure: Failure) -> Judgement:
 
 
 def lost(curves: Curves, loss: Loss) -> Judgement:
-    rate = sum(growth.per_step for growth in loss.lost)
-    return _leak(curves, loss.growing(curves), "lost", Wording(curves.samples).lost(rate, loss.types))
+    return _leak(
+        curves, loss.growing(curves), "lost", Wording(curves.samples).lost(loss.unreachable_per_step, loss.types)
+    )
 
 
 def held(holding: Holding, growing: list[Growth]) -> Judgement:
@@ -83,8 +84,7 @@ def _counted_once(growing: list[Growth], trace: Trace) -> list[Growth]:
     rates = {growth.counter: growth for growth in growing}
     bundled, private = rates.get(Counter.BUNDLED), rates.get(Counter.PRIVATE)
     if bundled and private:
-        # A buffer that doubles is in use by the allocator's statistics long before it is written to.
-        del rates[Counter.BUNDLED if bundled.high > thresholds.SAME_RATE * bundled.low else Counter.PRIVATE]
+        del rates[Counter.PRIVATE]
     heap = rates[Counter.HEAP].per_step if Counter.HEAP in rates else 0
     is_untouched = heap > thresholds.HANDLE_BYTES and Counter.PRIVATE in trace.counters
     if bundled or private or Counter.MEMORY_FILES in rates or is_untouched:

@@ -13,7 +13,7 @@ PLACES: dict[Counter, Place] = {Counter.DEVICE_ALLOCATED: "device allocator", Co
 OF_CHILDREN = (Counter.CHILD_MEMORY, Counter.CHILD_RESIDENT)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Gauge:
     counter: Counter
     series: Series

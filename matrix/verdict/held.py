@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from matrix.experiments import ReleaseHolders, TakeCensus, Wait
-from matrix.samples import COUNTS, Census, Holder, Trace
+from matrix.samples import COUNTS, Census, Counter, Holder, Trace
 from matrix.verdict import thresholds
 from matrix.verdict.curves import Curves, Rise, growth_of
 from matrix.verdict.gauges import MAPPINGS, Gauge, gauges
@@ -31,15 +31,26 @@ class Holding:
 
     @property
     def window(self) -> int:
-        return max(4, round(self.main.steps * thresholds.CONFIRMING_SHARE))
+        """Long enough for growth that comes in lumps."""
+        series = next(gauge.series for gauge in self.curves.gauges if gauge.counter is self.main.growth.counter)
+        lull = series.last(self.main.steps / series.steps[-1]).longest_lull()
+        return max(4, round(self.main.steps * thresholds.CONFIRMING_SHARE), min(2 * lull, self.main.steps // 2))
 
     @cached_property
     def holders(self) -> list[Holder]:
         """Largest first."""
         if len(self.censuses) < 2 or not (steps := self.censuses[1].steps):
             return []
-        least = min(thresholds.HOLDER_BYTES, thresholds.HOLDER_SHARE * self.main.growth.per_step)
-        return [holder for holder in self.censuses[1].holders if holder.bytes / steps >= least]
+        growth = self.main.growth
+        share = thresholds.HOLDER_BYTES if growth.counter in COUNTS else thresholds.HOLDER_SHARE
+        least = min(thresholds.HOLDER_BYTES, share * growth.per_step)
+        # What has grown all along holds many windows' worth. An object that was merely replaced holds one.
+        found = (
+            holder
+            for holder in self.censuses[1].holders
+            if holder.limit or holder.total >= thresholds.HELD_WINDOWS * holder.bytes
+        )
+        return [holder for holder in found if holder.bytes >= max(least * steps, thresholds.HOLDER_LEAST)]
 
     @cached_property
     def caches(self) -> list[Holder]:
@@ -62,11 +73,13 @@ class Holding:
     @property
     def limited(self) -> list[Holder]:
         """Those that stop growing: by a declared limit, or because their entries expire."""
-        return [each for each in self.holders if each in self.caches or not (each.limit or each in self.lasting)]
+        least = thresholds.HOLDER_SHARE * sum(holder.bytes for holder in self.lasting)
+        found = (each for each in self.holders if each in self.caches or not (each.limit or each in self.lasting))
+        return [holder for holder in found if holder.bytes >= least]
 
     def next_census(self) -> TakeCensus | None:
         trace, taken = self.curves.trace, len(self.censuses)
-        if trace.interrupted or trace.near_limit or not self.curves.samples.can_inspect:
+        if trace.near_limit or trace.releases:
             return None
         if taken < 2:
             return TakeCensus(self.window * taken)
@@ -102,7 +115,12 @@ class Holding:
 
     def is_nothing_left(self) -> bool:
         flat = (gauge.series.is_flat(gauge.drift) for gauge in self.leftovers)
-        return bool(self.leftovers) and all(flat) and not self.leftover_growth() and not self.lasting
+        return bool(self.leftovers) and all(flat) and not self.leftover_growth() and not self._outweighs_drift()
+
+    def _outweighs_drift(self) -> bool:
+        """Whether the lasting holders gain so much that flat counters can only mean a table between two doublings."""
+        gained = sum(holder.bytes for holder in self.lasting) * (len(self.curves.trace.releases) - 1)
+        return gained > thresholds.DRIFT[Counter.HEAP]
 
     def projected_plateau(self) -> int:
         """For a cache, its bytes for each entry so far, times its limit. For entries that expire, a minute's worth."""
@@ -119,6 +137,4 @@ class Holding:
 def full_cache(trace: Trace, grown: int) -> Holder | None:
     """The declared cache that accounts for a plateau of this size."""
     holders = trace.censuses[-1].holders if trace.censuses and not trace.censuses[-1].steps else []
-    return next(
-        (each for each in holders if each.fill >= each.limit and each.bytes * thresholds.SAME_RATE >= grown), None
-    )
+    return next((each for each in holders if each.bytes * thresholds.SAME_RATE >= grown), None)

@@ -16,14 +16,14 @@ SCANNED = (Counter.HEAP, Counter.CHILD_MEMORY)
 class Loss:
     lost: list[Growth]  # by the scans
     alongside: list[Growth]  # by the counters, in the same windows
+    unreachable_per_step: float  # the part of `lost` that not even a stale pointer leads to
     step: int  # of the last scan
     types: list[str]  # of the Python objects that are lost in every window, most first
 
     def growing(self, curves: Curves) -> list[Growth]:
-        """A stale pointer hides a lost block from a scan, so the counter's own rate is the truer where they agree."""
-        measured = {growth.counter: growth for growth in self.alongside}
-        if curves.trace.steps[-1] > self.step:
-            measured = {growth.counter: growth for growth in curves.growing}
+        """A scan misses some lost blocks, so the counter's own rate is the truer where the two agree."""
+        has_gone_on = curves.trace.steps[-1] > self.step
+        measured = {growth.counter: growth for growth in (curves.growing if has_gone_on else self.alongside)}
         for growth in self.lost:
             other = measured.get(growth.counter)
             if not other or not (are_alike(other.per_step, growth.per_step) or curves.has_outgrown_caches()):
@@ -32,41 +32,42 @@ class Loss:
 
     def leaves_growth_unexplained(self, trace: Trace) -> bool:
         """Much more grows than is lost. A cache may be filling beside the leak, and the rate must not include it."""
-        late = {each: Series(trace.steps, trace.counters[each]).last(thresholds.FLAT_SHARE / 2) for each in SCANNED}
-        lost = sum(growth.per_step for growth in self.lost)
-        return any(
-            min(growth.per_step, late[growth.counter].line.slope) > thresholds.SAME_RATE * lost
-            for growth in self.alongside
-            if growth.counter in SCANNED
-        )
+        lately = Series(trace.steps, _heaps(trace)).last(thresholds.FLAT_SHARE / 2).line.slope
+        alongside = sum(growth.per_step for growth in self.alongside if growth.counter in SCANNED)
+        return min(lately, alongside) > thresholds.SAME_RATE * sum(growth.per_step for growth in self.lost)
 
 
 def proven_loss(curves: Curves) -> Loss | None:
     scans = _last_round(curves.trace)[-thresholds.LOSING_WINDOWS - 1 :]
-    gains = [later.blocks - earlier.blocks for earlier, later in pairwise(scans)]
-    if len(gains) < thresholds.LOSING_WINDOWS or min(gains) < thresholds.LOST_BLOCKS:
+    if len(scans) <= thresholds.LOSING_WINDOWS or scans[-1].blocks - scans[1].blocks < thresholds.LOST_BLOCKS:
         return None
     steps = [scan.step for scan in scans]
-    found = (_in_every_window(each, steps, [scan.lost.get(each, 0) for scan in scans]) for each in SCANNED)
+    found = (_in_every_window(each, steps, [scan.alike.get(each, 0) for scan in scans]) for each in SCANNED)
     if not (lost := list(filter(None, found))):
         return None
     rows = [curves.trace.steps.index(step) for step in steps]
+    columns = {gauge: [gauge.series.values[row] for row in rows] for gauge in curves.gauges}
     alongside = [
         _in_every_window(gauge.counter, steps, values)
-        for gauge in curves.gauges
-        if (values := [gauge.series.values[row] for row in rows])[-1] - values[0] > gauge.drift
-        or gauge.counter in SCANNED
+        for gauge, values in columns.items()
+        if gauge.counter in SCANNED or values[-1] - values[0] > gauge.drift
     ]
     counts = {name: [scan.types.get(name, 0) for scan in scans] for name in scans[-1].types}
-    types = [name for name in counts if _in_every_window(Counter.HEAP, steps, counts[name])]
-    return Loss(lost, list(filter(None, alongside)), steps[-1], sorted(types, key=lambda name: -counts[name][-1]))
+    types = [name for name, each in counts.items() if 0 < each[1] <= each[-1] - thresholds.LOST_BLOCKS]
+    return Loss(
+        lost=lost,
+        alongside=list(filter(None, alongside)),
+        unreachable_per_step=(sum(scans[-1].lost.values()) - sum(scans[0].lost.values())) / (steps[-1] - steps[0]),
+        step=steps[-1],
+        types=sorted(types, key=lambda name: -counts[name][-1]),
+    )
 
 
 def is_losing(trace: Trace) -> bool:
     """A round of scans is under way."""
     scans = _last_round(trace)
     is_open = 0 < len(scans) < thresholds.MOST_SCANS and not trace.not_scanned
-    return is_open and (len(scans) == 1 or scans[-1].blocks > scans[-2].blocks)
+    return is_open and (len(scans) == 1 or sum(scans[-1].alike.values()) > sum(scans[-2].alike.values()))
 
 
 def next_scan_step(trace: Trace) -> int:
@@ -89,7 +90,9 @@ def is_time_for_a_round(trace: Trace) -> bool:
     rise = span.values[-1] - min(span.values)
     if not trace.scans:
         steps, seconds, size = thresholds.FIRST_SCAN
-        return rise > 0 and (trace.steps[-1] >= steps or trace.seconds[-1] - trace.seconds[1] >= seconds or rise >= size)
+        return rise > 0 and (
+            trace.steps[-1] >= steps or trace.seconds[-1] - trace.seconds[1] >= seconds or rise >= size
+        )
     if is_losing(trace) or len(trace.scans) >= thresholds.MOST_SCANS or span.steps[0] < trace.scans[-1].step:
         return False
     start, end = (trace.steps.index(scan.step) for scan in trace.scans[-2:])

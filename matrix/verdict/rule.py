@@ -77,10 +77,14 @@ class _Rule:
 
     def _if_growing(self) -> Decision | None:
         curves, trace = self.curves, self.trace
-        if self.can_inspect and self._is_worth_an_early_census() and (census := Holding(curves).next_census()):
-            return census
         holding = Holding(curves)
-        if trace.releases or (holding.censuses and curves.rises and holding.caches and not holding.lasting):
+        if (
+            self.can_inspect
+            and (holding.caches or self._is_worth_an_early_census())
+            and (census := holding.next_census())
+        ):
+            return census
+        if holding.caches or trace.releases:
             return self._without_limited_holders(holding)
         if not curves.has_outgrown_caches():
             return None
@@ -105,10 +109,8 @@ class _Rule:
 
     def _found_no_holder(self) -> bool:
         """In an earlier census, which was late enough to count."""
-        trace = self.trace
-        return sum(census.steps > 0 and census.after_row < len(trace.steps) - 1 for census in trace.censuses) > (
-            trace.steps[trace.censuses[0].after_row] < thresholds.LEAST_FLAT_STEPS if trace.censuses else 0
-        )
+        trace, late = self.trace, horizons.seconds_for_a_leak(self.samples, self.trace)
+        return any(late <= trace.seconds[census.after_row] < trace.seconds[-1] for census in trace.censuses)
 
     def _without_limited_holders(self, holding: Holding) -> Decision:
         """They are emptied again and again. Whatever grows all the same leaks beside them."""
@@ -195,7 +197,7 @@ class _Rule:
                 return Trim()
             if burst := causes.next_burst(samples, trace):
                 return burst
-        if self.can_inspect and not trace.censuses and causes.has_filled_the_heap(trace):
+        if self.can_inspect and not Holding(self.curves).censuses and causes.has_filled_the_heap(trace):
             return TakeCensus()
         if self.can_inspect and trace.growth_per_skipped_minute is None:
             return SkipMinutes()

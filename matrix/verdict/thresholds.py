@@ -101,7 +101,7 @@ CONFIRMING_SHARE = 1 / 8
 
 # The first comes after this many steps, seconds or bytes, so that memory lost once at start-up is behind it.
 FIRST_SCAN = (400, 0.8, 64 * MIB)
-# Memory is lost if this many windows in a row lose it at a like rate, and each loses so many blocks.
+# Memory is lost if this many windows in a row lose it at a like rate, and the later ones add so many blocks.
 LOSING_WINDOWS, LOST_BLOCKS = 3, 2
 # A window gains about this much at most, since each new block is looked at.
 WINDOW_BYTES = 16 * MIB
@@ -111,6 +111,8 @@ MOST_SCANS = 8
 
 # A holder counts if it gains this much at each step, or this share of all growth.
 HOLDER_BYTES, HOLDER_SHARE = 4.0, 0.05
+# It must also gain more than a few replaced values account for, and hold several times what it gained.
+HOLDER_LEAST, HELD_WINDOWS = 256, 3
 # Readings with the caches emptied. After a real minute's wait each, three will do.
 RELEASES, SLOW_RELEASES = 6, 3
 

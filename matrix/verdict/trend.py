@@ -96,6 +96,12 @@ class Series:
         slopes = [(self.values[b] - self.values[a]) / (self.steps[b] - self.steps[a]) for a, b in pairwise(marks)]
         return min(*slopes, self.line.slope), max(*slopes, self.line.slope)
 
+    def longest_lull(self) -> int:
+        """The most steps in a row with next to no rise."""
+        rows = pairwise(zip(self.steps, self.values, strict=True))
+        rising = [end for (start, before), (end, after) in rows if after - before > self.line.slope * (end - start) / 2]
+        return max((end - start for start, end in pairwise(rising)), default=self.width)
+
     def _rises_throughout(self) -> bool:
         """Compares the windows' low points, which passing buffers and queues do not lift."""
         count = min(thresholds.WINDOWS, len(self))

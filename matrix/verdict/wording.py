@@ -75,7 +75,11 @@ class Wording:
         steps = trace.releases[-1].step if trace.releases else trace.steps[-1]
         main = max(leaks, key=lambda leak: leak.per_step)
         amount = (units.number if main.counter in COUNTS else units.size)(main.per_step * steps)
-        how = f"with {beside.path} emptied" if beside else "after drains and collections, and again in a second process"
+        how = (
+            f"even with {beside.path} kept from growing"
+            if beside
+            else "after drains and collections, and again in a second process"
+        )
         unproven = "No scan for lost memory was possible here."
         if trace.not_scanned:
             unproven = f"No scan for lost memory was possible: {trace.not_scanned}."

@@ -3,7 +3,7 @@ import ctypes
 import msgspec
 import pytest
 
-from matrix.agent.heaptrack import newest_cxx_library
+from matrix.agent.profiling.heaptrack import newest_cxx_library
 from matrix.errors import LeakmatrixError
 from matrix.explain.blocks import block_bytes
 from matrix.explain.explainer import MOST_BYTES, within_limit

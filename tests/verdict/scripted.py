@@ -1,39 +1,67 @@
-"""Samples from a formula, paced and stopped as a real trial is."""
+"""Samples from a formula, in answer to the experiments that the real rule asks for."""
 
-from matrix.running import pacing
-from matrix.samples import Counter, Samples, Trace
-from matrix.verdict.evidence import Evidence
+from matrix import experiments
+from matrix.samples import Burst, Census, Counter, Samples, Scan, Trace
+from matrix.verdict.model import Judgement
+from matrix.verdict.rule import what_next
 
 KIB, MIB = 1 << 10, 1 << 20
 BASE = 20 * MIB
 
 
-def run(step_seconds=1e-5, budget=120.0, outside=False, **counters):
-    """Each counter is a function of the step. A leak gets its second process."""
-    samples = Samples(budget=budget, allocator="glibc", objects_in_heap=True, outside=outside)
-    first = _trace(samples, counters, step_seconds, budget, lambda e: e.leaks() or e.is_flat_for_long_enough())
-    if (leaks := Evidence(samples, first).leaks()) and not outside:
-        _trace(
-            samples, counters, step_seconds, budget - first.seconds[-1], lambda e: e.confirms(leaks, first.steps[-1])
-        )
+def run(step_seconds=1e-5, budget=None, outside=False, lost=None, wanted_floors=(), **counters):
+    """Each counter is a function of the step. `lost` is what scans find; without it, nothing can be inspected."""
+    samples = Samples(
+        budget=budget or 120.0,
+        is_budget_fixed=budget is not None,
+        memory_limit=6 << 30,
+        allocator="glibc",
+        objects_in_heap=True,
+        outside=outside,
+        can_inspect=lost is not None,
+        wanted_floors=dict(wanted_floors),
+    )
+    while not isinstance(asked := what_next(samples), Judgement):
+        trace = samples.traces[-1] if samples.traces else None
+        match asked:
+            case experiments.Start():
+                samples.traces.append(Trace(sample_cost=5e-4))
+            case experiments.Advance():
+                _add_row(trace, asked, step_seconds, counters)
+            case experiments.ScanHeap():
+                _add_scan(trace, asked, lost)
+            case experiments.Trim():
+                trace.trimmed = 0
+            case experiments.RunBurst():
+                trace.bursts.append(Burst(steps=asked.steps, drained=0))
+            case experiments.SkipMinutes():
+                trace.growth_per_skipped_minute = 0
+            case experiments.TakeCensus():
+                trace.censuses.append(Census(after_row=len(trace.steps) - 1, steps=asked.steps))
+            case _:
+                raise AssertionError(asked)
     return samples
 
 
-def _trace(samples, counters, step_seconds, seconds, decided):
-    trace, step = Trace(), 0
-    samples.traces.append(trace)
-    while True:
-        trace.steps.append(step)
-        trace.seconds.append(step * step_seconds)
-        trace.wall_seconds = trace.seconds[-1]
-        trace.collected.append(0)
-        for name, value in counters.items():
-            base = 8 if name in ("descriptors", "threads", "children") else BASE
-            trace.counters.setdefault(Counter(name), []).append(base + round(value(step)))
-        left = seconds - trace.seconds[-1]
-        if left <= 0 or (step and decided(Evidence(samples, trace))):
-            return trace
-        step += pacing.next_batch(trace, 5e-4, left, 6 << 30)
+def _add_row(trace, advance, step_seconds, counters):
+    step = advance.steps + (trace.steps[-1] if trace.steps else 0)
+    trace.steps.append(step)
+    trace.seconds.append(step * step_seconds)
+    trace.wall_seconds = trace.seconds[-1]
+    trace.collected.append(0)
+    trace.thorough_step = step * advance.thorough
+    for name, value in counters.items():
+        base = 1 if name in ("descriptors", "threads", "children") else BASE
+        trace.counters.setdefault(Counter(name), []).append(base + round(value(step)))
+
+
+def _add_scan(trace, scan, lost):
+    step = trace.steps[-1]
+    first = step if scan.is_first else max(each.step for each in trace.scans if each.is_first)
+    found = {Counter.HEAP: round(lost(step) - lost(first))}
+    trace.scans.append(
+        Scan(step=step, is_first=scan.is_first, lost=found, alike=found, blocks=found[Counter.HEAP] // 32)
+    )
 
 
 def flat(step):

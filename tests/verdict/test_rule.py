@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from matrix.samples import Burst, Counter, Failure, Samples
-from matrix.verdict.evidence import Evidence
+from matrix.verdict.curves import Curves
 from matrix.verdict.rule import judge
 from tests.verdict.scripted import KIB, MIB, cache, flat, line, run, sawtooth, total
 
@@ -30,13 +30,13 @@ def test_a_flat_heap_is_clean_and_states_its_floor_and_steps():
 def test_a_steady_leak_is_found_at_any_speed(step_seconds):
     found = judge(run(step_seconds, heap=line(4096)))
     assert (found.verdict, found.bytes_per_step, found.place) == ("leak", 4096, "host")
-    assert found.interval[0] < 4096 < found.interval[1]
+    assert found.interval == (4096, 4096)
     assert found.bytes_per_million_steps == 4096e6
     assert found.bytes_per_hour == pytest.approx(4096 * 3600 / step_seconds, rel=0.01)
 
 
 def test_steps_of_15_seconds_get_an_answer_with_the_budget_that_is_suggested():
-    first = judge(run(15.0, heap=line(MIB)))
+    first = judge(run(15.0, 120, heap=line(MIB)))
     assert first.verdict == "inconclusive"
     assert judge(run(15.0, budget=first.suggested_budget, heap=line(MIB))).verdict == "leak"
 
@@ -100,7 +100,7 @@ def test_a_fading_rise_after_a_heavy_first_step_is_not_taken_for_slack():
 @pytest.mark.parametrize(("entries", "levelled"), [(1000, False), (5000, True), (1_000_000, False)])
 def test_only_a_cache_that_filled_late_is_worth_more_time(entries, levelled):
     samples = run(0.012, budget=100, heap=total(cache(114_000, entries), line(8)))
-    assert Evidence(samples, samples.traces[0]).has_just_levelled() == levelled
+    assert Curves(samples, samples.traces[0]).has_levelled(0.75) == levelled
 
 
 @pytest.mark.parametrize(("live", "verdict"), [(4 * MIB, "retained"), (500 * MIB, "bounded")])
@@ -190,9 +190,9 @@ def test_resident_memory_is_not_counted_beside_the_heap():
 
 
 def test_untouched_mappings_beside_a_heap_leak_count_as_far_as_they_are_resident():
-    found = judge(run(1e-2, heap=line(5800), mapped=line(256 * KIB), rss=line(5800 + 4096)))
+    found = judge(run(1e-2, heap=line(5800), mapped=line(256 * KIB), private=line(4096), rss=line(5800 + 4096)))
     assert found.bytes_per_step == 5800 + 4096
-    assert {growth.counter: growth.per_step for growth in found.growing} == {"heap": 5800, "mapped": 256 * KIB}
+    assert {growth.counter: growth.per_step for growth in found.growing} == {"heap": 5800, "mapped": 256 * KIB, "private": 4096}
 
 
 def test_untouched_mappings_that_leak_with_only_their_handles_count_in_full():

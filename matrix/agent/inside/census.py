@@ -9,13 +9,13 @@ import sys
 
 from . import caches
 from .holder_paths import Paths
-from .object_graph import NO_PARENT, ObjectTree, namespace, own_size
+from .object_graph import CONTAINERS, NO_PARENT, SAMPLED_ITEMS, ObjectTree, namespace, own_size
 
 MYPY = False
 if MYPY:
     from typing import Any
 
-MOST_HOLDERS, MOST_NAMED = 12, 5000
+MOST_HOLDERS, MOST_NAMED = 8, 5000
 CACHE_DEPTH = 3  # from a cache through its attributes to its table
 
 
@@ -30,6 +30,8 @@ class Counted(object):
         self.sizes = array.array("l", map(held_size, tree.objects))
         for at, size in tree.leaf_bytes.items():
             self.sizes[at] += size
+        self.sampled = list(tree.unvisited)
+        self.unvisited = {self.keys[at]: count for at, count in tree.unvisited.items()}
         kinds = {kind for kind in set(map(type, tree.objects)) if caches.may_be_cache(kind)}
         fills = ((at, caches.fill_of(item)) for at, item in enumerate(tree.objects) if type(item) in kinds)
         self.fills = {self.keys[at]: (at,) + fill for at, fill in fills if fill}
@@ -44,6 +46,17 @@ class Counted(object):
         totals.pop(0, None)
         return totals
 
+    def item_size(self, at, subtree_sizes):
+        # type: (int, list[int]) -> int
+        """The mean of those that were sampled."""
+        return (subtree_sizes[at] - self.sizes[at]) // SAMPLED_ITEMS
+
+    def total(self, at, subtree_sizes):
+        # type: (int, list[int]) -> int
+        below = (place for place in self.sampled if at in (place, self.parents[place]))
+        unvisited = sum(self.unvisited[self.keys[each]] * self.item_size(each, subtree_sizes) for each in below)
+        return subtree_sizes[at] + unvisited
+
     def subtree_sizes(self):
         # type: () -> list[int]
         sizes = self.sizes.tolist()
@@ -57,7 +70,7 @@ def held_size(item):
     # type: (Any) -> int
     """A table counts by its entries, and not by its capacity, which doubles now and then."""
     kind = type(item)
-    if kind in (dict, list, set, collections.deque, collections.OrderedDict, collections.defaultdict):
+    if kind in CONTAINERS:
         return int(kind.__basicsize__ + (8 if kind in (list, collections.deque) else 40) * len(item))
     return len(item) if kind is bytearray else own_size(item)
 
@@ -70,10 +83,9 @@ class Census(object):
 
     def take(self, roots, hidden):
         # type: (list[tuple[str, Any]], list[Any]) -> list[dict[str, Any]]
-        """The first time, the largest caches that declare a limit. After that, what has grown since."""
+        """The first time, the largest caches that are at their limit. After that, what has grown since."""
         before = self.before
-        own = [self, vars(self), self.caches, before] + ([vars(before)] + list(vars(before).values()) if before else [])
-        tree = ObjectTree(roots, hidden + own)
+        tree = ObjectTree(roots, [hidden, self.caches] + hidden + (list(vars(before).values()) if before else []))
         self.before = now = Counted(tree)
         paths = Paths(tree, {id(namespace(module)) for module in list(sys.modules.values())})
         found = self.growth(before, now, tree, paths) if before else self.full_caches(now, paths)
@@ -82,9 +94,10 @@ class Census(object):
     def full_caches(self, now, paths):
         # type: (Counted, Paths) -> list[dict[str, Any]]
         sizes = now.subtree_sizes()
-        largest = sorted(now.fills.values(), key=lambda fill: -sizes[fill[0]])[:MOST_HOLDERS]
+        full = [(at, fill, limit) for at, fill, limit in now.fills.values() if fill >= limit]
+        largest = sorted(full, key=lambda cache: -now.total(cache[0], sizes))[:MOST_HOLDERS]
         return [
-            {"path": paths.to_object(at), "bytes": sizes[at], "fill": fill, "limit": limit}
+            {"path": paths.to_object(at), "bytes": now.total(at, sizes), "fill": fill, "limit": limit}
             for at, fill, limit in largest
         ]
 
@@ -95,13 +108,22 @@ class Census(object):
         changed = sorted((key for key in new if new[key] != old[key]), key=lambda key: -abs(new[key] - old[key]))
         wanted = set(changed[:MOST_NAMED])
         places = {key: at for at, key in enumerate(now.keys) if key in wanted}
-        replaced = largest_new_children(now, set(places.values()), lasting)
+        sizes = now.subtree_sizes()
+        replaced = largest_new_children(now, sizes, set(places.values()), lasting)
+        old_sizes = {key: size for key, size in zip(before.keys, before.sizes) if key in wanted}  # noqa: B905
         holders = {}  # type: dict[str, dict[str, Any]]
         for key, at in places.items():
             cache = filling_cache(at, before, now, tree)
-            path = paths.to_object(cache[0]) if cache else paths.to_contents(at, replaced.get(at))
-            holder = holders.setdefault(path, {"path": path, "bytes": 0})
-            holder["bytes"] += new[key] - old[key]
+            has_new_items = old_sizes[key] != now.sizes[at]
+            path = (
+                paths.to_object(cache[0])
+                if cache
+                else paths.to_contents(at, None if has_new_items else replaced.get(at))
+            )
+            holder = holders.setdefault(path, {"path": path, "bytes": 0, "total": 0})
+            holder["total"] += now.total(at, sizes)
+            unvisited = now.unvisited.get(key, 0) - before.unvisited.get(key, 0)
+            holder["bytes"] += new[key] - old[key] + unvisited * now.item_size(at, sizes)
             if cache:
                 holder.update(fill=cache[1], limit=cache[2])
                 self.caches.setdefault(path, {})[id(tree.objects[cache[0]])] = tree.objects[cache[0]]
@@ -114,9 +136,9 @@ class Census(object):
                 caches.empty(cache)
 
 
-def largest_new_children(now, holders, lasting):
-    # type: (Counted, set[int], set[int]) -> dict[int, int]
-    sizes, largest = now.subtree_sizes(), {}  # type: list[int], dict[int, int]
+def largest_new_children(now, sizes, holders, lasting):
+    # type: (Counted, list[int], set[int], set[int]) -> dict[int, int]
+    largest = {}  # type: dict[int, int]
     for at, parent in enumerate(now.parents):
         if parent in holders and now.keys[at] not in lasting and sizes[at] >= sizes[largest.get(parent, at)]:
             largest[parent] = at

@@ -42,7 +42,7 @@ class Inspector(object):
 
         self.counter = self.counter or Census()
         collect_everything()
-        holders = self.counter.take(list(roots), list(hidden) + [self, vars(self)])
+        holders = self.counter.take(list(roots), list(hidden))
         return {"holders": holders, "has_sleeper": has_sleeper(), "pid": os.getpid()}
 
     def end_census(self):

@@ -1,6 +1,7 @@
 """Python's objects as a tree, in which each hangs from the shortest path to a root."""
 
 import array
+import collections
 import gc
 import sys
 
@@ -11,11 +12,13 @@ if MYPY:
     from typing import Any, Iterable
 
 # Nearer objects come first, so a container that has more than this is still seen to grow.
-MOST_OBJECTS = 3000000
-MANY_ITEMS = 256
+MOST_OBJECTS = 1500000
+MANY_ITEMS, SAMPLED_ITEMS = 256, 2048
+CONTAINERS = frozenset((dict, list, set, collections.deque, collections.OrderedDict, collections.defaultdict))
 NO_PARENT = -1
 AGENT_PACKAGE = __name__.partition(".")[0]
 LEAVES = frozenset(map(type, ("", b"", 0, 0.0, None, True, bytearray())))
+has_native_size = {}  # type: dict[type, bool]
 
 
 class ObjectTree(object):
@@ -27,14 +30,15 @@ class ObjectTree(object):
         self.parents = array.array("l")
         self.root_names = {}  # type: dict[int, str]
         self.leaf_bytes = {}  # type: dict[int, int]
-        self.seen = set(map(id, hidden)) | {id(self), id(vars(self)), id(first_roots)}
+        self.unvisited = {}  # type: dict[int, int]  # the items of a large container that are like those sampled
+        self.seen = set(map(id, hidden)) | set(map(id, agent_objects(tracked))) | {id(first_roots)}
         modules = sorted((name, module) for name, module in list(sys.modules.items()) if isinstance(module, type(sys)))
         namespaces = [(name, namespace(module)) for name, module in modules]
         self.seen.update(id(module) for _, module in modules)
         self.seen.update(id(names) for name, names in namespaces if name.startswith(AGENT_PACKAGE))
         self.grow(first_roots + namespaces + list(local_variables()))
         for item in tracked:
-            if id(item) not in self.seen:
+            if type(item) in CONTAINERS and len(item) > MANY_ITEMS and id(item) not in self.seen:
                 self.grow([("(a %s that C code keeps)" % type_name(type(item)), item)])
         del self.seen
 
@@ -56,7 +60,10 @@ class ObjectTree(object):
                     held.extend(item)
                 if len(held) > MANY_ITEMS:  # they count as part of the container, which is ten times as fast
                     self.leaf_bytes[at] = sum(map(sys.getsizeof, [leaf for leaf in held if type(leaf) in LEAVES]))
-                    held = [child for child in held if type(child) not in LEAVES]
+                    held = [child for child in held if type(child) not in LEAVES and id(child) not in seen]
+                    if len(held) > SAMPLED_ITEMS and self.root_names.get(at) not in sys.modules:
+                        self.unvisited[at] = len(held) - SAMPLED_ITEMS
+                        del held[SAMPLED_ITEMS:]
                 for child in held:
                     if id(child) not in seen:
                         seen.add(id(child))
@@ -75,6 +82,15 @@ def namespace(item):
     return names if type(names) is dict else {}
 
 
+def agent_objects(tracked):
+    # type: (list[Any]) -> Iterable[Any]
+    kinds = {kind for kind in set(map(type, tracked)) if str(getattr(kind, "__module__", "")).startswith(AGENT_PACKAGE)}
+    for item in tracked:
+        if type(item) in kinds:
+            yield item
+            yield namespace(item)
+
+
 def local_variables():
     # type: () -> Iterable[tuple[str, Any]]
     for frame in list(sys._current_frames().values()):
@@ -87,12 +103,15 @@ def local_variables():
 
 
 def own_size(item):
-    # type: (object) -> int
+    # type: (Any) -> int
     """A `__sizeof__` written in Python may add in what the object refers to, or do anything at all."""
+    kind = type(item)
     try:
-        return type(item).__basicsize__ if hasattr(type(item).__sizeof__, "__code__") else sys.getsizeof(item)
+        if kind not in has_native_size:
+            has_native_size[kind] = not hasattr(kind.__sizeof__, "__code__")
+        return sys.getsizeof(item) if has_native_size[kind] else kind.__basicsize__
     except Exception:
-        return type(item).__basicsize__
+        return int(kind.__basicsize__)
 
 
 def type_name(kind):

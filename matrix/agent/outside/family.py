@@ -82,7 +82,7 @@ def anonymous_memory(folder):
     """Pages that a process has written to, and that belong to no file."""
     sizes = kibibyte_fields(read(folder + "/smaps_rollup"))
     if sizes:
-        return sizes[b"Anonymous"] + sizes[b"Swap"] - sizes.get(b"LazyFree", 0)
+        return sizes[b"Anonymous"] + sizes[b"Swap"]
     pages = read(folder + "/statm").split()  # less exact, for kernels before 4.14
     return (int(pages[1]) - int(pages[2])) * mmap.PAGESIZE if pages else 0
 

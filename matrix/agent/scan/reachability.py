@@ -15,7 +15,8 @@ if MYPY:
 
 ADDRESS_BITS = (1 << 48) - 1  # some libraries keep a tag in the bits above
 DIGIT = 30  # the bits in each 32-bit digit of a Python integer
-SPELLING_CHECKS = 3
+SPELLING_CHECKS, SAMPLE_BLOCKS = 3, 97
+SMALL_BLOCK = 1024
 
 
 class Marker(object):
@@ -71,10 +72,13 @@ class Marker(object):
 
     def outermost(self):
         # type: () -> list[int]
-        """The unreached blocks that no other of them points to, or all of them if they only form cycles."""
+        """The unreached blocks that no other of them points to. It is worth finding out only for Python's objects."""
+        blocks = sorted(self.unreached)
+        if not any(self.identity(block)[1] for block in blocks[:: 1 + len(blocks) // SAMPLE_BLOCKS]):
+            return blocks[:: 1 + len(blocks) // SAMPLE_BLOCKS]
         inner = set()  # type: set[int]
         for block in self.unreached:
-            for data in self.contents(block):
+            for data in self.contents(block) if self.chunks[block - HEADER] <= SMALL_BLOCK else ():
                 inner.update(other for other in self.pointed_to(data) if other != block)
         return sorted(self.unreached - inner or self.unreached)
 
@@ -84,4 +88,6 @@ class Marker(object):
         native = [block for block in blocks if not self.identity(block)[1]]
         sample = native[:: max(1, len(native) // SPELLING_CHECKS)]
         spellings = [[struct.pack("L", block), b"%d" % block, b"%x" % block] for block in sample]
-        return bool(sample) and all(any(text in data for data in roots for text in each) for each in spellings)
+        reached = (data for block in self.blocks if block not in self.unreached for data in self.contents(block))
+        memory = b"".join(roots + list(reached)) if sample else b""
+        return bool(sample) and all(any(text in memory for text in each) for each in spellings)

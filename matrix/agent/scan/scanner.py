@@ -4,6 +4,7 @@ Only a page that has changed can point to a new block. So a scan hashes every pa
 differ from the scan before. Blocks that were there before count as reachable, so memory lost at start-up is ignored.
 """
 
+import collections
 import contextlib
 import os
 import signal
@@ -23,6 +24,7 @@ if MYPY:
 
 MOST_PROCESSES, MOST_TYPES = 9, 5
 MOST_CHANGED_BYTES, MOST_NEW_BLOCKS = 512 << 20, 1000000
+LOST_SHARE = 0.1
 ATTEMPTS, STOP_SECONDS = 3, 2.0
 
 
@@ -69,6 +71,7 @@ class Scanner(object):
         self.hashes = {}  # type: dict[int, int]
         self.used = {}  # type: dict[int, int]
         self.lost = set()  # type: set[int]
+        self.sizes_at_first = collections.Counter()  # type: collections.Counter[int]
 
     def scan(self):
         # type: () -> dict[str, Any]
@@ -87,8 +90,10 @@ class Scanner(object):
         old, used = self.used, heap.used
         new = {} if is_first else {chunk: used[chunk] for chunk in used if chunk not in old or chunk in self.lost}
         self.hashes, self.used, self.lost = hashes, used, set()
+        if is_first:
+            self.sizes_at_first.update(used.values())
         if not new:
-            return {"lost_bytes": 0, "lost_blocks": 0, "types": {}}
+            return {"lost_bytes": 0, "alike_bytes": 0, "lost_blocks": 0, "types": {}}
         skipped = sorted(heap.free + [(chunk + HEADER, chunk + size + HEADER // 2) for chunk, size in new.items()])
         roots = list(without(memory, changed, skipped))
         if len(new) > MOST_NEW_BLOCKS or sum(map(len, roots)) > MOST_CHANGED_BYTES:
@@ -97,14 +102,22 @@ class Scanner(object):
         for data in roots:
             marker.mark_from(data)
         outermost = marker.outermost()
-        reached = (data for block in marker.blocks if block not in marker.unreached for data in marker.contents(block))
-        if not outermost or not marker.are_spelt_out(outermost, roots + list(reached)):
+        if not marker.are_spelt_out(outermost, roots):
             self.lost = {block - HEADER for block in marker.unreached}
         return {
             "lost_bytes": sum(new[chunk] for chunk in self.lost),
+            "alike_bytes": self.alike_bytes(),
             "lost_blocks": len(self.lost),
             "types": count_types(marker, outermost) if self.lost else {},
         }
+
+    def alike_bytes(self):
+        # type: () -> int
+        """The growth in blocks of the sizes that are being lost. Stale pointers make many of those seem reachable."""
+        lost = collections.Counter(self.used[chunk] for chunk in self.lost)
+        gained = collections.Counter(self.used.values()) - self.sizes_at_first if lost else lost
+        is_lost = {size: count >= LOST_SHARE * gained[size] for size, count in lost.items()}
+        return sum(size * (max(count, gained[size]) if is_lost[size] else count) for size, count in lost.items())
 
     def changed_pages(self, memory, heap):
         # type: (ProcessMemory, Heap) -> tuple[dict[int, int], list[int]]
