@@ -31,6 +31,7 @@ class Counter(StrEnum):
 
 
 COUNTS = frozenset({Counter.DESCRIPTORS, Counter.THREADS, Counter.CHILDREN})
+METHOD = 2
 Reading = dict[Counter, int]
 
 
@@ -127,10 +128,12 @@ class Samples(Struct, kw_only=True, omit_defaults=True):
     sync_call: str = ""  # what drains queued work, as the user would write it
     driver_scope: Literal["", "process", "device"] = ""
     warnings: dict[str, int] = {}  # the framework's own leak warnings, counted by creation site
+    method: int = 1  # 2 has async steps, scans, and memory outside the heap. Older results are not reused
     budget: float = 0.0
     is_budget_fixed: bool = False  # the user gave it, so it is not extended
     memory_limit: int = 0
-    wanted_floors: dict[Counter, float] = {}  # a neighbouring release leaks this slowly, so look until it would show
+    wanted_floor: float | None = None  # a neighbouring release leaks this slowly, so look until it would show
+    loop_line: int | None = None  # for a script, where the loop is whose pass is a step; 0 if all of it is
     can_inspect: bool = False  # scans, censuses and releases can be run
     bundled: list[str] = []  # the libraries whose allocators `bundled` adds up
     shares_shm: bool = False  # `memory_files` includes other programs' files in /dev/shm

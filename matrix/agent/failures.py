@@ -9,9 +9,15 @@ from .paths import as_text, is_agent_file
 MAX_REASON_CHARACTERS = 400
 
 
+class Described(BaseException):
+    """A failure in another thread, whose traceback Python 2 cannot carry over."""
+
+
 def describe_failure(error, own_file):
     # type: (BaseException, str) -> dict[str, object]
     """The fields of a `failed` message. `log` is the traceback without the agent's frames."""
+    if isinstance(error, Described):
+        return dict(error.args[0])
     if isinstance(error, Refusal):
         return {"kind": error.kind, "reason": as_text(error.args[0]), "log": as_text(error.log)[-8192:]}
     frames = [frame for frame in traceback.extract_tb(sys.exc_info()[2]) if not is_agent_file(frame[0])]

@@ -10,38 +10,51 @@ from .inside.clock import real_time
 from .inside.inspector import Inspector, has_sleeper
 from .process_setup import prepare_process
 from .stepper import Stepper
-from .workloads.base import Context
-from .workloads.probe import Probe
+from .workloads.base import Context, Unreadable
+from .workloads.choice import choose_workload
 
 MYPY = False
 if MYPY:
     from typing import Any, Callable, NoReturn
+
+    from .workloads.base import Workload
 
 SETTLE_SECONDS = 0.001
 
 
 def main():
     # type: () -> NoReturn
+    requests, replies = map(int, os.environ.pop("LEAKMATRIX_WORKER").split())
+    prepare_process(requests, replies)
+    path = os.environ["LEAKMATRIX_PROBE"]
     try:
-        serve(os.environ["LEAKMATRIX_PROBE"], *map(int, os.environ.pop("LEAKMATRIX_WORKER").split()))
+        workload = choose_workload(path)
+    except BaseException as error:
+        workload = Unreadable(path, error)
+    sys.dont_write_bytecode = not getattr(sys, "pycache_prefix", None)  # nothing goes beside the user's files
+    run_then_exit(workload.host, lambda: run_then_exit(serve, workload, requests, replies))
+
+
+def run_then_exit(function, *arguments):
+    # type: (Callable[..., Any], *Any) -> NoReturn
+    try:
+        function(*arguments)
     except BaseException:
         sys.excepthook(*sys.exc_info())
     finally:
         os._exit(1)
 
 
-def serve(path, requests, replies):
-    # type: (str, int, int) -> None
-    prepare_process(requests, replies)
-    sys.dont_write_bytecode = not getattr(sys, "pycache_prefix", None)  # nothing goes beside the user's files
-    worker, pid = Worker(path), os.getpid()
+def serve(workload, requests, replies):
+    # type: (Workload, int, int) -> None
+    worker, pid = Worker(workload), os.getpid()
     for request in channel.requests(requests):
         try:
             event, fields = channel.method_for(worker, request)(**request)
         except BaseException as error:
             from .failures import describe_failure
 
-            event, fields = "failed", describe_failure(error, path)
+            event, fields = "failed", dict(describe_failure(error, workload.path), noun=workload.noun)
         if os.getpid() != pid:  # a fork of the probe's that came back from its step
             return
         channel.reply(replies, event, **fields)
@@ -51,9 +64,9 @@ def serve(path, requests, replies):
 class Worker(object):
     """A method for each request, which returns the reply."""
 
-    def __init__(self, path):
-        # type: (str) -> None
-        self.workload = Probe(path)
+    def __init__(self, workload):
+        # type: (Workload) -> None
+        self.workload = workload
         self.inspector = Inspector()
         self.gauges, self.collector = self.inspector.gauges, self.inspector.collector
         self.installed = None  # type: Any
@@ -81,6 +94,8 @@ class Worker(object):
             "allocator": self.gauges.allocator.name,
             "objects_in_heap": getattr(sys, "getallocatedblocks", lambda: 1)() == 0,
             "can_inspect": True,
+            "is_client": self.workload.is_client,
+            "loop_line": self.workload.loop_line,
         }
 
     def advance(self, steps, max_growth, thorough=False):
@@ -89,7 +104,7 @@ class Worker(object):
         done = self.stepper.run(steps, max_growth)
         self.stepper.drain()
         seconds = real_time() - started
-        if done == self.stepper.steps > 0 and not self.device.in_use():
+        if done == self.stepper.steps > 0 and not (self.device.in_use() or self.workload.is_client):
             raise channel.Refusal("raised", "the probe ran without using the %s device" % self.context.device)
         self.ending_threads.wait()
         collected = 0
@@ -99,11 +114,14 @@ class Worker(object):
             self.collect(thorough)
         drains = self.stepper.drains()
         self.has_sleeper = self.has_sleeper or has_sleeper()
+        counters = dict(self.gauges.read(), **self.device.read())
+        if "threads" in counters:
+            counters["threads"] -= self.workload.own_threads
         return "sample", {
             "steps": done,
             "seconds": seconds,
-            "collected": collected,
-            "counters": dict(self.gauges.read(), **self.device.read()),
+            "collected": 0 if self.workload.is_client else collected,
+            "counters": counters,
             "near_limit": self.gauges.nears_mapping_limit(),
             "sync_call": drains[0][0] if drains else "",
             "driver_scope": self.device.driver_scope(),

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from matrix.analysis.findings import title
-from matrix.analysis.history import gravest
+from matrix.analysis.history import gravest, rules_out
 from matrix.analysis.rates import loss, outcome, rate_differs
 from matrix.analysis.releases import VersionKey, releases_of, version_key
 from matrix.analysis.rows import Identity, Row, grouped, newest_rows
@@ -30,6 +30,10 @@ class Change:
             return f"{title(self.new)}: {now}; not measured before"
         where = "" if self.old.identity == self.new.identity else f" on {title(self.old)}"
         edited = "" if self.old.probe_hash == self.new.probe_hash else "; the probe was edited"
+        is_unproven = (
+            self.old.verdict is Verdict.LEAK and self.new.verdict.is_leak_free and not rules_out(self.new, self.old)
+        )
+        edited = edited or "; a leak that small would not have shown" * is_unproven
         return f"{title(self.new)}: {now}; was {outcome(self.old)}{where}{edited}"
 
 
@@ -48,8 +52,8 @@ class Comparison:
             if old and old.verdict.is_answer:
                 self.lost_answers.append(change)
         elif new.verdict is not Verdict.LEAK:
-            if leaked:
-                self.fixes.append(change)
+            if old and leaked:
+                (self.fixes if rules_out(new, old) else self.lost_answers).append(change)
         elif old is None or not leaked:
             self.new_leaks.append(change)
         elif rate_differs(old, new):

@@ -165,7 +165,10 @@ def _notes(history: History, span: LeakRange[Point], leaks: list[Row]) -> Iterat
     unknown = [release for older, newer in pairwise(points) for release in history.between(older, newer)]
     if span.first_fixed is None:
         unknown += history.known[span.last_bad.rank + 1 :]
-    if unknown:
+    weak = _without_witness(history, span)
+    for problem, same in grouped(weak, lambda point: _weakness(point, span)).items():
+        yield f"Not ruled out in {listing([point.release.version for point in same])}: {problem}."
+    if unknown := [release for release in unknown if all(release is not point.release for point in weak)]:
         yield f"No answer for {listing([release.version for release in unknown])}."
     leaking = _pythons(leaks)
     if history.spared:
@@ -176,9 +179,21 @@ def _notes(history: History, span: LeakRange[Point], leaks: list[Row]) -> Iterat
             yield f"Python changes at the fix, from {span.last_bad.row.python} to {listing(fixed_on)}."
     if disputed := [point.release.version for point in span.bad if _is_disputed(point)]:
         yield f"Machines or back ends disagree on {listing(disputed)}."
-    if len({point.row.probe_hash for point in points}) > 1:
+    if len({point.row.probe_hash for point in span.bad}) > 1:
         yield "The probe was edited between these runs."
     yield from _provenance(points)
+
+
+def _without_witness(history: History, span: LeakRange[Point]) -> list[Point]:
+    first = span.last_clean.rank if span.last_clean else -1
+    last = span.first_fixed.rank if span.first_fixed else len(history.known)
+    return [point for point in history.points if point.is_no_witness and first < point.rank < last]
+
+
+def _weakness(point: Point, span: LeakRange[Point]) -> str:
+    if all(point.row.probe_hash != bad.row.probe_hash for bad in span.bad):
+        return "the probe was edited between these runs"
+    return "a leak this small would not have shown there"
 
 
 def _provenance(points: Sequence[Point]) -> Iterator[str]:

@@ -9,6 +9,7 @@ from matrix.analysis.releases import MeasuredRelease
 from matrix.analysis.rows import Row, grouped
 from matrix.catalogue.model import Device
 from matrix.verdict.model import Verdict
+from matrix.verdict.witness import would_have_shown
 
 Setting = tuple[str, Device, str]  # package, device and variant
 GRAVITY = {verdict: rank for rank, verdict in enumerate(Verdict)}
@@ -23,6 +24,7 @@ class Point:
     rows: list[Row]
     row: Row  # the gravest
     verdict: Verdict
+    is_no_witness: bool = False  # it shows no leak, but cannot rule out the one beside it
 
 
 @dataclass(eq=False)
@@ -61,6 +63,25 @@ def histories_of(releases: Iterable[MeasuredRelease]) -> Iterator[History]:
         yield _history(points[setting, probe], known[setting])
 
 
+def rules_out(other: Row, leak: Row) -> bool:
+    """Only the same probe can, and only if its floor is under the leak's rate."""
+    count_rate = max(each or 0 for each in (leak.descriptors_per_step, leak.threads_per_step, leak.children_per_step))
+    is_fine = would_have_shown(leak.bytes_per_step, count_rate, other.floor_bytes_per_step, other.steps)
+    return is_fine and other.probe_hash == leak.probe_hash
+
+
+def _discount_weak_neighbours(points: list[Point]) -> None:
+    leak = None
+    for point in points:
+        if point.verdict is Verdict.LEAK and not point.row.on_purpose:
+            leak = point.row
+        elif leak and point.verdict.is_leak_free:
+            if any(rules_out(row, leak) for row in point.rows if row.verdict.is_leak_free):
+                leak = None
+            else:
+                point.verdict, point.is_no_witness = Verdict.INCONCLUSIVE, True
+
+
 def _history(points: list[Point], known: list[MeasuredRelease]) -> History:
     at_leaks = [row for point in points if point.verdict is Verdict.LEAK for row in point.rows]
     spared = {row.python for row in at_leaks if row.verdict.is_leak_free}
@@ -69,5 +90,7 @@ def _history(points: list[Point], known: list[MeasuredRelease]) -> History:
         # On a Python that never had the leak, a clean cell says nothing of a fix.
         if point.verdict.is_leak_free and all(row.python in spared for row in point.rows if row.verdict.is_answer):
             point.verdict = Verdict.INCONCLUSIVE
+    for direction in (points, points[::-1]):
+        _discount_weak_neighbours(direction)
     blamable = (point for point in points if not point.row.on_purpose)
     return History(points, known, spared, leak_ranges((point, point.verdict) for point in blamable))

@@ -112,9 +112,9 @@ class Link:
             advice = "If the probe needs another package, add it with --with."
         name, colon, message = reply.reason.partition(":")
         where = f"on line {reply.line}" if reply.line else f"in {doing}"
-        reason = f"The probe failed in {doing}: {reply.reason}"
+        reason = f"The {reply.noun} failed{f' in {doing}' * (reply.noun == 'probe')}: {reply.reason}"
         if reply.is_exception:
-            reason = f"The probe raised {name} {where}{colon}{message}"
+            reason = f"The {reply.noun} raised {name} {where}{colon}{message}"
         return ProbeFailed(Failure(kind=reply.kind, reason=reason, advice=advice, log=self._log() + reply.log))
 
     def _log(self) -> str:

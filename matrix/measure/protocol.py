@@ -40,6 +40,7 @@ class Ready(Event, tag="ready", kw_only=True):
     allocator: str = ""
     objects_in_heap: bool = False
     can_inspect: bool = False
+    loop_line: int | None = None
     is_client: bool = False  # the worker only drives its children, so its own memory does not count
     sync_call: str = ""
 
@@ -112,6 +113,7 @@ class Failed(Event, tag="failed", kw_only=True):
     kind: Literal["unavailable", "missing_api", "raised", "wrong_release"]
     reason: str
     log: str = ""
+    noun: str = "probe"
     is_exception: bool = False  # `reason` is then its type and message
     line: int | None = None  # in the probe's own file
 

@@ -38,6 +38,7 @@ class Recorder:
         ready, samples = self._process.setup(device, version, proof), self._samples
         samples.runtime, samples.allocator, samples.sync_call = ready.runtime, ready.allocator, ready.sync_call
         samples.objects_in_heap, samples.can_inspect = ready.objects_in_heap, ready.can_inspect
+        samples.loop_line = ready.loop_line
         return ready
 
     def carry_out(self, experiment: experiments.InProcess) -> None:
@@ -120,7 +121,10 @@ class Recorder:
     def _trim(self) -> None:
         self._process.allow(0)
         self._read_detail(force=True)
-        self.trace.trimmed = self._process.ask("trim", Trimmed, "the trim").bytes
+        if self._process.ready.is_client:
+            self.trace.trimmed = sum(self._process.inspect("trim"))
+        else:
+            self.trace.trimmed = self._process.ask("trim", Trimmed, "the trim").bytes
 
     def _scan(self, scan: experiments.ScanHeap) -> None:
         process = self._process

@@ -17,6 +17,7 @@ from matrix.results.model import Cell
 from matrix.running.cells import judged_again
 from matrix.running.display import Display
 from matrix.running.executor import Executor
+from matrix.samples import METHOD
 from matrix.verdict.model import Verdict
 from matrix.version import VERSION
 
@@ -96,11 +97,13 @@ class Runner:
     def stored(
         self, executor: Executor, planned: PlannedCell, progress: Progress, machines: Iterable[str] = ()
     ) -> Cell | None:
-        """Only answers are reused, and only those that today's rule still gives."""
+        """Only answers are reused, and only those of today's measurements that today's rule still gives."""
         if not self._reuse or not (key := executor.key(planned, progress)):
             return None
         for machine in (executor.machine_id, *machines):
             cell = store.find(self._folder, planned.probe.name, key, machine)
+            if cell and cell.samples.method != METHOD:
+                continue
             if cell and cell.tool != VERSION:
                 cell = judged_again(cell, cell.samples)
                 store.save(self._folder, cell)

@@ -1,7 +1,6 @@
 """Measures one cell: carries out the experiments that the rule asks for, until it gives a verdict."""
 
 import time
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from matrix import experiments
@@ -12,7 +11,7 @@ from matrix.measure.process import GRACE_SECONDS, MeasuredProcess
 from matrix.measure.proof import check_release
 from matrix.measure.protocol import Ready
 from matrix.measure.recorder import Recorder
-from matrix.samples import Counter, Samples
+from matrix.samples import METHOD, Samples
 from matrix.verdict import pacing, thresholds
 from matrix.verdict.model import Judgement
 from matrix.verdict.rule import what_next
@@ -40,7 +39,7 @@ class Trial:
     proof: Proof | None
     budget: float | None
     progress: Progress
-    wanted_floors: Mapping[Counter, float] = field(default_factory=dict)
+    wanted_floor: float | None = None
     ready: Ready = field(default_factory=Ready)
 
     def run(self) -> Samples:
@@ -48,7 +47,8 @@ class Trial:
             budget=self.budget or thresholds.DEFAULT_BUDGET,
             is_budget_fixed=self.budget is not None,
             memory_limit=self.launch.limits.memory,
-            wanted_floors=dict(self.wanted_floors),
+            wanted_floor=self.wanted_floor,
+            method=METHOD,
         )
         try:
             while isinstance(what_next(samples), experiments.Start):

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from matrix import units
 from matrix.samples import COUNTS, Counter, Failure, Holder, Samples, Trace
 from matrix.verdict import causes, horizons, thresholds
-from matrix.verdict.curves import Curves
+from matrix.verdict.curves import Curves, of_memory
 from matrix.verdict.gauges import MAPPINGS, PLACES
 from matrix.verdict.held import Holding, full_cache
 from matrix.verdict.lost import Loss
@@ -142,16 +142,15 @@ def _answer(
     steps: int,
     seconds: float,
 ) -> Judgement:
-    """The floor is that of the coarsest source of memory. Address space that is never touched is not memory."""
-    of_memory = {counter: floor for counter, floor in floors.items() if counter not in (*COUNTS, *MAPPINGS)}
+    """The floor is that of the coarsest source of memory."""
     return Judgement(
         verdict=verdict,
-        reason=f"{reason} {Wording(samples).floor(of_memory, steps, seconds)}".lstrip(),
+        reason=f"{reason} {Wording(samples).floor(of_memory(floors), steps, seconds)}".lstrip(),
         advice=advice,
         steps=steps,
         seconds=_rounded(seconds),
         bytes_per_step=0.0,
-        floor_bytes_per_step=_rounded(max(of_memory.values())),
+        floor_bytes_per_step=_rounded(max(of_memory(floors).values())),
         floors={counter: _rounded(floor) for counter, floor in floors.items()},
     )
 

@@ -1,9 +1,10 @@
 """What the counters of one process show: growth, no growth, or neither yet."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from matrix.samples import Counter, Samples, Trace
+from matrix.samples import COUNTS, Counter, Samples, Trace
 from matrix.verdict import horizons, thresholds
 from matrix.verdict.gauges import MAPPINGS, Gauge, gauges
 from matrix.verdict.model import Growth
@@ -77,11 +78,16 @@ class Curves:
         seconds = self.trace.seconds[-1]
         if seconds < horizons.seconds_for_flat(self.samples, self.trace) or not self.is_flat():
             return False
-        floors = self.floors()
-        if any(floors.get(counter, 0) > wanted for counter, wanted in self.samples.wanted_floors.items()):
+        if self.misses_wanted_floor():
             return False
         noise = (gauge.series.last(thresholds.FLAT_SHARE).floor(0) for gauge in self._memory_gauges())
         return self.samples.outside or seconds >= thresholds.NOISY_SECONDS or max(noise) <= thresholds.FINE_FLOOR
+
+    def misses_wanted_floor(self) -> float:
+        """By what factor the floor is too coarse for a neighbouring release's leak to show; 0 if it is not."""
+        wanted = self.samples.wanted_floor
+        floor = max(of_memory(self.floors()).values()) if wanted and self.has_flat_rows else 0
+        return floor / wanted if wanted and floor >= wanted else 0
 
     def is_settling(self) -> bool:
         """Not flat, but all that still rises is the slack of a full cache. It counts only when time has run out."""
@@ -96,7 +102,9 @@ class Curves:
         )
 
     def is_worth_more_time(self) -> bool:
-        """A cache has filled too lately for what follows it to be judged."""
+        """A cache has filled too lately for what follows it to be judged, or the wanted floor is within reach."""
+        if 0 < self.misses_wanted_floor() < thresholds.MOST_BUDGETS:
+            return True
         if self.is_settling():
             return self.has_levelled(thresholds.GROWTH_SHARE)
         return self.has_levelled(1 - thresholds.WARM_UP_SHARE)
@@ -110,6 +118,11 @@ class Curves:
 
     def _memory_gauges(self) -> list[Gauge]:
         return [each for each in self.gauges if each.in_bytes and each.counter not in MAPPINGS and not each.backstop]
+
+
+def of_memory(floors: Mapping[Counter, float]) -> dict[Counter, float]:
+    """Address space that is never touched is not memory."""
+    return {counter: floor for counter, floor in floors.items() if counter not in (*COUNTS, *MAPPINGS)}
 
 
 def are_alike(*rates: float) -> bool:

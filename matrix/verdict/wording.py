@@ -150,7 +150,11 @@ class Wording:
 
     def _look(self, steps: int | None = None, seconds: float | None = None) -> str:
         seconds = self.samples.traces[0].seconds[-1] if seconds is None else seconds
-        return self.length(steps) + ("" if self.samples.outside else f" in {units.duration(seconds)}")
+        line = self.samples.loop_line
+        step = (
+            "" if line is None else f" (passes of the loop on line {line})" if line else " (runs of the whole script)"
+        )
+        return self.length(steps) + ("" if self.samples.outside else f"{step} in {units.duration(seconds)}")
 
     def _driver_scope(self) -> str:
         scopes = {"process": "this process's", "device": "the whole device's"}

@@ -198,3 +198,23 @@ def test_a_jvm_release_that_never_ran_shows_no_python_and_its_reason_is_a_senten
     ).releases
     assert not release.pythons
     assert release.rows[0].reason_and_advice == "no jar. Add a mirror."
+
+
+def test_a_neighbour_whose_floor_is_above_the_rate_is_no_boundary():
+    coarse = {"floor_bytes_per_step": 116}
+    cells = [cell("1.0.0", **coarse), cell("1.1.0", "leak", 33), cell("1.2.0", **coarse), cell("1.3.0")]
+    assert sentences(cells) == [
+        "demo 1.1.0 loses 33 B per call; fixed after 1.1.0, by 1.3.0 at the latest. "
+        "Not ruled out in 1.0.0 and 1.2.0: a leak this small would not have shown there."
+    ]
+    assert status(cells, "1.1.0").move_to.release.version == "1.3.0"
+
+
+def test_a_clean_cell_of_an_edited_probe_is_no_fix():
+    edited = ProbeRecord(sha256="cd" * 32, file="calls.py", source="", operation="call")
+    cells = [cell("1.0.0", "leak"), cell("1.1.0", probe_file=edited)]
+    assert sentences(cells) == [
+        "demo 1.0.0 loses 38 B per call; no fix was measured. "
+        "Not ruled out in 1.1.0: the probe was edited between these runs."
+    ]
+    assert status(cells, "1.0.0").move_to is None

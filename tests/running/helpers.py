@@ -7,7 +7,7 @@ import time
 import psutil
 
 NOOP = "def step(state):\n    pass\n"
-LEAKY = "kept = []\ndef step(state):\n    kept.append(bytearray(2048))\n"
+LEAKY = "import ctypes\nmalloc = ctypes.CDLL(None).malloc\ndef step(state):\n    malloc(2048)\n"
 SMALL = "six==1.16.0"  # a pure wheel, so the environment is quick to build
 
 

@@ -11,35 +11,48 @@ CASES = Path(__file__).parents[2] / "benchmarks/cases"
 
 
 @pytest.mark.parametrize(
-    ("case", "verdict", "counter", "rate"),
+    ("case", "verdict", "evidence", "counter", "rate"),
     [
-        ("synthetic/noop", "clean", None, 0),
-        ("synthetic/lru_20000", "bounded", None, 0),
-        ("synthetic/cyclic_garbage", "deferred", None, None),
-        ("synthetic/rare_64b_per_100", "leak", "heap", 0.8),  # glibc gives an 80 B block for 64 B
-        ("synthetic/malloc_1m_untouched", "leak", "heap", 1 << 20),
-        ("synthetic/mmap_anon", "leak", "mapped", 16384),
-        ("synthetic/child_process", "leak", "child_memory", 16384),
-        ("synthetic/fd", "leak", "descriptors", 1),
-        ("synthetic/thread", "leak", "threads", 1),
-        ("further/shared_mapping", "leak", "shared", 8192),
-        ("further/child_per_step", "leak", "children", 1),
-        ("further/late_fast_leak", "leak", "heap", 1 << 20),
-        ("further/queue_without_bound", "backlog", None, None),
-        ("further/leak_under_backlog", "leak", "heap", 2048),
-        ("further/collector_off", "deferred", None, None),
-        ("further/ring_of_cycles", "deferred", None, None),
-        ("further/cache_of_cycles", "deferred", None, None),
-        ("further/pinned_holes", "retained", None, 0),
+        ("synthetic/noop", "clean", None, None, 0),
+        ("synthetic/lru_20000", "bounded", "held", None, 0),
+        ("synthetic/cyclic_garbage", "deferred", None, None, None),
+        ("synthetic/rare_64b_per_100", "leak", "lost", "heap", 0.8),  # glibc gives an 80 B block for 64 B
+        ("synthetic/malloc_1m_untouched", "leak", "lost", "heap", 1 << 20),
+        ("synthetic/late_after_1000", "leak", "lost", "heap", 4096),
+        ("synthetic/noisy_256b", "leak", "lost", "heap", 272),
+        ("synthetic/mmap_anon", "leak", "trend", "mapped", 16384),
+        ("synthetic/child_process", "leak", "held", "child_memory", 16384),
+        ("synthetic/fd", "leak", "trend", "descriptors", 1),
+        ("synthetic/thread", "leak", "held", "threads", 1),
+        ("further/shared_mapping", "leak", "trend", "shared", 8192),
+        ("further/child_per_step", "leak", "trend", "children", 1),
+        ("further/late_fast_leak", "leak", "held", "heap", 1 << 20),
+        ("further/queue_without_bound", "backlog", None, None, None),
+        ("further/leak_under_backlog", "leak", "held", "heap", 2048),
+        ("further/collector_off", "deferred", None, None, None),
+        ("further/ring_of_cycles", "deferred", None, None, None),
+        ("further/cache_of_cycles", "deferred", None, None, None),
+        ("further/pinned_holes", "retained", None, None, 0),
+        ("further/addresses_as_integers", "bounded", None, None, 0),
+        ("further/addresses_packed", "bounded", None, None, 0),
+        ("further/lost_during_warm_up", "bounded", None, None, 0),
+        ("further/lost_beside_cache", "leak", "lost", "heap", 80),
+        ("further/lost_in_a_thread", "leak", "lost", "heap", 112),
+        ("further/grandchild_heap", "leak", "lost", "child_memory", 208),
+        ("blind-spots/arena_fast", "leak", "trend", "private", 48),
+        ("blind-spots/memfd", "leak", "trend", "memory_files", 200),
+        ("blind-spots/child_descriptors", "leak", "trend", "descriptors", 1),
+        ("blind-spots/async_sync", "backlog", None, None, None),
     ],
 )
-def test_real_workloads_get_their_verdict(cli, case, verdict, counter, rate):
+def test_real_workloads_get_their_verdict(cli, case, verdict, evidence, counter, rate):
     done = cli("check", CASES / f"{case}.py", "--json")
     assert (done.json["verdict"], done.status) == (verdict, int(verdict == "leak")), done.json["reason"]
+    assert done.json["evidence"] == evidence, done.json["reason"]
     if counter:
         rates = {growth["counter"]: growth["per_step"] for growth in done.json["growing"]}
         assert rates[counter] == pytest.approx(rate, rel=0.1)
-        assert len(done.json["samples"]["traces"]) == 2
+        assert len(done.json["samples"]["traces"]) == (2 if evidence == "trend" else 1)
 
 
 @pytest.mark.parametrize(
@@ -47,7 +60,7 @@ def test_real_workloads_get_their_verdict(cli, case, verdict, counter, rate):
     [("libjemalloc.so.2", "jemalloc"), ("libtcmalloc_minimal.so.4", "tcmalloc"), ("libmimalloc.so.2", None)],
 )
 @pytest.mark.parametrize(("case", "verdict"), [("malloc_64b_touched", "leak"), ("lru_2000", "bounded")])
-def test_other_allocators_are_read_by_their_own_books_or_else_by_resident_size(
+def test_other_allocators_are_read_by_their_own_statistics_or_else_by_resident_size(
     cli, library_path, library, allocator, case, verdict
 ):
     cell = cli("check", CASES / f"synthetic/{case}.py", "--json", "--env", f"LD_PRELOAD={library_path(library)}").json
@@ -125,7 +138,7 @@ def test_a_failure_is_stored_without_secrets_or_home_paths(cli, write, tmp_path)
     )
     (text,) = (path.read_text() for path in tmp_path.glob("out/cells/*.json"))
     assert done.status == 125
-    assert "ValueError: ('<GIVEN>', '<API_TOKEN>', '~/x')" in text
+    assert "The probe raised ValueError on line 4: ('<GIVEN>', '<API_TOKEN>', '~/x')" in text
     assert not any(private in text for private in ("hunter2222", "abcdef12", str(tmp_path), os.path.expanduser("~/")))
 
 
@@ -139,7 +152,7 @@ def test_a_failure_is_stored_without_secrets_or_home_paths(cli, write, tmp_path)
         ["ok.py", "--with", "six"],
     ],
 )
-def test_a_wrong_call_exits_with_2_and_no_traceback(cli, write, arguments):
+def test_a_usage_error_exits_with_2_and_no_traceback(cli, write, arguments):
     write("ok.py", NOOP)
     done = cli("check", *arguments)
     assert (done.status, done.stdout) == (2, "")

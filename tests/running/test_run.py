@@ -43,8 +43,8 @@ def test_the_agent_runs_on_python_2_7_and_sees_its_small_objects(cli, write):
         ("2.7", "clean"),
         ("2.7", "error"),
     ]
-    assert "for small Python objects" in cells[1]["reason"]
-    assert "ValueError: caf" in cells[2]["reason"]
+    assert cells[1]["floor_bytes_per_step"] == cells[1]["floors"]["private"] > cells[1]["floors"]["heap"]
+    assert "ValueError on line 2: caf" in cells[2]["reason"]
 
 
 def test_a_result_is_reused_only_while_all_that_decides_it_is_unchanged(cli, write):

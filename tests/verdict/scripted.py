@@ -9,7 +9,7 @@ KIB, MIB = 1 << 10, 1 << 20
 BASE = 20 * MIB
 
 
-def run(step_seconds=1e-5, budget=None, outside=False, lost=None, wanted_floors=(), **counters):
+def run(step_seconds=1e-5, budget=None, outside=False, lost=None, wanted_floor=None, **counters):
     """Each counter is a function of the step. `lost` is what scans find; without it, nothing can be inspected."""
     samples = Samples(
         budget=budget or 120.0,
@@ -19,7 +19,7 @@ def run(step_seconds=1e-5, budget=None, outside=False, lost=None, wanted_floors=
         objects_in_heap=True,
         outside=outside,
         can_inspect=lost is not None,
-        wanted_floors=dict(wanted_floors),
+        wanted_floor=wanted_floor,
     )
     while not isinstance(asked := what_next(samples), Judgement):
         trace = samples.traces[-1] if samples.traces else None

@@ -192,7 +192,11 @@ def test_resident_memory_is_not_counted_beside_the_heap():
 def test_untouched_mappings_beside_a_heap_leak_count_as_far_as_they_are_resident():
     found = judge(run(1e-2, heap=line(5800), mapped=line(256 * KIB), private=line(4096), rss=line(5800 + 4096)))
     assert found.bytes_per_step == 5800 + 4096
-    assert {growth.counter: growth.per_step for growth in found.growing} == {"heap": 5800, "mapped": 256 * KIB, "private": 4096}
+    assert {growth.counter: growth.per_step for growth in found.growing} == {
+        "heap": 5800,
+        "mapped": 256 * KIB,
+        "private": 4096,
+    }
 
 
 def test_untouched_mappings_that_leak_with_only_their_handles_count_in_full():
@@ -356,3 +360,63 @@ def test_the_whole_devices_figure_counts_only_if_it_rests_with_the_probe(idle_dr
     found = on_gpu("device", idle_drift, driver=pages(line(4096)))
     assert found.verdict == verdict
     assert "whole device's" in found.reason
+
+
+@pytest.mark.parametrize("step_seconds", [1e-6, 1e-3, 0.05])
+def test_lost_memory_is_proved_within_2000_steps_and_5_seconds(step_seconds):
+    found = judge(run(step_seconds, lost=line(48), heap=line(48)))
+    assert (found.verdict, found.evidence, found.bytes_per_step) == ("leak", "lost", 48)
+    assert found.steps <= 2000
+    assert found.seconds <= 5
+
+
+@quick
+@given(steps=st.integers(1, 1300))
+def test_memory_that_is_lost_only_at_first_is_no_leak(steps):
+    assert judge(run(lost=cache(1024, steps), heap=cache(1024, steps))).verdict.is_leak_free
+
+
+def test_a_leak_smaller_than_the_drift_is_still_found_by_the_scans():
+    assert judge(run(1.0, lost=line(32), heap=total(line(32), noise(4000)))).evidence == "lost"
+
+
+def test_the_rate_of_lost_memory_leaves_out_a_cache_that_fills_beside_it():
+    found = judge(run(lost=line(64), heap=total(line(64), cache(4096, 20_000))))
+    assert (found.evidence, found.bytes_per_step) == ("lost", 64)
+
+
+def test_growth_with_no_evidence_is_outlasted_for_as_long_as_the_budget_allows():
+    assert judge(run(2e-3, lost=flat, heap=cache(500, 20_000))).verdict == "bounded"
+    found = judge(run(2e-3, lost=flat, heap=line(500)))
+    assert (found.verdict, found.evidence) == ("leak", "trend")
+    assert f"A cache of more than {found.steps:,} entries" in found.reason
+
+
+@pytest.mark.parametrize("step_seconds", [0.005, 0.007, 0.01])
+def test_a_table_that_fills_ever_more_slowly_is_no_leak(step_seconds):
+    table = lambda step: 16_384 * 90 * (1 - math.exp(-step / 16_384))  # noqa: E731
+    assert judge(run(step_seconds, lost=flat, heap=table)).verdict != "leak"
+
+
+def test_the_floor_is_that_of_the_coarsest_source():
+    found = judge(run(1e-3, heap=flat, private=noise(MIB), mapped=flat))
+    assert found.floor_bytes_per_step == found.floors["private"] > 10 * found.floors["heap"]
+
+
+def test_a_rate_that_varies_has_a_wide_interval():
+    found = judge(run(heap=lambda step: 1000 * step + (step / 100) ** 2))
+    assert found.interval[1] > 1.1 * found.interval[0]
+
+
+def test_a_run_goes_on_until_its_floor_is_under_a_neighbours_rate():
+    assert judge(run(0.01, heap=flat)).floor_bytes_per_step > 33
+    assert judge(run(0.01, wanted_floor=33, heap=flat)).floor_bytes_per_step < 33
+
+
+def test_resident_pages_of_a_mapped_file_are_neither_a_leak_nor_a_plateau():
+    assert judge(run(heap=flat, held=flat, private=flat, rss=line(8192))).verdict == "clean"
+
+
+def test_the_rate_in_a_bundled_allocator_is_what_it_uses():
+    found = judge(run(heap=flat, bundled=line(500), private=line(800), mapped=line(1500)))
+    assert found.bytes_per_step == 500

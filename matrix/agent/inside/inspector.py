@@ -28,6 +28,10 @@ class Inspector(object):
         self.collector.collect(steps, thorough)
         return {"counters": self.gauges.read(), "has_sleeper": has_sleeper()}
 
+    def trim(self):
+        # type: () -> int
+        return self.gauges.trim()
+
     def prepare_scan(self):
         # type: () -> bool
         """Garbage would pass for lost."""

@@ -98,7 +98,7 @@ def local_variables():
             module = str(frame.f_globals.get("__name__"))
             if not module.startswith(AGENT_PACKAGE) and frame.f_locals is not frame.f_globals:
                 for name, value in list(frame.f_locals.items()):
-                    yield "%s.%s().%s" % (module, frame.f_code.co_name, name), value
+                    yield ("%s.%s().%s" % (module, frame.f_code.co_name, name)).replace("__main__.", ""), value
             frame = frame.f_back  # type: ignore[assignment]
 
 

@@ -21,9 +21,23 @@ class Context(object):
 
 
 class Workload(object):
+    noun = "probe"
+    loop_line = None  # type: int | None  # of a script; 0 if all of it is the step
+    is_client = False  # this process only drives the ones that are measured
+    own_threads = 0
+
     def __init__(self, path):
         # type: (str) -> None
         self.path = path
+
+    def host(self, serve):
+        # type: (Callable[[], Any]) -> None
+        """Calls `serve`, which answers the host's requests until the run ends."""
+        serve()
+
+    def in_stepping_thread(self, action):
+        # type: (Callable[[], Any]) -> None
+        action()
 
     def setup(self, context):
         # type: (Context) -> None
@@ -51,3 +65,16 @@ class Workload(object):
     def teardown(self):
         # type: () -> None
         pass
+
+
+class Unreadable(Workload):
+    """Stands for a file that is no workload, so that `setup` can say why."""
+
+    def __init__(self, path, error):
+        # type: (str, BaseException) -> None
+        Workload.__init__(self, path)
+        self.error = error
+
+    def setup(self, context):
+        # type: (Context) -> None
+        raise self.error

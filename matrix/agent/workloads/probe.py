@@ -19,10 +19,15 @@ LOOP_TURNS = 3
 
 
 class Probe(Workload):
-    loop = None  # type: Any
+    def __init__(self, path, arguments):
+        # type: (str, list[str]) -> None
+        Workload.__init__(self, path)
+        self.arguments = arguments
+        self.loop = None  # type: Any
 
     def setup(self, context):
         # type: (Context) -> None
+        sys.argv = [self.path] + self.arguments
         self.module = load(self.path)
         self.state = self.awaited(self.module.setup(context)) if hasattr(self.module, "setup") else None
 
@@ -49,7 +54,7 @@ class Probe(Workload):
 
     def roots(self):
         # type: () -> list[tuple[str, Any]]
-        return [(self.module.__name__, vars(self.module)), ("state", self.state)]
+        return [(self.module.__name__, vars(self.module)), ("state", self.state), ("loop", self.loop)]
 
     def teardown(self):
         # type: () -> None
@@ -110,7 +115,6 @@ def load(path):
     # type: (str) -> Any
     folder, file_name = os.path.split(path)
     sys.path.insert(0, folder)
-    sys.argv = [path]
     # Under its own name where that is free, so that a spawned child can unpickle its functions.
     name = os.path.splitext(file_name)[0]
     name = "leakmatrix_probe" if name in sys.modules else name

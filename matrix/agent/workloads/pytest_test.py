@@ -1,0 +1,140 @@
+"""One pytest test. A step sets up its function-scoped fixtures, runs it, and tears them down."""
+
+import os
+import shutil
+import sys
+
+from ..channel import Refusal
+from .looping import LoopingWorkload, Stop
+
+MYPY = False
+if MYPY:
+    from typing import Any, Iterator
+
+MOST_LISTED = 5
+
+
+class PytestTest(LoopingWorkload):
+    noun = "test"
+
+    def __init__(self, path, name):
+        # type: (str, str) -> None
+        LoopingWorkload.__init__(self, path)
+        self.name = name
+        self.problem = None  # type: Refusal | None
+        self.module = None  # type: Any
+
+    def main(self):
+        # type: () -> None
+        pytest = __import__("pytest")
+        scratch = os.environ["LEAKMATRIX_SCRATCH"]
+        options = ["-q", "--basetemp", scratch + "/pytest", "-o", "cache_dir=" + scratch + "/pytest-cache"]
+        sys.argv = ["pytest", self.path + "::" + self.name]
+        sys.path.insert(0, os.getcwd())  # as `python -m pytest` does
+        status = pytest.main(sys.argv[1:] + options, plugins=[plugin(pytest, self)])
+        if self.is_stopping:
+            raise Stop
+        raise self.problem or Refusal("raised", "pytest found no test named %s (status %d)" % (self.name, status))
+
+    def repeat(self, session):
+        # type: (Any) -> None
+        if len(session.items) > 1:
+            names = ", ".join(item.nodeid.partition("::")[2] for item in session.items[:MOST_LISTED])
+            self.problem = Refusal(
+                "raised", "%s is %d tests; name one, such as %s" % (self.name, len(session.items), names)
+            )
+        if self.problem or not session.items:
+            return
+        item, records = session.items[0], None
+        self.module = getattr(item, "module", None)
+        try:
+            while not self.problem and self.next_pass():
+                # With its parent as the next item, only function-scoped fixtures are torn down.
+                item.ihook.pytest_runtest_protocol(item=item, nextitem=item.parent)
+                records = records or Records(item)
+                records.forget()
+        except Stop:
+            pass
+
+    def note(self, report):
+        # type: (Any) -> None
+        if self.problem or report.passed or (report.skipped and hasattr(report, "wasxfail") and report.when == "call"):
+            return
+        if report.skipped:
+            reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else getattr(report, "wasxfail", "")
+            self.problem = Refusal("unavailable", "the test is skipped here: %s" % reason)
+            return
+        lines = [line[1:].strip() for line in report.longreprtext.splitlines() if line.startswith("E ")]
+        message = (lines or report.longreprtext.strip().splitlines() or [""])[0]
+        is_missing = message.startswith(("ImportError", "ModuleNotFoundError", "AttributeError"))
+        self.problem = Refusal("missing_api" if is_missing else "raised", message, report.longreprtext)
+
+    def roots(self):
+        # type: () -> list[tuple[str, Any]]
+        return [(self.module.__name__, vars(self.module))] if self.module else []
+
+    def teardown(self):
+        # type: () -> None
+        self.is_stopping = True
+        self.run(0)
+
+
+class Records(object):
+    """What pytest keeps of each run. It is cut back to what there was after the first."""
+
+    def __init__(self, item):
+        # type: (Any) -> None
+        config = item.config
+        fixtures = [each for same in item.session._fixturemanager._arg2fixturedefs.values() for each in same]
+        lists = [item._report_sections, item.user_properties, item.own_markers]
+        # A wider fixture remembers each narrower one that used it.
+        lists += [fixture._finalizers for fixture in fixtures]
+        self.lengths = [(each, len(each)) for each in lists]
+        self.reporter = config.pluginmanager.getplugin("terminalreporter")
+        self.folder = str(config.option.basetemp)
+        self.first_files = set(self.files())
+
+    def files(self):
+        # type: () -> list[str]
+        return os.listdir(self.folder) if os.path.isdir(self.folder) else []
+
+    def forget(self):
+        # type: () -> None
+        for kept, length in self.lengths:
+            del kept[length:]
+        if self.reporter:
+            self.reporter.stats.clear()
+        for name in set(self.files()) - self.first_files:
+            shutil.rmtree(os.path.join(self.folder, name), ignore_errors=True)
+
+
+def plugin(pytest, test):
+    # type: (Any, PytestTest) -> Any
+    def cmdline_main(config):
+        # type: (Any) -> Iterator[None]
+        """The project's own options may ask for other processes, or for this very measurement."""
+        vars(config.option).update(numprocesses=0, dist="no", leakmatrix=False)
+        yield
+
+    def runtestloop(session):
+        # type: (Any) -> bool
+        test.repeat(session)
+        return True
+
+    def runtest_protocol(item, nextitem):
+        # type: (Any, Any) -> bool
+        for report in sys.modules["_pytest.runner"].runtestprotocol(item, log=False, nextitem=nextitem):
+            test.note(report)
+        return True
+
+    def collectreport(report):
+        # type: (Any) -> None
+        test.note(report)
+
+    hooks = {
+        "pytest_cmdline_main": pytest.hookimpl(hookwrapper=True)(cmdline_main),
+        "pytest_runtestloop": pytest.hookimpl(tryfirst=True)(runtestloop),
+        "pytest_runtest_protocol": pytest.hookimpl(tryfirst=True)(runtest_protocol),
+        "pytest_collectreport": collectreport,
+    }
+    return type("Repeater", (object,), {name: staticmethod(hook) for name, hook in hooks.items()})()
