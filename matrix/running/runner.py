@@ -17,6 +17,7 @@ from matrix.results.model import Cell
 from matrix.running.cells import judged_again
 from matrix.running.display import Display
 from matrix.running.executor import Executor
+from matrix.samples import METHOD
 from matrix.verdict.model import Verdict
 from matrix.version import VERSION
 
@@ -96,11 +97,13 @@ class Runner:
     def stored(
         self, executor: Executor, planned: PlannedCell, progress: Progress, machines: Iterable[str] = ()
     ) -> Cell | None:
-        """Only answers are reused, and only those that today's rule still gives."""
+        """Only answers are reused, and only those of today's measurements that today's rule still gives."""
         if not self._reuse or not (key := executor.key(planned, progress)):
             return None
         for machine in (executor.machine_id, *machines):
             cell = store.find(self._folder, planned.probe.name, key, machine)
+            if cell and cell.samples.method != METHOD:
+                continue
             if cell and cell.tool != VERSION:
                 cell = judged_again(cell, cell.samples)
                 store.save(self._folder, cell)
@@ -130,10 +133,7 @@ class Runner:
         failure = cell.samples.failure
         if cell.verdict is not Verdict.ERROR or not failure or failure.kind != "missing_api" or cell.steps:
             return cell
-        reason = f"This release lacks something that the probe uses. {failure.reason}"
-        cell = judged_again(
-            cell, replace(cell.samples, failure=replace(failure, kind="unavailable", reason=reason, advice=""))
-        )
+        cell = judged_again(cell, replace(cell.samples, works_elsewhere=True))
         store.save(self._folder, cell)
         return cell
 

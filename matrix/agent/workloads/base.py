@@ -1,0 +1,80 @@
+"""What the worker needs of any kind of work."""
+
+from ..channel import Refusal
+
+MYPY = False
+if MYPY:
+    from typing import Any, Callable, NoReturn
+
+
+class Context(object):
+    """What a probe's `setup` is given."""
+
+    def __init__(self, device, version):
+        # type: (str, str) -> None
+        self.device = str(device)
+        self.version = str(version)
+
+    def unavailable(self, reason):
+        # type: (str) -> NoReturn
+        raise Refusal("unavailable", reason)
+
+
+class Workload(object):
+    noun = "probe"
+    loop_line = None  # type: int | None  # of a script; 0 if all of it is the step
+    is_client = False  # this process only drives the ones that are measured
+    own_threads = 0
+
+    def __init__(self, path):
+        # type: (str) -> None
+        self.path = path
+
+    def host(self, serve):
+        # type: (Callable[[], Any]) -> None
+        """Calls `serve`, which answers the host's requests until the run ends."""
+        serve()
+
+    def in_stepping_thread(self, action):
+        # type: (Callable[[], Any]) -> None
+        action()
+
+    def setup(self, context):
+        # type: (Context) -> None
+        raise NotImplementedError
+
+    def run(self, count):
+        # type: (int) -> None
+        """Takes this many steps."""
+        raise NotImplementedError
+
+    def drains(self):
+        # type: () -> list[tuple[str, Callable[[], Any]]]
+        """The workload's own calls that wait for queued work, each with its name."""
+        return []
+
+    def settle(self):
+        # type: () -> None
+        """Before a sample, lets go of what only the running of the steps holds."""
+
+    def roots(self):
+        # type: () -> list[tuple[str, Any]]
+        """Where the path to a holder should start, if it can."""
+        return []
+
+    def teardown(self):
+        # type: () -> None
+        pass
+
+
+class Unreadable(Workload):
+    """Stands for a file that is no workload, so that `setup` can say why."""
+
+    def __init__(self, path, error):
+        # type: (str, BaseException) -> None
+        Workload.__init__(self, path)
+        self.error = error
+
+    def setup(self, context):
+        # type: (Context) -> None
+        raise self.error
