@@ -12,8 +12,6 @@ from matrix.catalogue.python_names import is_free_threaded, python_version
 from matrix.plan.choose_python import runs_on
 from matrix.plan.cpython import cpython_releases
 from matrix.plan.pypi import pypi_releases
-from matrix.results.model import Cell
-from matrix.verdict.model import Verdict
 
 
 @dataclass(frozen=True)
@@ -24,10 +22,6 @@ class Narrowed:
     before: Versions  # the package's group at the last release without the leak
     after: Versions
     is_withdrawn: bool = False  # the last release without the leak is yanked
-
-
-def leaks(cell: Cell) -> bool | None:
-    return cell.verdict is Verdict.LEAK if cell.verdict.is_answer else None
 
 
 def narrow(group: Names, old: Versions, new: Versions, leaking: Versions, mixes: Mixes) -> list[Narrowed]:
@@ -57,7 +51,7 @@ def _narrow(name: str, group: Names, old: Versions, new: Versions, leaking: Vers
         cell = mixes.cell(versions, f"{name} {version}", ranges)
         installed = cell.environment.packages | {PYTHON: versions[PYTHON]}
         seen[place] = {each: installed[each] for each in group if each in installed}
-        return leaks(cell)
+        return mixes.leaks(cell)
 
     low, high = first_leaking(len(between) + 1, leaks_at)
     hidden = tuple(version for version, _, _ in between[low : high - 1])

@@ -1,5 +1,6 @@
 """Runs a search between two files: both ends, the changes between them, the first bad release, and the fix."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +9,8 @@ from msgspec.structs import replace
 from matrix.bisect.blame import PYTHON
 from matrix.bisect.upgrade.changes import Changes, Names, Side, Versions, changes_between
 from matrix.bisect.upgrade.ends import plan_ends
-from matrix.bisect.upgrade.first_bad import Narrowed, leaks, narrow
-from matrix.bisect.upgrade.mixes import Mixes
+from matrix.bisect.upgrade.first_bad import Narrowed, narrow
+from matrix.bisect.upgrade.mixes import Mixes, leaks
 from matrix.bisect.upgrade.outcome import CulpritPin, LeakCause, UpgradeOutcome
 from matrix.bisect.upgrade.search import Cause, Search
 from matrix.catalogue.spelling import fold
@@ -24,6 +25,7 @@ from matrix.running.display import say
 from matrix.running.executor import LocalExecutor
 from matrix.running.runner import Runner
 from matrix.text import listing, plural
+from matrix.verdict.model import Verdict
 
 MOST_NAMES = 6
 
@@ -35,23 +37,24 @@ class Investigation:
         self._executor, self._runner = executor, runner
         (self._old_base, self.old), (self._new_base, self.new) = plan_ends(request, good, bad)
         self._extra_indexes = self._old_base.file.needs_extra_indexes or self._new_base.file.needs_extra_indexes
-        self._mixes = Mixes(request, self.new.probe, self._extra_indexes, out / "pins", executor, runner)
+        self._new_mixes = partial(Mixes, request, self.new.probe, self._extra_indexes, out / "pins", executor, runner)
         self._good, self._bad = good, bad
 
     def run(self) -> UpgradeOutcome:
         """Its first cell is the new file's, and its second the old file's."""
         new_cell = self._runner.cell(self._executor, self.new)
-        if leaks(new_cell) is False:
+        if new_cell.verdict.is_leak_free:
             new_cell = self._runner.confirmed(self._executor, self.new, new_cell)
-        if not leaks(new_cell):
-            return _outcome([new_cell], status="no answer" if leaks(new_cell) is None else "bad does not leak")
+        if new_cell.verdict is not Verdict.LEAK:
+            return _outcome([new_cell], status="bad does not leak" if new_cell.verdict.is_answer else "no answer")
         old_cell = self._runner.cell(self._executor, self.old)
-        if leaks(old_cell) is not False:
-            return _outcome([new_cell, old_cell], status="good leaks" if leaks(old_cell) else "no answer")
+        if (old_leaks := leaks(old_cell, new_cell)) is not False:
+            return _outcome([new_cell, old_cell], status="good leaks" if old_leaks else "no answer")
         old, new = _side(self._old_base, self.old, old_cell), _side(self._new_base, self.new, new_cell)
         changes = changes_between(old, new, self._runs_on)
         if not changes.names:
             return _outcome([new_cell, old_cell], status="no fix")
+        self._mixes = self._new_mixes(new_cell)
         self._mixes.add(new.versions, self.new, new_cell)
         self._mixes.add(old.versions, self.old, old_cell)
         say(f"{plural(len(changes.names), 'change')} between the two files.")
@@ -70,8 +73,8 @@ class Investigation:
 
         causes, undone = Search(
             changes,
-            leaks=lambda names: leaks(self._mixes.cell(*mix(names))),
-            is_leak_free=lambda names: self._mixes.confirmed(*mix(names)).verdict.is_leak_free,
+            leaks=lambda names: self._mixes.leaks(self._mixes.cell(*mix(names))),
+            is_leak_free=lambda names: self._mixes.is_fix(*mix(names)),
             suspicion=suspicion,
         ).run()
         narrowed: dict[Names, list[Narrowed]] = {}
@@ -110,7 +113,7 @@ class Investigation:
         )
         for rest in (new, undone):
             versions = {name: version for name, version in rest.items() if name not in moved} | last_good
-            if self._mixes.confirmed(versions, label).verdict.is_leak_free:
+            if self._mixes.is_fix(versions, label):
                 return versions
         return undone
 

@@ -18,8 +18,15 @@ from matrix.running.display import say
 from matrix.running.executor import LocalExecutor
 from matrix.running.runner import Runner
 from matrix.text import digest
+from matrix.verdict.model import Verdict
+from matrix.verdict.witness import is_too_coarse
 
 Key = tuple[tuple[str, str], ...]
+
+
+def leaks(cell: Cell, known_leak: Cell) -> bool | None:
+    """None for no answer, and for a measurement too coarse to have shown the known leak."""
+    return cell.verdict is Verdict.LEAK if cell.verdict.is_answer and not is_too_coarse(cell, known_leak) else None
 
 
 @dataclass
@@ -30,11 +37,15 @@ class Mixes:
     folder: Path  # each mix is written here as a requirements file, which its cell's command names
     executor: LocalExecutor
     runner: Runner
+    leak: Cell  # the new file's
     _measured: dict[Key, tuple[PlannedCell, Cell]] = field(default_factory=dict)
 
     @property
     def cells(self) -> list[Cell]:
         return [cell for _, cell in self._measured.values()]
+
+    def leaks(self, cell: Cell) -> bool | None:
+        return leaks(cell, self.leak)
 
     def add(self, versions: Versions, planned: PlannedCell, cell: Cell) -> None:
         self._measured[_key(versions, {})] = planned, cell
@@ -48,13 +59,13 @@ class Mixes:
             self._measured[key] = planned, self.runner.cell(self.executor, planned)
         return self._measured[key][1]
 
-    def confirmed(self, versions: Versions, label: str) -> Cell:
+    def is_fix(self, versions: Versions, label: str) -> bool:
         """A fix is measured in a second process before it is recommended."""
         key = _key(versions, {})
-        if self.cell(versions, label).verdict.is_leak_free:
+        if self.leaks(self.cell(versions, label)) is False:
             planned, cell = self._measured[key]
             self._measured[key] = planned, self.runner.confirmed(self.executor, planned, cell)
-        return self._measured[key][1]
+        return self.leaks(self._measured[key][1]) is False
 
     def _plan(self, versions: Versions, ranges: Mapping[str, str]) -> PlannedCell:
         pins = [Pin(name=name, version=versions[name]) for name in sorted(versions.keys() - ranges.keys() - {PYTHON})]

@@ -18,6 +18,9 @@ _JOINTLY = {
 
 def describe(outcome: UpgradeOutcome, good: str, bad: str) -> list[str]:
     new, last = outcome.cells[0], outcome.cells[-1]
+    if outcome.status == "no answer" and last.verdict.is_answer:
+        problem = f"{bad} leaks {_rate(new)}, but a leak that small would not have shown in {good}."
+        return [problem, "Run it again with a larger --budget."]
     if outcome.status == "no answer":
         name = bad if last is new else good
         return [f"{name} gave no answer ({last.verdict}), so there is nothing to search.", _reason(last)]
