@@ -11,7 +11,7 @@ from benchmarks.local_index import local_index
 from matrix.bisect.upgrade.changes import Changes, Names
 from matrix.bisect.upgrade.search import Search
 
-FOLDER = CASES / "upgrade"
+FOLDER = CASES / "workloads/upgrade"
 LOCAL = ("--backend", "local")
 # target and probe; each leaks
 REPAIRED = (("faiss-cpu==1.7.4", "faiss_selector"), ("gevent==22.10.1", "gevent_patched_spawn"))
@@ -75,7 +75,7 @@ def example() -> dict[str, float]:
 
 
 def cpython() -> dict[str, float]:
-    found, seconds = _fresh("bisect", "python>=3.12,<3.13", "--probe", FOLDER / "cpython_unique_paths.py")
+    found, seconds = _fresh("bisect", "python>=3.12,<3.13", "--probe", CASES / "public/cpython_unique_paths.py")
     note(found["ranges"], found["requirements"])
     return {
         "cpython_right": [each["first_fixed"] for each in found["ranges"]] == ["3.12.7"],
@@ -87,7 +87,7 @@ def cpython() -> dict[str, float]:
 def repairs() -> dict[str, float]:
     figures: dict[str, float] = {}
     for target, probe in REPAIRED:
-        (cell,) = _fresh("run", target, "--python", "3.11", "--probe", FOLDER / f"{probe}.py")[0]["cells"]
+        (cell,) = _fresh("run", target, "--python", "3.11", "--probe", CASES / f"public/{probe}.py")[0]["cells"]
         note(target, cell["verdict"], cell["adjustments"])
         figures[f"{probe}_right"] = cell["verdict"] == "leak"
     return figures

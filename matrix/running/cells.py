@@ -12,6 +12,7 @@ from matrix.catalogue.model import BUILD_NAMES, Recipe, Release
 from matrix.catalogue.python_names import is_free_threaded, series
 from matrix.environment.model import Origin
 from matrix.environment.solving.lock import find_lock
+from matrix.measure.protocol import Ready
 from matrix.plan.model import PlannedCell
 from matrix.results.builds import installed_build
 from matrix.results.machine import this_machine
@@ -33,8 +34,10 @@ def cell_key(planned: PlannedCell, origin: Origin) -> str:
     return _digest((subject, planned.probe.name, planned.probe.sha256, settings), 16)
 
 
-def make_cell(planned: PlannedCell, origin: Origin, samples: Samples, python: str = "", key: str = "") -> Cell:
-    probe = planned.probe
+def make_cell(
+    planned: PlannedCell, origin: Origin, samples: Samples, ready: Ready | None = None, key: str = ""
+) -> Cell:
+    probe, ready = planned.probe, ready or Ready()
 
     def shareable(text: str) -> str:
         return redact(text, probe.path.parent, planned.variables)
@@ -50,8 +53,8 @@ def make_cell(planned: PlannedCell, origin: Origin, samples: Samples, python: st
         **asdict(judge(samples)),
         **asdict(planned.release),
         key=key or cell_key(planned, origin),
-        python=series(recipe.python) if recipe else python,
-        python_version=_python_version(recipe, origin) if recipe else "",
+        python=series(recipe.python) if recipe else ready.python,
+        python_version=_python_version(recipe, origin) if recipe else ready.python_version,
         build=_build(recipe, planned.release, origin) if recipe and origin.lock else "",
         adjustments=(*(recipe.adjustments if recipe else ()), *(lock.adjustments if lock else ())),
         probe=probe.name,

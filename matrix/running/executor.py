@@ -103,7 +103,7 @@ class LocalExecutor:
         if samples.failure and missing and missing.importer:
             samples.failure = _as_our_fault(samples.failure, missing)
         key = cell_key(planned, origin) if planned.source.is_reusable else ""
-        return make_cell(_as_found(planned, trial), origin, samples, trial.ready.python, key), missing
+        return make_cell(_as_found(planned, trial), origin, samples, trial.ready, key), missing
 
     def launch(self, planned: PlannedCell) -> Launch:
         variables = EXACT_BOOKS | dict(planned.variables)
