@@ -58,7 +58,9 @@ def solve(recipe: Recipe, prefix: Path) -> Solution:
 
 def _without_dates(recipe: Recipe) -> tuple[Recipe, str] | None:
     """uv takes a file with no upload time for one that is too new."""
-    if not recipe.as_of or any(each.date for each in pypi_releases(min(exactly_pinned(recipe), default="setuptools"))):
+    name = min(exactly_pinned(recipe), default="setuptools")
+    releases = pypi_releases(name, recipe.extra_indexes) if recipe.as_of else []
+    if not releases or any(each.date for each in releases):
         return None
     sentence = f"The index gives no upload times, so the dependencies are today's and not those of {recipe.as_of}."
     # A late one no longer has pkg_resources.
