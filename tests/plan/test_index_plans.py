@@ -64,7 +64,7 @@ def test_pythons_are_an_axis_and_a_missing_build_is_a_cell(cells, index):
     index.add("demo", "3", f"cp38-abi3-manylinux_2_17_{ARCHITECTURE}")
     found = cells("demo", pythons=("3.10", "3.9"))
     assert pythons(found) == ["3.9", None, None, None, "3.9", "3.10"]
-    assert found[1].source == NoBuild("demo 1 has no build for Python 3.10", "It has for 3.9.")
+    assert found[1].source == NoBuild("demo 1 has no build for Python 3.10", "It has builds for 3.9.")
     assert "no build for Linux" in found[2].source.reason
 
 
@@ -76,7 +76,7 @@ def test_a_wheel_file_stands_beside_the_releases(cells, index, tmp_path):
     assert (versions(found), pythons(found)) == (["1.0", "1.1.dev0"], ["3.9", "3.9"])
     assert (found[1].source.wheel_files, found[1].source.pypi) == ((str(wheel),), ())
     wheel.write_text("cut short")
-    with pytest.raises(UsageError, match="not a whole wheel"):
+    with pytest.raises(UsageError, match="wheel is truncated"):
         cells(str(wheel))
 
 
