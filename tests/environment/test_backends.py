@@ -44,7 +44,9 @@ def test_a_probe_sees_the_recipe_s_variables_and_none_of_the_user_s(backend, six
     with backend.prepare(recipe, print) as environment:
         variables, prefix = evaluate(environment, "[dict(os.environ), sys.prefix]", variables={"OF_USER": "$(x)"})
 
-    assert not {"SECRET_TOKEN", "PYTHONPATH"} & variables.keys()
+    assert "SECRET_TOKEN" not in variables
+    (hook,) = variables["PYTHONPATH"].split(":")  # the agent's own, for the workload's child processes
+    assert hook.endswith("/child_hook")
     assert (variables["OF_RECIPE"], variables["OF_USER"]) == ("a b", "$(x)")
     assert variables["LD_LIBRARY_PATH"] == f"{prefix}/lib"
     assert variables["PATH"].startswith(f"{prefix}/bin:")
