@@ -1,8 +1,7 @@
-"""Cases of other sizes and periods, and of the verdicts that the synthetic ones lack."""
+"""Cases of other sizes and periods, of the other verdicts, and cases written to fool the scan and the census."""
 
-from benchmarks.harness import is_right, judge_cases
+from benchmarks.harness import judge_cases, tally
 
 
 def measure() -> dict[str, float]:
-    judged = judge_cases("further")
-    return {"cases": len(judged), "right": sum(is_right(case.truth, cell["verdict"]) for case, cell, _ in judged)}
+    return tally((case.truth, cell["verdict"]) for case, cell, _ in judge_cases("further"))

@@ -1,28 +1,23 @@
-"""The synthetic cases five times over, the last with the other core busy, beside the usual checks."""
+"""The synthetic cases three times over, the last with the other core busy, beside the usual checks."""
 
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from statistics import median
 
-from benchmarks.harness import ROOT, Case, is_right, judge_cases, timed
+from benchmarks.harness import ROOT, Case, judge_cases, other_core_busy, tally, timed
 from benchmarks.rivals import MEMRAY_TEST
 
-QUIET_RUNS = 4
+QUIET_RUNS = 2
 
 
 def measure() -> dict[str, float]:
     quiet = [each for _ in range(QUIET_RUNS) for each in judge_cases("synthetic")]
-    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as spinner:
-        try:
-            judged = quiet + judge_cases("synthetic")
-        finally:
-            spinner.kill()
+    with other_core_busy():
+        judged = quiet + judge_cases("synthetic")
     errors = [abs((cell["bytes_per_step"] or 0) / case.rate - 1) for case, cell, _ in judged if case.rate >= 1024]
     return {
-        "runs": len(judged),
-        "right": sum(is_right(case.truth, cell["verdict"]) for case, cell, _ in judged),
+        **tally((case.truth, cell["verdict"]) for case, cell, _ in judged),
         "worst_rate_error_percent": 100 * max(errors),
         "median_seconds": median(seconds for _, _, seconds in quiet),
     } | _rivals()

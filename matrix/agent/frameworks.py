@@ -1,6 +1,5 @@
 """What the agent knows of frameworks. It only looks at those that the probe has imported."""
 
-import re
 import sys
 
 MYPY = False
@@ -19,15 +18,6 @@ def drains():
     if cuda:
         found.append(("torch.cuda.synchronize()", cuda.synchronize))
     return found
-
-
-def imported():
-    # type: () -> tuple[str, str]
-    """The name and version that a result goes under when the user named no target."""
-    for name in ("torch", "mxnet", "openvino"):
-        if hasattr(sys.modules.get(name), "__version__"):
-            return name, re.split("[-+]", sys.modules[name].__version__)[0]
-    return "python", "%d.%d.%d" % sys.version_info[:3]
 
 
 def device_allocator():

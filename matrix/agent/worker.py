@@ -4,7 +4,7 @@ import os
 import sys
 import time
 
-from . import channel, devices, frameworks, reporter
+from . import channel, devices, reporter
 from .ending_threads import EndingThreads
 from .inside.clock import real_time
 from .inside.inspector import Inspector, has_sleeper
@@ -90,7 +90,6 @@ class Worker(object):
             "python": "%d.%d" % sys.version_info[:2],
             "python_version": "%d.%d.%d" % sys.version_info[:3] + "t" * ("t" in getattr(sys, "abiflags", "")),
             "version": found,
-            "imported": frameworks.imported(),
             "allocator": self.gauges.allocator.name,
             "objects_in_heap": getattr(sys, "getallocatedblocks", lambda: 1)() == 0,
             "can_inspect": True,
@@ -158,15 +157,11 @@ class Worker(object):
             self.collect(thorough=True)
         return "answers", {"answers": [channel.method_for(self.inspector, request)(**request)]}
 
-    def profile(self, action, **arguments):
-        # type: (str, **int) -> tuple[str, dict[str, Any]]
-        """For `matrix.explain`. What an action finds goes to the output folder."""
-        from .profiling import heaptrack, mappings, objects
+    def trace(self):
+        # type: () -> tuple[str, dict[str, Any]]
+        from .profiling import line_tracer
 
-        if action in ("objects", "mappings"):
-            (objects if action == "objects" else mappings).record(self.stepper, **arguments)
-        else:
-            getattr(heaptrack, action)()
+        self.workload.in_stepping_thread(line_tracer.start)
         return "finished", {}
 
     def finish(self):

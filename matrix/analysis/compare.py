@@ -65,7 +65,7 @@ class Comparison:
 def compare(old_cells: Iterable[Cell], new_cells: Iterable[Cell]) -> Comparison:
     """A cell is held against itself in the old results or, if it is not there, against the release before it."""
     old, new = dict(_by_identity(old_cells)), dict(_by_identity(new_cells))
-    histories = grouped((row for row in old.values() if row.verdict.is_answer), _question)
+    histories = grouped((row for row in old.values() if row.verdict.is_answer and not row.is_watch), _question)
     comparison = Comparison()
     accounted_for = set(new)
     for identity, row in new.items():

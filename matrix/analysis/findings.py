@@ -100,7 +100,9 @@ def disagreement(rows: Sequence[Row]) -> str:
 
 
 def setting(row: Row) -> str:
-    return ("" if row.device == "cpu" else f" on {row.device}") + (f" ({row.variant})" if row.variant else "")
+    return ("" if row.device == "cpu" else f" on {row.device}") + (
+        f" ({row.variant})" if row.variant not in ("", row.package) else ""
+    )
 
 
 def title(row: Row) -> str:
@@ -197,6 +199,8 @@ def _weakness(point: Point, span: LeakRange[Point]) -> str:
 
 
 def _provenance(points: Sequence[Point]) -> Iterator[str]:
+    if (builds := sorted({point.row.build for point in points} - {""})) not in ([], ["PyPI"]):
+        yield f"Build measured: {listing(builds)}."
     if yanked := [point.release.version for point in points if point.release.yanked]:
         yield f"Yanked: {listing(yanked)}."
     if community := [point.release.version for point in points if point.release.community]:

@@ -11,7 +11,7 @@ from matrix.catalogue.model import Device
 from matrix.verdict.model import Verdict
 from matrix.verdict.witness import would_have_shown
 
-Setting = tuple[str, Device, str]  # package, device and variant
+Setting = tuple[str, Device, str, str]  # package, device, variant, and the time of a watch
 GRAVITY = {verdict: rank for rank, verdict in enumerate(Verdict)}
 
 
@@ -53,7 +53,7 @@ def histories_of(releases: Iterable[MeasuredRelease]) -> Iterator[History]:
     known: dict[Setting, list[MeasuredRelease]] = {}
     points: dict[tuple[Setting, str], list[Point]] = {}
     for release in releases:
-        for setting, rows in grouped(release.rows, lambda row: (row.package, row.device, row.variant)).items():
+        for setting, rows in grouped(release.rows, _setting).items():
             known.setdefault(setting, []).append(release)
             for probe, same in grouped(rows, lambda row: row.probe).items():
                 row = gravest(same)
@@ -61,6 +61,11 @@ def histories_of(releases: Iterable[MeasuredRelease]) -> Iterator[History]:
                 points.setdefault((setting, probe), []).append(point)
     for setting, probe in sorted(points):
         yield _history(points[setting, probe], known[setting])
+
+
+def _setting(row: Row) -> Setting:
+    """Two watches are not two releases, so each stands alone."""
+    return row.package, row.device, row.variant, row.version if row.is_watch else ""
 
 
 def rules_out(other: Row, leak: Row) -> bool:

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from msgspec import Struct, structs
 
+from matrix.agent.languages import JVM_SUFFIXES
 from matrix.catalogue.model import Device
 from matrix.results.builds import build_of_cell
 from matrix.results.model import Cell
@@ -15,8 +16,6 @@ from matrix.text import digest, file_name, one_line, sane, slug, web_link
 from matrix.verdict.model import Place, Verdict
 
 SENTENCE_LIMIT = 1000
-# A cell that never ran has no runtime of its own, so its probe tells.
-JVM_SUFFIXES = (".scala", ".clj", ".java")
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 
@@ -73,6 +72,7 @@ class Row(Record, frozen=True, gc=False):
     on_purpose: bool  # the probe itself leaks
     is_python: bool  # for the JVM, Python only starts the probe
     build: str  # whose build of the release, such as "conda-forge"; empty if not known
+    is_watch: bool
     position: int  # of its cell, among those that were read
 
     @property
@@ -168,7 +168,9 @@ def _row(cell: Cell, position: int) -> Row:
         probe_hash=_name(cell.probe_file.sha256),
         summary=_name(cell.probe_file.summary),
         on_purpose=cell.probe_file.on_purpose,
+        # A cell that never ran has no runtime of its own, so its probe tells.
         is_python=cell.samples.runtime == "python" and not cell.probe_file.file.endswith(JVM_SUFFIXES),
         build=_name(build_of_cell(cell)),
+        is_watch=cell.samples.outside,
         position=position,
     )

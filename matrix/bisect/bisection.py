@@ -15,6 +15,8 @@ from matrix.plan.request import places
 from matrix.results.model import Cell
 from matrix.running.executor import LocalExecutor
 from matrix.running.runner import Runner
+from matrix.verdict.model import Verdict
+from matrix.verdict.witness import is_too_coarse
 
 
 class Bisection:
@@ -40,6 +42,8 @@ class Bisection:
         while True:
             while (place := search.next_release(len(releases), known, len(known) - free, limit, start)) is not None:
                 known[place] = self._measure(place)
+            if self._discount_weak_sides(known):
+                continue
             sides = {place for pair in search.changes(known) for place in pair}
             known |= {place: self._runner.confirmed(self._executor, self._plan[place], known[place]) for place in sides}
             if all(known[place].verdict.is_answer for place in sides):
@@ -52,6 +56,19 @@ class Bisection:
             (low, high): blame(known[low], known[high], own_names, self._retest) for low, high in search.changes(known)
         }
         return summarise(releases, known, blames)
+
+    def _discount_weak_sides(self, known: dict[int, Cell]) -> bool:
+        """Whether anything changed. A release where the leak would not have shown cannot be its boundary."""
+        for pair in search.changes(known):
+            for place, other in (pair, pair[::-1]):
+                if is_too_coarse(known[place], known[other]):
+                    cell = self._runner.as_witness(self._executor, self._plan[place], known[place], known[other])
+                    if is_too_coarse(cell, known[other]):
+                        reason = f"{cell.reason} That cannot rule out the leak in {known[other].version}."
+                        cell = replace(cell, verdict=Verdict.INCONCLUSIVE, reason=reason, bytes_per_step=None)
+                    known[place] = cell
+                    return True
+        return False
 
     def planned(self, cell: Cell) -> PlannedCell:
         return next(planned for planned in self._plan if planned.release.version == cell.version)

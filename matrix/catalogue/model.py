@@ -8,6 +8,7 @@ from msgspec import Struct
 from matrix.catalogue.python_names import is_free_threaded, names_a_patch, python_version
 
 Device = Literal["cpu", "cuda", "gpu"]
+Mounts = tuple[tuple[Path, Path], ...]  # a path on this machine, and where a container sees it
 Index = Literal["pypi", "conda"]
 BUILD_NAMES: dict[Index, str] = {"pypi": "PyPI", "conda": "conda-forge"}
 
@@ -19,7 +20,25 @@ class Selection(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     python: str = ""  # empty: each release's own
 
 
+class ServiceRequest(Struct, frozen=True, kw_only=True):
+    method: str
+    path: str
+    headers: tuple[tuple[str, str], ...]
+    status: int | None  # None: any success
+    body: str | None
+    body_file: str
+
+
+class Service(Struct, frozen=True, kw_only=True):
+    command: tuple[str, ...]
+    requests: tuple[ServiceRequest, ...]
+    ready: str
+    concurrency: int
+
+
 class Probe(Struct, frozen=True, kw_only=True):
+    """A workload of any kind: a file with `step`, a script, a pytest test or a service."""
+
     name: str
     path: Path
     files: tuple[Path, ...]  # the probe first, then the files beside it that it imports
@@ -36,6 +55,17 @@ class Probe(Struct, frozen=True, kw_only=True):
     requires_python: str = ""  # a PEP 440 specifier
     applies_to: tuple[str, ...] = ()  # targets outside which it is `unavailable`; empty: any
     full: tuple[Selection, ...] = ()  # where --full runs it; empty: on all that it applies to
+    project: Path | None = None  # for a test, the folder that pytest runs in
+    test: str = ""  # its id, after the file's name
+    service: Service | None = None
+    loop: int = 0  # for a script, the line of the loop that was asked for
+    arguments: tuple[str, ...] = ()
+    mounts: Mounts = ()
+
+    @property
+    def root(self) -> Path:
+        """The folder that holds all of `files`."""
+        return self.project or self.path.parent
 
 
 class Release(Struct, frozen=True, kw_only=True, omit_defaults=True):

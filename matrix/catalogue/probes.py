@@ -1,27 +1,42 @@
-"""Finds a probe and reads what it declares. It never runs one."""
+"""Finds a probe, script, test or service file, and reads what it declares. It never runs one."""
 
-import hashlib
+import ast
 import os
+import re
 from functools import cache
-from importlib.util import decode_source
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from matrix.agent.languages import LANGUAGES
+from matrix.agent.workloads.loop_finder import is_probe
 from matrix.catalogue.declarations import read_declarations, split_block, summary
-from matrix.catalogue.imports import imported_files
-from matrix.catalogue.model import Probe, Selection
+from matrix.catalogue.model import Mounts, Probe, Selection
+from matrix.catalogue.services import parse_service
 from matrix.catalogue.spelling import did_you_mean, fold
-from matrix.catalogue.tables import read_bytes
+from matrix.catalogue.tables import read_bytes, read_text
+from matrix.catalogue.workload_files import (
+    digest,
+    files_of_service,
+    files_of_test,
+    project_of,
+    source_text,
+    with_imports,
+)
 from matrix.errors import UsageError
 from matrix.locations import PROBES
 
 COMMENT_MARKS = {suffix: language.comment for suffix, language in LANGUAGES.items()}
-MAX_FILES = 500
 
 
 def load_probe(name_or_file: str) -> Probe:
     """A file if there is one by that name, or else the catalogue's probe."""
     path = Path(os.path.expanduser(name_or_file))
+    if "::" in name_or_file and not os.path.isfile(path):
+        file_name, _, test = name_or_file.partition("::")
+        return _read_test(Path(os.path.expanduser(file_name)), test)
+    if os.path.isfile(path) and path.suffix.lower() == ".toml":
+        return _read_service(path)
     if os.path.isfile(path) and path.suffix:
         return _read_probe(path)
     known = _catalogue_files()
@@ -50,16 +65,16 @@ def _read_probe(typed: Path) -> Probe:
     path = typed.resolve()
     comment = COMMENT_MARKS.get(path.suffix.lower())
     if not comment:
-        advice = f"A probe is one file, whose name ends in {' or '.join(COMMENT_MARKS)}. `leakmatrix init` writes one."
+        advice = f"Give a pytest id, or a file whose name ends in {', '.join(COMMENT_MARKS)} or .toml."
         raise UsageError(f"{typed}: not a probe", advice)
-    contents = _with_imports(path)
-    block, rest = split_block(_text(contents[path], path), comment, str(typed))
+    contents = with_imports(path, [], [path.parent])
+    block, rest = split_block(source_text(contents[path], path), comment, str(typed))
     script, settings = read_declarations(block, str(typed))
     return Probe(
         name=path.stem,
         path=path,
         files=tuple(contents),
-        sha256=_digest(contents, path.parent),
+        sha256=digest(contents, path.parent),
         summary=summary(rest, comment),
         operation=settings.operation,
         upstream=settings.upstream,
@@ -75,35 +90,59 @@ def _read_probe(typed: Path) -> Probe:
     )
 
 
-def _with_imports(probe: Path) -> dict[Path, bytes]:
-    contents = {probe: read_bytes(probe)}
-    unread = [probe] if probe.suffix.lower() == ".py" else []
-    while unread:
-        importer = unread.pop()
-        for file in imported_files(_text(contents[importer], importer), importer, probe.parent):
-            if file not in contents:
-                contents[file] = read_bytes(file)
-                unread.append(file)
-            if len(contents) > MAX_FILES:
-                raise UsageError(
-                    f"{probe}: imports more than the limit of {MAX_FILES} files from its folder",
-                    "Move the probe to a folder of its own, and install the package that it probes.",
-                )
-    return {probe: contents.pop(probe), **dict(sorted(contents.items()))}
+def _read_test(typed: Path, test: str) -> Probe:
+    path = typed.resolve()
+    if path.suffix != ".py" or not test:
+        raise UsageError(f"{typed}::{test}: not a pytest id", "Write it like tests/test_api.py::test_decode[small].")
+    root = project_of(path)
+    contents = files_of_test(path, root)
+    return Probe(
+        name=f"{path.relative_to(root)}::{test}",
+        path=path,
+        files=tuple(contents),
+        sha256=digest(contents, root, test),
+        operation=f"run of {test}",
+        requirements=("pytest",),
+        project=root,
+        test=test,
+    )
 
 
-def _text(content: bytes, path: Path) -> str:
+def _read_service(typed: Path) -> Probe:
+    path = typed.resolve()
+    service, dependencies = parse_service(read_text(typed), str(typed))
+    contents = files_of_service(path, service)
+    first, *others = (f"{request.method} {request.path.partition('?')[0]}" for request in service.requests)
+    return Probe(
+        name=path.stem,
+        path=path,
+        files=tuple(contents),
+        sha256=digest(contents, path.parent),
+        operation=f"pass over its {1 + len(others)} requests" if others else first,
+        requirements=_checked(dependencies, typed),
+        service=service,
+    )
+
+
+def is_script(word: str) -> bool:
+    """Whether this names a Python file with no `step`. The agent has the last word, since it can parse any Python."""
+    if not (word.endswith(".py") and os.path.isfile(word)):
+        return False
+    source = source_text(read_bytes(Path(word)), Path(word))
     try:
-        return decode_source(content)
-    except (SyntaxError, UnicodeError, LookupError) as error:
-        raise UsageError(f"{path}: not UTF-8 text", "Save it as UTF-8.") from error
+        return not is_probe(ast.parse(source))
+    except (SyntaxError, ValueError):
+        return not re.search(r"(?m)^def step\b", source)
 
 
-def _digest(contents: dict[Path, bytes], root: Path) -> str:
-    digest = hashlib.sha256()
-    for file, content in contents.items():
-        digest.update(b"%s\0%d\0%s" % (os.fsencode(file.relative_to(root)), len(content), content))
-    return digest.hexdigest()
+def with_options(probe: Probe, loop: int | None, arguments: tuple[str, ...], mounts: Mounts) -> Probe:
+    """They change what runs, so they count in the hash."""
+    if loop and (probe.test or probe.service or probe.path.suffix.lower() != ".py"):
+        raise UsageError(f"--loop is for a Python script, and {probe.name} is not one")
+    if not (loop or arguments or mounts):
+        return probe
+    sha256 = digest({}, probe.root, ascii((probe.sha256, loop, arguments, mounts)))
+    return replace(probe, sha256=sha256, loop=loop or 0, arguments=arguments, mounts=mounts)
 
 
 def _checked(dependencies: tuple[str, ...], path: Path) -> tuple[str, ...]:

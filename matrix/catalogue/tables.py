@@ -1,4 +1,4 @@
-"""Reading the text and TOML that people write, with errors that say what to mend."""
+"""Reading the text and TOML that people write, with errors that say what is wrong."""
 
 import re
 import tomllib
@@ -15,23 +15,27 @@ Seconds = Annotated[float, msgspec.Meta(gt=0, le=365 * 86400)]
 T = TypeVar("T")
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     try:
         # Opening a named pipe would wait for ever.
         if not path.is_file():
             raise UsageError(f"{path}: {'not a regular file' if path.exists() else 'no such file'}")
         with path.open("rb") as stream:
-            content = stream.read(MAX_FILE_BYTES + 1)
+            content = stream.read(limit + 1)
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from error
-    if len(content) > MAX_FILE_BYTES:
-        raise UsageError(f"{path}: larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+    if len(content) > limit:
+        raise UsageError(f"{path}: larger than the limit of {limit >> 20} MiB")
     return content
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    return parse_toml(read_text(path), str(path))
+
+
+def read_text(path: Path) -> str:
     try:
-        return parse_toml(read_bytes(path).decode("utf-8-sig"), str(path))
+        return read_bytes(path).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise UsageError(f"{path}: not UTF-8 text", "Save it as UTF-8.") from error
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from matrix.cli import options
+from matrix.cli.workload_options import WorkloadCommand, workload
 from matrix.errors import UsageError
 
 if TYPE_CHECKING:
@@ -13,9 +14,9 @@ if TYPE_CHECKING:
     from matrix.running.executor import BackendName
 
 
-@click.command("bisect", short_help="Find the release or upgrade that brought a leak.")
+@click.command("bisect", cls=WorkloadCommand, short_help="Find the release or upgrade that brought a leak.")
 @click.argument("target", required=False)
-@click.option("--probe", required=True, metavar="NAME|FILE", help="A probe from the catalogue, or your own.")
+@click.option("--probe", required=True, metavar="NAME|FILE", help=options.PROBE_HELP)
 @click.option(
     "--good", type=click.Path(path_type=Path), metavar="FILE", help="A requirements or lock file from before the leak."
 )
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 )
 @options.prereleases
 @options.installing
+@workload
 @options.measuring
 @options.out()
 @options.markdown

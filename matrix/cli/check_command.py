@@ -6,18 +6,23 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 from matrix.cli import options
+from matrix.cli.workload_options import WorkloadCommand, workload
 from matrix.errors import LeakmatrixError, UsageError
 
 if TYPE_CHECKING:
-    from matrix.catalogue.model import Device
+    from matrix.catalogue.model import Device, Mounts
 
 
-@click.command("check", short_help="Judge one probe here and now, building nothing.")
+@click.command("check", cls=WorkloadCommand, short_help="Judge a script, test, service or probe, building nothing.")
 @click.argument("file")
+@workload
 @options.measuring
 @options.out(default=None)
 def command(
     file: str,
+    loop: int | None,
+    arguments: tuple[str, ...],
+    mounts: "Mounts",
     devices: "tuple[Device, ...]",
     backend: str,
     pythons: tuple[str, ...],
@@ -28,12 +33,14 @@ def command(
     as_json: bool,
     out: Path | None,
 ) -> None:
-    """Judge the probe FILE in this Python, or the one that --python names.
+    """Judge FILE in this Python, or the one that --python names.
+
+    FILE is a script, a pytest id, a service file or a probe. A script's own arguments go after --.
 
     The exit status suits `git bisect run`: 1 for a leak, 125 for no answer, and otherwise 0.
     """
     from matrix.catalogue.model import Release
-    from matrix.catalogue.probes import load_probe
+    from matrix.catalogue.probes import load_probe, with_options
     from matrix.cli.output import exit_status, print_cell, print_json
     from matrix.plan.model import Interpreter, PlannedCell
     from matrix.results import store
@@ -44,7 +51,7 @@ def command(
         _builds_nothing()
     if len(devices) > 1 or len(pythons) > 1:
         raise UsageError("check measures one cell", "For several devices or Pythons, use `leakmatrix run`.")
-    probe = load_probe(file)
+    probe = with_options(load_probe(file), loop, arguments, mounts)
     planned = PlannedCell(
         release=Release(package="", version=""),
         source=Interpreter(find_interpreter(pythons[0]) if pythons else Path(sys.executable)),

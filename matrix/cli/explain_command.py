@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from matrix.cli import options
+from matrix.cli.workload_options import WorkloadCommand, workload
 from matrix.errors import UsageError
 
 if TYPE_CHECKING:
@@ -14,10 +15,11 @@ if TYPE_CHECKING:
     from matrix.running.executor import BackendName
 
 
-@click.command("explain", short_help="Name the code that allocated a leak.")
+@click.command("explain", cls=WorkloadCommand, short_help="Name the line, the holder and the library behind a leak.")
 @click.argument("target", required=False)
-@click.option("--probe", required=True, metavar="NAME|FILE", help="A probe from the catalogue, or your own.")
+@click.option("--probe", required=True, metavar="NAME|FILE", help=options.PROBE_HELP)
 @options.installing
+@workload
 @options.measuring
 @options.out()
 @options.markdown
@@ -39,6 +41,7 @@ def command(
 
     from matrix.cli.measuring import local_executor, publish
     from matrix.cli.output import print_json, write_text
+    from matrix.explain.cures import find_cure
     from matrix.explain.explainer import explain
     from matrix.explain.sizing import visible_rate
     from matrix.plan.model import Request
@@ -56,10 +59,14 @@ def command(
             with shown.working_on(planned) as progress:
                 cell = replace(cell, explanation=explain(cell, planned, executor, progress, say))
             store.save(out, cell)
+        with shown.working_on("trying allocator settings") as progress:
+            cure = find_cure(cell, planned, lambda other: executor.measure(other, progress))
+        if cure:
+            store.save(out, cell := replace(cell, advice=cure))
     if as_json:
         print_json(cell)
     else:
-        _print(cell)
+        _print(cell, has_cure=bool(cure))
     if remark := _remark(cell):
         click.echo(remark, err=as_json)
     if markdown:
@@ -99,15 +106,17 @@ def _one_cell(target: str | None, request: "Request", backend: str) -> "PlannedC
     return cells[0]
 
 
-def _print(cell: "Cell") -> None:
+def _print(cell: "Cell", *, has_cure: bool) -> None:
     from msgspec.structs import replace
 
     from matrix.cli.output import print_cell
-    from matrix.explain.sentences import describe
+    from matrix.explain.sentences import answer, describe
     from matrix.text import printable
 
-    # A leak's advice is to run this very command.
-    print_cell(replace(cell, advice="") if cell.explanation else cell)
+    if cell.explanation and (lines := list(answer(cell, cell.explanation))):
+        click.echo(printable("\n".join([*lines, ""])))
+    # A leak's usual advice is to run this very command.
+    print_cell(replace(cell, advice="") if cell.explanation and not (has_cure or cell.holder) else cell)
     if cell.explanation:
         click.echo(printable("\n".join(describe(cell, cell.explanation))))
 

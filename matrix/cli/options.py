@@ -13,6 +13,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 DEVICES = ("cpu", "cuda", "gpu")
 DEFAULT_OUT = Path("leakmatrix-results")
+PROBE_HELP = "A script, a pytest id, a service file, or a probe of your own or from the catalogue."
 LEAK_STATUS = 1
 NO_ANSWER_STATUS = 125  # what `git bisect run` takes for "cannot be tested"
 

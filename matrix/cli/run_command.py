@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from matrix.cli import options
+from matrix.cli.workload_options import WorkloadCommand, workload
 
 if TYPE_CHECKING:
     from matrix.running.executor import BackendName
@@ -18,13 +19,14 @@ def _shard(_ctx: click.Context, _option: click.Parameter, value: str) -> tuple[i
     return int(found[1]), int(found[2])
 
 
-@click.command("run", short_help="Probe releases and draw the matrix.")
+@click.command("run", cls=WorkloadCommand, short_help="Probe releases and draw the matrix.")
 @click.argument("targets", nargs=-1, metavar="[TARGET]...")
-@click.option("--probe", "probes", multiple=True, metavar="NAME|FILE", help="A probe from the catalogue, or your own.")
+@click.option("--probe", "probes", multiple=True, metavar="NAME|FILE", help=options.PROBE_HELP)
 @click.option("--full", is_flag=True, help="The whole catalogue.")
 @click.option("--image", "images", multiple=True, metavar="IMAGE", help="Probe an existing Docker image.")
 @options.prereleases
 @options.installing
+@workload
 @options.measuring
 @options.out()
 @click.option("--jobs", "-j", type=click.IntRange(min=1), default=1, help="Cells at a time, as far as memory allows.")

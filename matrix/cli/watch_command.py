@@ -20,14 +20,24 @@ BARS = "▁▂▃▄▅▆▇█"
 )
 @click.argument("program", nargs=-1, metavar="[-- COMMAND...]")
 @click.option("--pid", type=click.IntRange(min=1), help="Watch this process, and leave it running.")
+@click.option("--container", metavar="NAME", help="Watch this Docker container, and leave it running.")
 @click.option(
-    "--limit", callback=options.parse_size, metavar="SIZE", help="Say when its memory will reach this, such as 8G."
+    "--limit",
+    callback=options.parse_size,
+    metavar="SIZE",
+    help="Say when its memory will reach this, such as 8G. The default is a container's own limit.",
 )
 @options.budget
 @options.as_json
 @options.out(default=None)
 def command(
-    program: tuple[str, ...], pid: int | None, limit: int | None, budget: float | None, as_json: bool, out: Path | None
+    program: tuple[str, ...],
+    pid: int | None,
+    container: str | None,
+    limit: int | None,
+    budget: float | None,
+    as_json: bool,
+    out: Path | None,
 ) -> None:
     """Start COMMAND, watch its process tree until the evidence decides, and then end it.
 
@@ -40,17 +50,18 @@ def command(
     from matrix.results import store
     from matrix.running.cells import watched_cell
     from matrix.running.display import display
-    from matrix.running.watching import attach, started, watch
+    from matrix.running.watching import attach, container_process, program_name, started, watch
     from matrix.samples import Counter
 
-    if bool(program) == bool(pid):
-        raise UsageError("watch needs either a command after --, or --pid")
-    target = nullcontext(attach(pid)) if pid else started(program)
-    with target as process, display(1) as shown:
-        name = Path(program[0]).name if program else process.name()
+    if sum(map(bool, (program, pid, container))) != 1:
+        raise UsageError("watch needs one of these: a command after --, --pid, or --container")
+    attached, own_limit = container_process(container) if container else (attach(pid) if pid else None, None)
+    limit = limit or own_limit
+    with nullcontext(attached) if attached else started(program) as process, display(1) as shown:
+        name = container or program_name(program or process.cmdline() or [process.name()])
         with shown.working_on(name) as progress:
             samples, running = watch(process, budget, progress)
-    cell = watched_cell(name, samples, ended=not running)
+    cell = watched_cell(name, samples, ended=not running, is_container=bool(container))
     resident = samples.traces[0].counters.get(Counter.RSS, [0])[-1]
     left = max(0.0, 3600 * (limit - resident) / cell.bytes_per_hour) if limit and cell.bytes_per_hour else None
     if as_json:

@@ -1,11 +1,13 @@
 """What every back end offers."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+import msgspec
 from msgspec import Struct
 
 from matrix.catalogue.model import Device, Probe
@@ -39,6 +41,14 @@ class Launch:
     variables: Mapping[str, str] = field(default_factory=dict)
     tools: Sequence[Path] = ()  # folders of this machine, readable inside at the same path
     output: Path | None = None  # a folder of this machine, writable inside at $LEAKMATRIX_OUTPUT
+    start_seconds: float = 120.0  # for a service to answer
+
+    @property
+    def workload(self) -> str:
+        """For LEAKMATRIX_WORKLOAD: what the agent cannot tell from the file."""
+        probe = self.probe
+        service = probe.service and {**msgspec.to_builtins(probe.service), "patience": self.start_seconds}
+        return json.dumps({"loop": probe.loop, "arguments": probe.arguments, "test": probe.test, "service": service})
 
 
 class Process(Protocol):

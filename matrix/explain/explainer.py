@@ -1,59 +1,55 @@
 """Profiles a leaking cell, and keeps the entries that matter."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import msgspec
 
 from matrix.environment.cache.entries import scratch
 from matrix.environment.model import Progress
-from matrix.errors import LeakmatrixError
-from matrix.explain.objects import python_culprits
+from matrix.explain.objects import main_line_and_library, python_culprits
+from matrix.explain.profiles import Profiles
 from matrix.explain.profiling import Profiling
-from matrix.explain.recording import heap_changes, mapping_changes
-from matrix.explain.sizing import leaks_mappings, lengths, visible_rate
-from matrix.explain.stacks import native_culprits
-from matrix.measure.link import ProbeFailed
+from matrix.explain.sizing import lengths, visible_rate
+from matrix.explain.stacks import PYTHON_CODE, native_culprits
 from matrix.plan.model import PlannedCell
 from matrix.results.model import Cell, Culprit, Explanation
 from matrix.results.redaction import redact
 from matrix.running.executor import LocalExecutor
-from matrix.text import printable
+from matrix.text import listing
 
 MOST_BYTES = 6000
 MOST_STACKS, MOST_OTHERS, MOST_FRAMES, MOST_CHARACTERS = 16, 5, 10, 160
 # Of the rate: for an entry to be listed, and for its callers to be.
 SMALLEST_SHARE, SHARE_FOR_CALLERS = 0.01, 0.05
-LOG_LINES = 20
+# And to be named as the answer.
+MAIN_SHARE = 0.2
 
 
 def explain(
     cell: Cell, planned: PlannedCell, executor: LocalExecutor, progress: Progress, say: Callable[[str], None]
 ) -> Explanation:
     """`cell` is a leak with a `visible_rate`."""
-    steps, allocator = lengths(cell), cell.samples.allocator
+    steps, rate = lengths(cell), visible_rate(cell)
     with executor.environment(planned, progress) as environment, scratch() as output:
         launch = replace(executor.launch(planned), output=output)
-        profiling = Profiling(environment, launch, planned, steps, cell.samples.budget, progress)
-        with _profiling_under("heaptrack"):
-            profiling.heap()
-        changes = heap_changes(output, allocator)
-        if leaks_mappings(cell):
-            with _profiling_under("memray"):
-                profiling.mappings(cell.python)
-            changes += mapping_changes(output)
-        try:
-            profiling.objects()
-            lines, types = python_culprits(output, steps.window, allocator if cell.samples.objects_in_heap else "")
-        except ProbeFailed as failed:
-            say(f"Python lines and types are left out. {failed.failure.reason}")
-            lines, types = [], []
-    stacks, libraries = native_culprits(changes, steps.window)
+        profiles = Profiles(
+            cell, Profiling(environment, launch, planned, steps, cell.samples.budget, progress), output, say
+        )
+        profiles.take()
+    stacks, libraries = native_culprits(profiles.blocks, steps.window)
+    allocator = cell.samples.allocator if cell.samples.objects_in_heap else ""
+    lines, types = (python_culprits(each, steps.window, allocator) for each in (profiles.lines, profiles.types))
+    line, package = main_line_and_library(profiles.lines, MAIN_SHARE * (cell.bytes_per_step or 0) * steps.window)
+    native = [
+        each for each in libraries if each.name != PYTHON_CODE.library and each.bytes_per_step >= MAIN_SHARE * rate
+    ]
+    # What holds memory is to blame for it, whichever extension allocated it.
+    culprit = max(native, key=lambda each: each.bytes_per_step).name if native and not cell.holder else ""
 
     def largest(culprits: Iterable[Culprit], count: int) -> tuple[Culprit, ...]:
         ranked = sorted(culprits, key=lambda each: -each.bytes_per_step)[:count]
-        shares = [(each, each.bytes_per_step / visible_rate(cell)) for each in ranked]
+        shares = [(each, each.bytes_per_step / rate) for each in ranked]
         return tuple(
             _shareable(each, planned, MOST_FRAMES if share >= SHARE_FOR_CALLERS else 0)
             for each, share in shares
@@ -62,26 +58,18 @@ def explain(
 
     return within_limit(
         Explanation(
-            profiler="heaptrack and memray" if leaks_mappings(cell) else "heaptrack",
+            profiler=listing(profiles.used) or "tracemalloc",
+            line=redact(line, planned.probe.path.parent, planned.variables),
+            library=culprit or package,
+            called=() if culprit or package else tuple(profiles.called[:MOST_OTHERS]),
             steps=(steps.short, sum(steps)),
-            bytes_per_step=round(sum(library.bytes_per_step for library in libraries), 2),
+            bytes_per_step=round(max(sum(each.bytes_per_step for each in group) for group in (libraries, lines)), 2),
             stacks=largest(stacks, MOST_STACKS),
             libraries=largest(libraries, MOST_OTHERS),
             types=largest(types, MOST_OTHERS),
             lines=largest(lines, MOST_OTHERS),
         )
     )
-
-
-@contextmanager
-def _profiling_under(profiler: str) -> Iterator[None]:
-    try:
-        yield
-    except ProbeFailed as failed:
-        log = "\n".join(failed.failure.log.splitlines()[-LOG_LINES:])
-        raise LeakmatrixError(
-            printable(f"could not profile it under {profiler}. {failed.failure.reason}"), printable(log)
-        ) from failed
 
 
 def _shareable(culprit: Culprit, planned: PlannedCell, frames: int) -> Culprit:

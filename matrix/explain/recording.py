@@ -15,12 +15,11 @@ from mmap import PAGESIZE
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-import msgspec
-
 from matrix.errors import LeakmatrixError
 from matrix.explain.blocks import block_bytes
+from matrix.explain.objects import read_each
 
-MARK_BYTES = 1 << 62  # as in matrix.agent.heaptrack
+MARK_BYTES = 1 << 62  # as in matrix.agent.profiling.heaptrack
 
 
 class Frame(NamedTuple):
@@ -38,9 +37,11 @@ class BlockChange(NamedTuple):
     blocks: int  # made, less freed
 
 
-def mapping_changes(folder: Path) -> list[BlockChange]:
-    """As `matrix.agent.mappings` wrote them. The kernel maps whole pages."""
-    changes = msgspec.json.decode((folder / "mappings.json").read_bytes(), type=list[BlockChange])
+def memray_changes(folder: Path, kind: str, allocator: str) -> list[BlockChange]:
+    """`kind` is "heap" or "mappings". The kernel maps whole pages."""
+    changes = (change for each in read_each(folder, f"memray-{kind}", list[BlockChange]) for change in each)
+    if kind == "heap":
+        return [change._replace(size=block_bytes(change.size, allocator)) for change in changes]
     return [change._replace(size=-(-change.size // PAGESIZE) * PAGESIZE) for change in changes]
 
 

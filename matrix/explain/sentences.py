@@ -5,9 +5,26 @@ from collections.abc import Iterator
 from matrix import units
 from matrix.explain.sizing import out_of_sight, visible_rate
 from matrix.results.model import Cell, Explanation
+from matrix.text import listing
 
 # Outside these shares of the measured rate, the profile and the measurement did not see the same thing.
 AGREEMENT = (0.8, 1.25)
+
+
+def answer(cell: Cell, explanation: Explanation) -> Iterator[str]:
+    """What to look at first: the holder or the user's own line, and then the library."""
+    unreleased = cell.evidence == "lost" and cell.samples.traces[0].scans[-1].types
+    if cell.holder:
+        yield f"Held by: {cell.holder}"
+    if explanation.line:
+        yield f"Your line: {explanation.line}"
+    if explanation.library:
+        yield f"Library: {explanation.library}"
+    elif explanation.called and unreleased:
+        yield f"Library: {listing(explanation.called)}"
+        yield "Your line only makes the objects. C code that they are passed to takes a reference, and keeps it."
+    elif explanation.called:
+        yield f"Library: the step calls {listing(explanation.called)}"
 
 
 def describe(cell: Cell, explanation: Explanation) -> Iterator[str]:
@@ -23,12 +40,14 @@ def describe(cell: Cell, explanation: Explanation) -> Iterator[str]:
     elif not AGREEMENT[0] <= share <= AGREEMENT[1]:
         yield "The leak may come in rare jumps, or bypass the functions that it follows, so the list may mislead."
     for heading, culprits in (
-        ("Stacks, innermost first", explanation.stacks),
-        ("Libraries", explanation.libraries),
         ("Python lines, innermost first", explanation.lines),
         ("Python types", explanation.types),
+        ("Libraries", explanation.libraries),
+        ("Stacks, innermost first", explanation.stacks),
     ):
         yield from [f"\n{heading}"] if culprits else []
+        # One entry can gain what another frees, so the entries may add up to more than the rate.
+        total = max(rate, sum(culprit.bytes_per_step for culprit in culprits))
         for culprit in culprits:
-            yield f"{units.size(culprit.bytes_per_step):>10} {culprit.bytes_per_step / rate:>4.0%}  {culprit.name}"
+            yield f"{units.size(culprit.bytes_per_step):>10} {culprit.bytes_per_step / total:>4.0%}  {culprit.name}"
             yield from (f"{'':19}{frame}" for frame in culprit.stack[1:])

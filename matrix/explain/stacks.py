@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import dropwhile, groupby
+from itertools import dropwhile, groupby, takewhile
 
 from matrix.explain.recording import BlockChange, Frame
 from matrix.results.model import Culprit
@@ -14,6 +14,7 @@ RUNTIME_LIBRARY = re.compile(
     r"(libheaptrack_preload|_memray.*|libc|libstdc\+\+|libc\+\+|libgcc_s|libpthread|ld-linux.*?)[-\d.]*\.so.*"
 )
 RUNTIME_FUNCTION = re.compile(r"(\S+ )?(std::|__gnu_cxx::|operator new)")
+EVALUATES_PYTHON = ("_PyEval_", "PyEval_Eval")
 PYTHON_CODE = Frame("Python code", "python")
 # One character, or a name whose brackets open nothing.
 TOKEN = re.compile(r"operator(?:\(\)|\[\]|[<>=-]+)|\(anonymous namespace\)::|.")
@@ -42,6 +43,10 @@ def _telling_part(stack: Sequence[Frame]) -> Stack:
         for frame in stack
         if not RUNTIME_LIBRARY.fullmatch(frame.library)
     ]
+    # What Python code allocates is not the doing of the extension that happens to run that code, such as asyncio's.
+    in_interpreter = takewhile(lambda frame: INTERPRETER.fullmatch(frame.library), frames)
+    if any(frame.function.startswith(EVALUATES_PYTHON) for frame in in_interpreter):
+        return (PYTHON_CODE,)
     frames = [PYTHON_CODE if INTERPRETER.fullmatch(frame.library) else frame for frame in frames]
     frames = [frame for frame, _ in groupby(frame for frame in frames if not RUNTIME_FUNCTION.match(frame.function))]
     return tuple(dropwhile(PYTHON_CODE.__eq__, frames)) or tuple(frames or stack[-1:] or [Frame("?", "unknown")])

@@ -56,7 +56,7 @@ class MeasuredProcess:
         reading = combined(sample.counters, survey, is_client=self.ready.is_client)
         return Observation(sample, survey, self._without_proc() | reading if survey.memory_files is None else reading)
 
-    def inspect(self, action: str, **arguments: object) -> list[Any]:
+    def inspect(self, action: str, /, **arguments: object) -> list[Any]:
         """The answers of the worker, if it is measured, and of each Python child."""
         request = {"do": action, **arguments}
         asked = ["ask_children"] if self.ready.is_client else ["inspect", "ask_children"]

@@ -6,7 +6,7 @@
 {"do": "trim"}                                 ->  Trimmed
 {"do": "inspect", "request"}                   ->  Answers   a method of the agent's `Inspector`, in the worker
 {"do": "finish"}                               ->  Finished  after the probe's teardown
-{"do": "profile", ...}                             for `explain`: see `matrix.explain`
+{"do": "trace"}                                ->  Finished  for `explain`: trace the user's lines from now on
 
 The supervisor answers these itself:
 
@@ -35,7 +35,6 @@ class Ready(Event, tag="ready", kw_only=True):
     python: str = ""
     python_version: str = ""
     version: str = ""  # as installed, where a proof was asked for
-    imported: tuple[str, str] = ("", "")  # the framework and its version, for a probe with no target
     runtime: Literal["python", "jvm"] = "python"
     allocator: str = ""
     objects_in_heap: bool = False

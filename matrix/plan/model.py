@@ -5,7 +5,7 @@ from typing import ClassVar, Protocol
 
 from msgspec import Struct
 
-from matrix.catalogue.model import Device, Index, Probe, Proof, Recipe, Release
+from matrix.catalogue.model import Device, Index, Mounts, Probe, Proof, Recipe, Release
 
 
 class Request(Struct, frozen=True, kw_only=True):
@@ -21,6 +21,9 @@ class Request(Struct, frozen=True, kw_only=True):
     variables: tuple[tuple[str, str], ...] = ()
     pin_file: Path | None = None  # pins to start from
     source: Index | None = None  # None: each package's usual index
+    loop: int | None = None
+    arguments: tuple[str, ...] = ()  # for a script
+    mounts: Mounts = ()
     prereleases: bool = False
     budget: float | None = None
 
@@ -113,3 +116,4 @@ class PlannedCell(Struct, frozen=True, kw_only=True):
     requirements: tuple[str, ...] = ()  # the user's extra ones, already part of a Recipe
     variables: tuple[tuple[str, str], ...] = ()  # the user's; values may be secret
     budget: float | None = None
+    wanted_floor: float | None = None  # look until a leak of this rate would show

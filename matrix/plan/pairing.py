@@ -37,9 +37,9 @@ def probes_by_package(packages: Iterable[Package], probes: Sequence[Probe]) -> d
     by_name = {package.name: package for package in packages}
     if not probes:
         return {name: _own_probes(package) for name, package in by_name.items()}
-    homeless = {probe.path for probe in probes if not any(concerns(probe, package) for package in by_name.values())}
+    homeless = {probe.name for probe in probes if not any(concerns(probe, package) for package in by_name.values())}
     return {
-        name: [probe for probe in probes if concerns(probe, package) or probe.path in homeless] or list(probes)
+        name: [probe for probe in probes if concerns(probe, package) or probe.name in homeless] or list(probes)
         for name, package in by_name.items()
     }
 

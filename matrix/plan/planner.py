@@ -50,7 +50,7 @@ def _built_cells(request: Request, probes: Sequence[Probe], pythons: Sequence[st
     if pythons and any(each.entry.package in INTERPRETERS for each in pairs):
         raise UsageError("the target already says which Python to build", "Leave out --python, or the target.")
     if pythons:  # they replace the catalogue's own
-        pairs = list({(each.entry, each.probe.path): Pairing(each.entry, each.probe) for each in pairs}.values())
+        pairs = list({(each.entry, each.probe.name): Pairing(each.entry, each.probe) for each in pairs}.values())
     _refuse_requirements_on_targets(request, pairs)
     sources = Sources(pairs, request.requirements, indexes, base)
     wanted = [(pair, device) for pair in pairs for device in request.devices or pair.probe.devices or ("cpu",)]

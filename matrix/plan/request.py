@@ -11,7 +11,7 @@ from msgspec import structs
 from packaging.version import Version
 
 from matrix.catalogue.model import Probe
-from matrix.catalogue.probes import load_probe
+from matrix.catalogue.probes import load_probe, with_options
 from matrix.catalogue.python_names import is_free_threaded, minor, python_version, series
 from matrix.catalogue.pythons import PYTHONS
 from matrix.catalogue.requirements import normalise
@@ -40,7 +40,8 @@ def checked(request: Request) -> Request:
 
 
 def named_probes(request: Request) -> list[Probe]:
-    probes = list({probe.path: probe for probe in map(load_probe, request.probes)}.values())
+    loaded = {(probe.path, probe.test): probe for probe in map(load_probe, request.probes)}.values()
+    probes = [with_options(probe, request.loop, request.arguments, request.mounts) for probe in loaded]
     for name, count in Counter(probe.name for probe in probes).items():
         if count > 1:
             paths = " and ".join(str(probe.path) for probe in probes if probe.name == name)

@@ -38,7 +38,7 @@ def _reproduction(cell: Cell, command: str) -> Iterator[str]:
     probe = cell.probe_file
     yield "## To reproduce"
     yield _fenced(command, "sh")
-    yield f"It calls `setup` once and `step` in a loop, from {_text(probe.file)}:"
+    yield f"It repeats the work in {_text(probe.file)}:"
     language = LANGUAGES.get(PurePath(probe.file).suffix)
     yield _fenced(probe.source, language.name if language else "")
 
@@ -60,6 +60,9 @@ def _bounds(row: Row) -> str:
 def _allocations(explanation: Explanation) -> Iterator[str]:
     short, long = explanation.steps
     yield "## Who allocated it"
+    yield _bullets(
+        f"{name}: {value}" for name, value in (("Line", explanation.line), ("Library", explanation.library)) if value
+    )
     yield (
         f"Between runs of {short:,} and {long:,} steps, {_text(explanation.profiler)} saw "
         f"{size(explanation.bytes_per_step)} per step stay allocated. Stacks are innermost first."
@@ -82,7 +85,9 @@ def _environment(cell: Cell) -> Iterator[str]:
     facts = {
         "Release": f"{cell.package} {cell.version}",
         "Community build": cell.community,
-        "Python": cell.python,
+        "Build": cell.build,
+        "Adjusted": " ".join(cell.adjustments),
+        "Python": cell.python_version or cell.python,
         "Device": " ".join(filter(None, (cell.device, machine.gpu))),
         "With": ", ".join([*cell.requirements, *cell.variables]),
         "Machine": f"{machine.system} {machine.architecture}, {machine.processor}, {machine.cores} cores",

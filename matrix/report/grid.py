@@ -87,7 +87,7 @@ def marks(release: MeasuredRelease) -> list[str]:
 
 def header_text(release: MeasuredRelease) -> str:
     pythons = (f"{'now ' if release.python_changes else ''}py {python}" for python in release.pythons)
-    return "\n".join([release.version or "unknown", *marks(release), *pythons])
+    return "\n".join([release.version or "as it is", *marks(release), *pythons])
 
 
 def label_text(line: GridLine) -> str:

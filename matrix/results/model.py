@@ -46,7 +46,10 @@ class Explanation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     stacks: tuple[Culprit, ...] = ()
     libraries: tuple[Culprit, ...] = ()
     types: tuple[Culprit, ...] = ()
-    lines: tuple[Culprit, ...] = ()  # the Python code that was running when the interpreter allocated
+    lines: tuple[Culprit, ...] = ()  # the Python code that was running when the memory was allocated
+    line: str = ""  # the user's own, such as "app.py:14"
+    library: str = ""  # the one that is to blame
+    called: tuple[str, ...] = ()  # where none is, the libraries that a step calls
 
 
 class Cell(Judgement, frozen=True, kw_only=True):

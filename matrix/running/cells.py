@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from matrix import units
-from matrix.catalogue.model import BUILD_NAMES, Recipe, Release
+from matrix.catalogue.model import BUILD_NAMES, Probe, Recipe, Release
 from matrix.catalogue.python_names import is_free_threaded, series
 from matrix.environment.model import Origin
 from matrix.environment.solving.lock import find_lock
@@ -17,7 +17,7 @@ from matrix.plan.model import PlannedCell
 from matrix.results.builds import installed_build
 from matrix.results.machine import this_machine
 from matrix.results.model import Cell, ProbeRecord
-from matrix.results.redaction import redact
+from matrix.results.redaction import SECRET_NAME, redact
 from matrix.running.commands import command_for
 from matrix.samples import Samples
 from matrix.verdict.rule import judge
@@ -40,7 +40,7 @@ def make_cell(
     probe, ready = planned.probe, ready or Ready()
 
     def shareable(text: str) -> str:
-        return redact(text, probe.path.parent, planned.variables)
+        return redact(text, probe.root, (*planned.variables, *_secret_headers(probe)))
 
     if failure := samples.failure:
         samples.failure = replace(
@@ -51,7 +51,7 @@ def make_cell(
     lock = find_lock(recipe) if recipe and origin.lock else None
     return Cell(
         **asdict(judge(samples)),
-        **asdict(planned.release),
+        **asdict(_named(planned)),
         key=key or cell_key(planned, origin),
         python=series(recipe.python) if recipe else ready.python,
         python_version=_python_version(recipe, origin) if recipe else ready.python_version,
@@ -81,7 +81,7 @@ def make_cell(
     )
 
 
-def watched_cell(name: str, samples: Samples, *, ended: bool) -> Cell:
+def watched_cell(name: str, samples: Samples, *, ended: bool, is_container: bool = False) -> Cell:
     """A program's arguments may be secret, so only its name is kept. Its version is the time of the watch."""
     judgement, date = judge(samples), _now()
     if ended and not judgement.verdict.is_answer:
@@ -96,7 +96,9 @@ def watched_cell(name: str, samples: Samples, *, ended: bool) -> Cell:
         probe="watch",
         device="cpu",
         date=date,
-        command=shlex.join(["leakmatrix", "watch", "--", name]),
+        command=shlex.join(
+            ["leakmatrix", "watch", *(["--container", name] if is_container else ["--", *name.split(" ")])]
+        ),
         tool=VERSION,
         machine=this_machine(),
         environment=Origin(backend="local"),
@@ -107,6 +109,21 @@ def watched_cell(name: str, samples: Samples, *, ended: bool) -> Cell:
 
 def judged_again(cell: Cell, samples: Samples) -> Cell:
     return replace(cell, samples=samples, tool=VERSION, **asdict(judge(samples)))
+
+
+def _named(planned: PlannedCell) -> Release:
+    """With no target, the result is about the image or the workload, and not about any package."""
+    if planned.release.package:
+        return planned.release
+    name = planned.source.options.get("--image") or (
+        planned.probe.name if planned.probe.test else planned.probe.path.name
+    )
+    return Release(package=name, version="")
+
+
+def _secret_headers(probe: Probe) -> list[tuple[str, str]]:
+    headers = (header for request in (probe.service.requests if probe.service else ()) for header in request.headers)
+    return [(name, value) for name, value in headers if SECRET_NAME.search(name) or "cookie" in name.lower()]
 
 
 def _python_version(recipe: Recipe, origin: Origin) -> str:

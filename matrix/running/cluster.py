@@ -128,7 +128,7 @@ class RemoteExecutor:
 
 def _pack(planned: PlannedCell) -> PackedCell:
     probe = planned.probe
-    files = {str(path.relative_to(probe.path.parent)): path.read_bytes() for path in probe.files}
+    files = {str(path.relative_to(probe.root)): path.read_bytes() for path in probe.files}
     wheels = map(Path, _wheel_files(planned.source))
     return PackedCell(planned, files | {wheel.name: wheel.read_bytes() for wheel in wheels})
 
@@ -147,10 +147,11 @@ def _unpack(packed: PackedCell) -> PlannedCell:
         if not (folder / name).exists():
             write_atomically(folder / name, content)
     probe, source = packed.planned.probe, packed.planned.source
-    files = tuple(folder / path.relative_to(probe.path.parent) for path in probe.files)
+    files = tuple(folder / path.relative_to(probe.root) for path in probe.files)
     if recipe := source.recipe:
         source = replace(recipe, wheel_files=tuple(str(folder / Path(wheel).name) for wheel in recipe.wheel_files))
-    return replace(packed.planned, probe=replace(probe, path=folder / probe.path.name, files=files), source=source)
+    probe = replace(probe, path=files[0], files=files, project=probe.project and folder)
+    return replace(packed.planned, probe=probe, source=source)
 
 
 def _executor(setup: Setup) -> LocalExecutor:

@@ -1,6 +1,8 @@
 """The command line that measures a planned cell again. It is built from the plan, never parsed from a stored one."""
 
+import os
 import shlex
+from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,6 +19,7 @@ class Command(Struct, frozen=True, kw_only=True):
     targets: tuple[str, ...]
     workload: str
     options: tuple[Option, ...]  # in order; a flag may repeat
+    arguments: tuple[str, ...] = ()  # a script's own
 
     def without(self, flag: str) -> "Command":
         return replace(self, options=tuple(option for option in self.options if option[0] != flag))
@@ -29,7 +32,8 @@ class Command(Struct, frozen=True, kw_only=True):
         """Safe to share: it has none of this machine's secrets or paths."""
         workload = [self.workload] if self.verb == "check" else ["--probe", self.workload]
         words = ["leakmatrix", self.verb, *self.targets, *workload, *(word for each in self.options for word in each)]
-        return redact(shlex.join(words), planned.probe.path.parent, planned.variables)
+        words += ["--", *self.arguments] * bool(self.arguments)
+        return shlex.join(redact(word, planned.probe.path.parent, planned.variables) for word in words)
 
 
 def command_for(planned: PlannedCell, origin: Origin) -> Command:
@@ -43,9 +47,17 @@ def command_for(planned: PlannedCell, origin: Origin) -> Command:
         options.append(("--budget", f"{planned.budget:g}"))
     options += [("--with", requirement) for requirement in planned.requirements]
     options += [("--env", name) for name, _ in planned.variables]
+    options += [("--loop", str(probe.loop))] * bool(probe.loop)
+    options += [("--mount", _from_here(path) + f":{inside}" * (inside != path)) for path, inside in probe.mounts]
     return Command(
         verb=source.verb,
         targets=source.targets(planned.release, planned.proof),
-        workload=probe.name if probe.catalogued else probe.path.name,
+        workload=probe.name if probe.catalogued else _from_here(probe.path) + f"::{probe.test}" * bool(probe.test),
+        arguments=probe.arguments,
         options=tuple(options),
     )
+
+
+def _from_here(path: Path) -> str:
+    """Relative, so that it works from the folder where the run was made, and names nothing above that folder."""
+    return os.path.relpath(path, Path.cwd().resolve())

@@ -13,6 +13,7 @@ from matrix.results.model import Cell
 from matrix.text import printable
 
 LOG_EVERY_SECONDS = 10
+LONGER = "measured for longer"  # such a cell has been counted already
 
 
 class Display(Protocol):
@@ -54,7 +55,7 @@ class _Log:
         yield show
 
     def finished(self, cell: Cell, note: str) -> None:
-        self._done += 1
+        self._done += not note.startswith(LONGER)
         for sentence in cell.adjustments:
             say(f"    {cell.package} {cell.version}: {sentence}")
         if self._total != 1:

@@ -16,8 +16,9 @@ from matrix.plan.model import PlannedCell, Source
 from matrix.results.machine import this_machine
 from matrix.results.model import Cell
 from matrix.running.cells import cell_key, make_cell
-from matrix.running.trial import EXACT_BOOKS, Trial
+from matrix.running.trial import EXACT_STATISTICS, Trial
 from matrix.samples import Failure, Samples
+from matrix.verdict.thresholds import DEFAULT_BUDGET
 
 JOB_MEMORY = 3 << 30  # the least that a job is started with
 USABLE_SHARE = 0.8
@@ -90,7 +91,13 @@ class LocalExecutor:
             origin = self._identify(planned, progress)
             with self._environment(planned.source, progress) as environment, _exclusive_device(planned, progress):
                 trial = Trial(
-                    environment, self.launch(planned), planned.release.version, planned.proof, planned.budget, progress
+                    environment,
+                    self.launch(planned),
+                    planned.release.version,
+                    planned.proof,
+                    planned.budget,
+                    progress,
+                    planned.wanted_floor,
                 )
                 samples = trial.run()
         except Unavailable as error:
@@ -106,8 +113,14 @@ class LocalExecutor:
         return make_cell(_as_found(planned, trial), origin, samples, trial.ready, key), missing
 
     def launch(self, planned: PlannedCell) -> Launch:
-        variables = EXACT_BOOKS | dict(planned.variables)
-        return Launch(probe=planned.probe, device=planned.device, limits=self._limits, variables=variables)
+        variables = EXACT_STATISTICS | dict(planned.variables)
+        return Launch(
+            probe=planned.probe,
+            device=planned.device,
+            limits=self._limits,
+            variables=variables,
+            start_seconds=planned.budget or DEFAULT_BUDGET,
+        )
 
     def environment(self, planned: PlannedCell, progress: Progress) -> AbstractContextManager[Environment]:
         return self._environment(_repaired(planned).source, progress)
@@ -153,10 +166,9 @@ def _as_our_fault(failure: Failure, missing: repairs.MissingImport) -> Failure:
 def _as_found(planned: PlannedCell, trial: Trial) -> PlannedCell:
     """In an existing environment, only the agent knows which release is there."""
     release = planned.release
-    if release.version:
+    if release.version or not release.package:
         return planned
-    package, version = (release.package, trial.ready.version) if release.package else trial.ready.imported
-    return replace(planned, release=replace(release, package=package or "unknown", version=version or "unknown"))
+    return replace(planned, release=replace(release, version=trial.ready.version or "unknown"))
 
 
 def _exclusive_device(planned: PlannedCell, progress: Progress) -> AbstractContextManager[object]:

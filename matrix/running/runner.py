@@ -1,11 +1,12 @@
 """Works through a plan: reuses what is stored, measures the rest, and stores each cell as it ends."""
 
+import math
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise, product
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -15,10 +16,11 @@ from matrix.plan.model import PlannedCell, Source
 from matrix.results import store
 from matrix.results.model import Cell
 from matrix.running.cells import judged_again
-from matrix.running.display import Display
+from matrix.running.display import LONGER, Display
 from matrix.running.executor import Executor
 from matrix.samples import METHOD
 from matrix.verdict.model import Verdict
+from matrix.verdict.witness import is_too_coarse
 from matrix.version import VERSION
 
 Queue = deque[tuple[int, PlannedCell]]  # one environment's cells, with their places in the plan
@@ -65,17 +67,23 @@ class Runner:
     def run(self, jobs: Sequence[Job]) -> list[Cell]:
         """The cells, in the plan's order."""
         done: dict[int, Cell] = {}
+        measured_by: dict[int, tuple[Executor, PlannedCell]] = {}
         machines = {job.executor.machine_id for job in jobs}
 
         def work(job: Job) -> None:
             for queue in job.queues:
                 while taken := _take(queue):
                     done[taken[0]] = self.cell(job.executor, taken[1], machines)
+                    measured_by[taken[0]] = job.executor, taken[1]
 
         if len(jobs) == 1:
             work(jobs[0])
         else:
             self._in_threads(work, jobs)
+        while pair := next(
+            (each for each in _neighbours(done) if _needs_longer_look(done[each[0]], done[each[1]])), None
+        ):
+            done[pair[0]] = self.as_witness(*measured_by[pair[0]], done[pair[0]], done[pair[1]])
         return self.settle_missing_apis([done[place] for place in sorted(done)])
 
     def cell(self, executor: Executor, planned: PlannedCell, machines: Iterable[str] = ()) -> Cell:
@@ -111,8 +119,18 @@ class Runner:
                 return cell
         return None
 
+    def as_witness(self, executor: Executor, planned: PlannedCell, cell: Cell, leak: Cell) -> Cell:
+        """The cell, measured for longer if the leak beside it was too small to have shown."""
+        if not _needs_longer_look(cell, leak):
+            return cell
+        with self._display.working_on(planned) as progress:
+            cell = executor.measure(replace(planned, wanted_floor=leak.bytes_per_step), progress)
+        store.save(self._folder, cell)
+        self._display.finished(cell, f"{LONGER}, to rule out the leak in {leak.version}")
+        return cell
+
     def confirmed(self, executor: Executor, planned: PlannedCell, cell: Cell) -> Cell:
-        """The cell, judged with a second fresh process. A leak already has one."""
+        """The cell, judged with a second fresh process. A leak by trend already has one."""
         if len(cell.samples.traces) > 1:
             return cell
         with self._display.working_on(planned) as progress:
@@ -145,6 +163,22 @@ class Runner:
             except BaseException:
                 self._stop.set()
                 raise
+
+
+def _needs_longer_look(cell: Cell, leak: Cell) -> bool:
+    """Unless that has been tried."""
+    return is_too_coarse(cell, leak) and 0 < (leak.bytes_per_step or 0) < (cell.samples.wanted_floor or math.inf)
+
+
+def _neighbours(cells: dict[int, Cell]) -> Iterator[tuple[int, int]]:
+    """The places of answers to the same probe on releases that follow each other, both ways round."""
+    lines: dict[tuple[str, ...], dict[str, list[int]]] = {}
+    for place, cell in sorted(cells.items()):
+        if cell.verdict.is_answer:
+            line = lines.setdefault((cell.package, cell.probe, cell.device, cell.variant), {})
+            line.setdefault(cell.version, []).append(place)
+    for older, newer in chain.from_iterable(pairwise(line.values()) for line in lines.values()):
+        yield from chain(product(older, newer), product(newer, older))
 
 
 def _take(queue: Queue) -> tuple[int, PlannedCell] | None:

@@ -18,7 +18,7 @@ from matrix.verdict.rule import what_next
 
 # A freed block leaves glibc's statistics at once, instead of waiting in a thread's cache. The agent fills in the empty
 # PYTHONMALLOC, since the right value depends on the Python.
-EXACT_BOOKS = {"PYTHONMALLOC": "", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
+EXACT_STATISTICS = {"PYTHONMALLOC": "", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
 DOING = {
     experiments.Advance: "measuring",
     experiments.RunBurst: "stepping without a drain",

@@ -1,10 +1,13 @@
 """Judges a running program from outside, by the same rule as a probe."""
 
+import os
+import re
 import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import pairwise
 
 import psutil
 
@@ -19,6 +22,7 @@ from matrix.verdict.thresholds import DEFAULT_BUDGET
 SHORTEST_PAUSE_SECONDS = 0.1
 ROWS_PER_RUN = 64
 EXIT_SECONDS = 3
+SCRIPT_SUFFIXES = (".py", ".js", ".jar", ".rb", ".sh")
 
 
 def watch(process: psutil.Process, budget: float | None, progress: Progress) -> tuple[Samples, bool]:
@@ -48,6 +52,25 @@ def attach(pid: int) -> psutil.Process:
     except (psutil.NoSuchProcess, OverflowError) as error:
         raise UsageError(f"there is no process {pid}") from error
     return process
+
+
+def container_process(name: str) -> tuple[psutil.Process, int | None]:
+    """Its first process, and its memory limit."""
+    from matrix.environment.backends.docker.running_container import inspect_running
+
+    pid, limit = inspect_running(name)
+    return attach(pid), limit
+
+
+def program_name(command: Sequence[str]) -> str:
+    """With the script or module that an interpreter runs. Other arguments may be secret."""
+    program = os.path.basename(command[0])
+    for before, word in pairwise(command):
+        if before == "-m" and program.startswith("python"):
+            return f"{program} -m {word}"
+        if word.endswith(SCRIPT_SUFFIXES) and not word.startswith("-") and not re.search(r"[\s=]", word):
+            return f"{program} {os.path.basename(word)}"
+    return program
 
 
 @contextmanager

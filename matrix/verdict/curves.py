@@ -53,6 +53,10 @@ class Curves:
         """Whether it has grown for so long, or by so much, that no cache we know explains it."""
         return bool(self.runaway or (horizons.outlasts_known_caches(self.samples, self.trace) and self.rises))
 
+    def may_be_fading(self) -> bool:
+        spans = (each.series.last(thresholds.GROWTH_SHARE) for each in self.gauges if each.counter in self.rises)
+        return self.samples.can_inspect and all(span.may_be_fading() for span in spans)
+
     def repeats(self, first: "Curves") -> bool:
         if self.trace.steps[-1] < first.trace.steps[-1] * thresholds.CONFIRMING_SHARE and not self.trace.near_limit:
             return False

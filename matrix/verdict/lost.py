@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from statistics import median
 
 from matrix.samples import Counter, Scan, Trace
 from matrix.verdict import thresholds
@@ -116,5 +117,5 @@ def _in_every_window(counter: Counter, steps: list[int], values: list[int]) -> G
     ]
     if not are_alike(*rates):
         return None
-    rate = (values[-1] - values[0]) / (steps[-1] - steps[0])
-    return Growth(counter=counter, per_step=rate, low=min(rates), high=max(rates))
+
+    return Growth(counter=counter, per_step=median(rates), low=min(rates), high=max(rates))

@@ -207,9 +207,8 @@ class _Rule:
         return conclusions.not_a_leak(self.curves)
 
     def _until(self, horizon: thresholds.Horizons) -> Advance | None:
-        if self.curves.runaway or horizons.has_used_its_time(horizon, self.samples, self.trace):
-            return None
-        return self._more_steps()
+        is_done = horizons.has_used_its_time(horizon, self.samples, self.trace) and not self.curves.may_be_fading()
+        return None if is_done or self.curves.runaway else self._more_steps()
 
     def _more_steps(self, at_most: int | None = None) -> Advance | None:
         samples, trace = self.samples, self.trace

@@ -44,6 +44,8 @@ WINDOWS, LEAST_SHARE = 6, 0.3
 CLEARANCE = 12
 # Later growth under this share of earlier growth is fading, as a cache's does when its hit rate climbs.
 UNFADED_SHARE = 0.9
+# Under this share it may be starting to, so the run goes on.
+UNSLOWED_SHARE = 0.97
 # Standard errors that tell a slope from noise.
 SIGMAS = 3
 # Two rates are alike within this factor: in two processes, in two windows, or by two ways of measuring.

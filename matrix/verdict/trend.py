@@ -76,9 +76,19 @@ class Series:
         return self._rises_throughout() and not self.is_fading()
 
     def is_fading(self) -> bool:
+        early, late, error = self._halves()
+        return late < thresholds.UNFADED_SHARE * early - error
+
+    def may_be_fading(self) -> bool:
+        """It has slowed by more than noise explains, if not yet by much."""
+        early, late, error = self._halves()
+        return late < min(thresholds.UNSLOWED_SHARE * early, early - 2 * error)
+
+    def _halves(self) -> tuple[float, float, float]:
+        """The slope of each, and the standard error of their difference."""
         middle = len(self) // 2
         early, late = self[: middle + 1].line, self[middle:].line
-        return late.slope < thresholds.UNFADED_SHARE * early.slope - math.hypot(early.error, late.error)
+        return early.slope, late.slope, math.hypot(early.error, late.error)
 
     def is_doubling(self, drift: float) -> bool:
         """Grows in jumps that double in size and spacing. That is no line, yet it has no end."""

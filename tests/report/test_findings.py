@@ -218,3 +218,10 @@ def test_a_clean_cell_of_an_edited_probe_is_no_fix():
         "Not ruled out in 1.1.0: the probe was edited between these runs."
     ]
     assert status(cells, "1.0.0").move_to is None
+
+
+def test_one_watch_never_fixes_another():
+    watch = {"package": "python", "probe": "watch", "samples": Samples(outside=True)}
+    cells = [cell("2026-01-01T10:00:00", "leak", **watch), cell("2026-01-01T11:00:00", **watch)]
+    assert sentences(cells) == ["python 2026-01-01T10:00:00 loses 38 B per millisecond; no fix was measured."]
+    assert status(cells, "2026-01-01T10:00:00").move_to is None

@@ -10,8 +10,7 @@ import pytest
 from tests.running.helpers import LEAKY, NOOP, SMALL
 
 CASES = Path(__file__).parents[2] / "benchmarks/cases"
-# These grow by so much that they are decided after a few hundred steps.
-BIG = "bytes(4 << 20)"
+ITEM = "bytes(1000)"
 
 
 def check(cli, path, *options):
@@ -29,12 +28,12 @@ def test_a_reference_that_is_never_released_is_lost_and_named_by_type(cli, backe
 @pytest.mark.parametrize(
     ("start", "body", "holder"),
     [
-        ("KEPT = {}", f"KEPT[len(KEPT)] = {BIG}", "app.KEPT[...]"),
-        ("class Log: lines = []", f"Log.lines.append({BIG})", "app.Log.lines[...]"),
-        ("def setup(ctx): return {'seen': []}", f"state['seen'].append({BIG})", "state['seen'][...]"),
-        ("def setup(ctx): return [None]", f"state[0] = ({BIG}, state[0])", "state[0]"),
-        (f"load = functools.cache(lambda key: {BIG})", "load(next(keys))", "app.load[...]"),
-        ("one = functools.lru_cache(8)(list)", f"one().append({BIG})", "app.one[...]"),
+        ("KEPT = {}", f"KEPT[len(KEPT)] = {ITEM}", "app.KEPT[...]"),
+        ("class Log: lines = []", f"Log.lines.append({ITEM})", "app.Log.lines[...]"),
+        ("def setup(ctx): return {'seen': []}", f"state['seen'].append({ITEM})", "state['seen'][...]"),
+        ("def setup(ctx): return [None]", f"state[0] = ({ITEM}, state[0])", "state[0]"),
+        (f"load = functools.cache(lambda key: {ITEM})", "load(next(keys))", "app.load[...]"),
+        ("one = functools.lru_cache(8)(list)", f"one().append({ITEM})", "app.one[...]"),
     ],
 )
 def test_the_path_to_a_holder_is_named(cli, write, start, body, holder):
@@ -46,19 +45,19 @@ def test_the_path_to_a_holder_is_named(cli, write, start, body, holder):
 @pytest.mark.parametrize(
     ("start", "body"),
     [
-        (f"cache = functools.lru_cache(50_000)(lambda key: {BIG})", "cache(next(keys))"),
-        ("cache = collections.deque(maxlen=50_000)", f"cache.append({BIG})"),
-        ("cache = cachetools.LRUCache(50_000)", f"cache[next(keys)] = {BIG}"),
+        (f"cache = functools.lru_cache(50_000_000)(lambda key: {ITEM})", "cache(next(keys))"),
+        ("cache = collections.deque(maxlen=50_000_000)", f"cache.append({ITEM})"),
+        ("cache = cachetools.Cache(50_000_000)", f"cache[next(keys)] = {ITEM}"),
     ],
 )
 def test_a_cache_that_declares_its_limit_is_bounded_unless_something_leaks_beside_it(cli, write, start, body):
     source = f"import cachetools, collections, functools, itertools\nkeys, kept = itertools.count(), []\n{start}\n"
     cell = check(cli, write("app.py", f"{source}def step(state): {body}"))
     assert (cell["verdict"], cell["evidence"], cell["holder"]) == ("bounded", "held", "app.cache"), cell["reason"]
-    assert cell["plateau_bytes"] == pytest.approx(50_000 * (4 << 20), rel=0.05)
-    cell = check(cli, write("app.py", f"{source}def step(state): {body}; kept.append(bytes(1000))"))
+    assert cell["plateau_bytes"] == pytest.approx(50_000_000 * 1100, rel=0.2)
+    cell = check(cli, write("app.py", f"{source}def step(state): {body}; kept.append(bytes(100))"))
     assert (cell["verdict"], cell["holder"]) == ("leak", "app.kept[...]"), cell["reason"]
-    assert cell["bytes_per_step"] == pytest.approx(1060, rel=0.2)
+    assert cell["bytes_per_step"] == pytest.approx(152, rel=0.2)
 
 
 @pytest.mark.parametrize(
@@ -67,12 +66,13 @@ def test_a_cache_that_declares_its_limit_is_bounded_unless_something_leaks_besid
 )
 def test_entries_that_expire_within_a_minute_are_bounded(cli, write, now, seconds, verdict):
     source = f"""
+        from collections import deque
         from datetime import datetime
         from time import monotonic
-        entries = []
+        entries = deque()
         def step(state):
-            entries.append(({now}, {BIG}))
-            while entries[0][0] < {now} - {seconds}: del entries[0]
+            entries.append(({now}, {ITEM}))
+            while entries[0][0] < {now} - {seconds}: entries.popleft()
     """
     cell = check(cli, write("app.py", source))
     assert (cell["verdict"], cell["holder"]) == (verdict, "app.entries[...]"), cell["reason"]

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from matrix.environment.backends.docker.base_image import present_base
 from tests.running.helpers import running, start
 
 SERVICE = Path(__file__).parents[2] / "benchmarks/cases/service.c"
@@ -54,5 +55,25 @@ def test_a_program_that_ends_at_once_gets_no_answer(cli):
 @pytest.mark.parametrize(
     "arguments", [[], ["--", "no-such-program"], ["--pid", "99999999"], ["--pid", "1", "--", "true"]]
 )
-def test_a_wrong_call_is_refused(cli, arguments):
+def test_a_usage_error_is_refused(cli, arguments):
     assert cli("watch", *arguments).status == 2
+
+
+def test_a_container_is_watched_against_its_own_limit(cli, docker_engine, service):
+    container = docker_engine.containers.run(
+        present_base(docker_engine.api)[0],
+        ["/service", "leak"],
+        volumes=[f"{service}:/service:ro"],
+        mem_limit="1g",
+        network_mode="none",
+        detach=True,
+    )
+    try:
+        cell = cli("watch", "--container", container.name, "--json").json
+        container.reload()
+        assert container.status == "running"
+    finally:
+        container.remove(force=True)
+    assert (cell["verdict"], cell["package"]) == ("leak", container.name)
+    assert cell["seconds_to_limit"] == pytest.approx(3600 * 2**30 / cell["bytes_per_hour"], rel=0.05)
+    assert cli("watch", "--container", container.name).status == 2

@@ -392,10 +392,10 @@ def test_growth_with_no_evidence_is_outlasted_for_as_long_as_the_budget_allows()
     assert f"A cache of more than {found.steps:,} entries" in found.reason
 
 
-@pytest.mark.parametrize("step_seconds", [0.005, 0.007, 0.01])
+@pytest.mark.parametrize("step_seconds", [0.005, 0.007, 0.01, 0.02])
 def test_a_table_that_fills_ever_more_slowly_is_no_leak(step_seconds):
     table = lambda step: 16_384 * 90 * (1 - math.exp(-step / 16_384))  # noqa: E731
-    assert judge(run(step_seconds, lost=flat, heap=table)).verdict != "leak"
+    assert judge(run(step_seconds, lost=flat, heap=total(table, sawtooth(300, 100)))).verdict != "leak"
 
 
 def test_the_floor_is_that_of_the_coarsest_source():

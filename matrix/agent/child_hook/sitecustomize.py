@@ -8,6 +8,9 @@ def start():
     # type: () -> None
     folder = os.path.dirname(os.path.abspath(__file__))
     sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != folder]
+    sys.path.extend(
+        filter(None, [os.environ.get("LEAKMATRIX_LAST_PATH")])
+    )  # a service file's folder, after an image's own
     package = sys.modules["_leakmatrix"] = type(sys)("_leakmatrix")
     package.__path__ = [os.path.dirname(folder)]
     __import__("_leakmatrix.reporter")

@@ -1,6 +1,7 @@
 """Measures the process that it runs in. Each public method answers a request, in the worker or in a Python child."""
 
 import gc
+import importlib
 import os
 import sys
 
@@ -63,6 +64,12 @@ class Inspector(object):
             if self.counter:
                 self.counter.empty_caches(caches)
             clock.skip(seconds)
+        return True
+
+    def profile(self, profiler, action, arguments):
+        # type: (str, str, dict[str, Any]) -> bool
+        """For `matrix.explain`. What an action finds goes to the output folder."""
+        getattr(importlib.import_module("%s.profiling.%s" % (AGENT_PACKAGE, profiler)), action)(**arguments)
         return True
 
 

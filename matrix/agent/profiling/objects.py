@@ -5,66 +5,71 @@ import json
 import os
 import sys
 
+from ..inside.inspector import collect_everything
 from ..inside.object_graph import own_size, type_name
-from ..paths import as_text, is_agent_file, output, place
+from ..paths import output
+from .frames import described, write
 
 MYPY = False
 if MYPY:
     from typing import Any, Iterator
 
-    from ..stepper import Stepper
-
-FRAMES = 6
-UNLIMITED = 1 << 62  # the host holds the limit on memory
+FRAMES = 32  # enough to get from inside a library back to the user's own line
+snapshot = None  # type: Any
 
 
-def record(stepper, short, window):
-    # type: (Stepper, int, int) -> None
-    """Writes what `window` steps add after `short` ones, as `matrix.explain.objects.ObjectGrowth`."""
+def start_lines():
+    # type: () -> None
     if sys.version_info[0] > 2:
-        lines = growing_lines(stepper, short, window)
-    else:
-        lines = []
-        run(stepper, short)
-    # Over steps of its own, because under tracemalloc a census is slow. It waits in a file, where no census sees it.
-    write("census.json", census())
-    run(stepper, window)
+        __import__("tracemalloc").start(FRAMES)
+
+
+def mark_lines():
+    # type: () -> None
+    global snapshot
+    collect_everything()
+    if sys.version_info[0] > 2:
+        snapshot = sys.modules["tracemalloc"].take_snapshot()
+
+
+def stop_lines():
+    # type: () -> None
+    global snapshot
+    if not snapshot:
+        return
+    import tracemalloc
+
+    collect_everything()
+    after = tracemalloc.take_snapshot()
+    tracemalloc.stop()
+    lines = []
+    for change in after.compare_to(snapshot, "traceback"):
+        frames = list(change.traceback)[:: -1 if sys.version_info >= (3, 7) else 1]
+        if frames[0].filename != tracemalloc.__file__:
+            places = [(frame.filename, frame.lineno) for frame in frames]
+            lines.append(described(places, change.count_diff, change.size_diff))
+    snapshot = None
+    write("lines", lines)
+
+
+def start_types():
+    # type: () -> None
+    """The count waits in a file, where the next one does not see it."""
+    collect_everything()
+    write("census", census())
+
+
+def stop_types():
+    # type: () -> None
+    collect_everything()
     after = census()
-    with open(output("census.json")) as stream:
+    with open(output("census.%d.json" % os.getpid())) as stream:
         before = json.load(stream)
     types = []
     for name in set(before) | set(after):
         (count, size), (old_count, old_size) = after.get(name, (0, 0)), before.get(name, (0, 0))
         types.append({"names": [name], "count": count - old_count, "size": size - old_size})
-    write("objects.json", {"lines": lines, "types": types})
-
-
-def run(stepper, steps):
-    # type: (Stepper, int) -> None
-    stepper.run(steps, UNLIMITED)
-    stepper.drain()
-    if hasattr(gc, "unfreeze"):  # frozen objects are in no list
-        gc.unfreeze()
-    gc.collect()
-
-
-def growing_lines(stepper, short, window):
-    # type: (Stepper, int, int) -> list[dict[str, Any]]
-    import tracemalloc
-
-    tracemalloc.start(FRAMES)
-    run(stepper, short)
-    before = tracemalloc.take_snapshot()
-    run(stepper, window)
-    after = tracemalloc.take_snapshot()
-    tracemalloc.stop()
-    lines = []
-    for change in after.compare_to(before, "traceback"):
-        frames = list(change.traceback)[:: -1 if sys.version_info >= (3, 7) else 1]
-        names = [place(frame.filename, frame.lineno) for frame in frames if not is_agent_file(frame.filename)]
-        if names and frames[0].filename != tracemalloc.__file__:
-            lines.append({"names": names, "count": change.count_diff, "size": change.size_diff})
-    return lines
+    write("types", types)
 
 
 def census():
@@ -96,9 +101,3 @@ def live_objects():
             if not gc.is_tracked(held) and id(held) not in seen:
                 seen.add(id(held))
                 pending.append(held)
-
-
-def write(name, document):
-    # type: (str, object) -> None
-    with open(output(name), "w") as stream:
-        json.dump(document, stream)

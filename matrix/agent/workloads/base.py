@@ -1,10 +1,24 @@
 """What the worker needs of any kind of work."""
 
+import os
+import sys
+
 from ..channel import Refusal
 
 MYPY = False
 if MYPY:
     from typing import Any, Callable, NoReturn
+
+IN_IMAGE = "LEAKMATRIX_IN_IMAGE" in os.environ
+
+
+def make_importable(folder):
+    # type: (str) -> None
+    """In a user's image its own code wins: a copy beside the probe must not be measured in its place."""
+    if IN_IMAGE:
+        sys.path[:] = [os.getcwd()] + sys.path + [folder]
+    else:
+        sys.path.insert(0, folder)
 
 
 class Context(object):

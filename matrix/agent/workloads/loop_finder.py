@@ -135,8 +135,14 @@ def runs_something(module):
     # type: (Any) -> bool
     """A file of definitions alone is a probe whose `step` is missing or misspelt, and must not pass for clean."""
     top = list(statements(module.body))
-    if any(kind(each) in FUNCTIONS and each.name == "setup" for each in top) and not any(
-        map(is_main_guard, module.body)
-    ):
-        return any(kind(each) == "Expr" and kind(each.value) == "Call" for each in top)
-    return any(kind(node) in ("Call", "Print") for each in module.body for node in nodes_in(each))
+    nodes = [node for statement in module.body for node in nodes_in(statement)]
+    if any(kind(each) == "Print" or (kind(each) == "Expr" and kind(each.value) == "Call") for each in top):
+        return not any(kind(each) in FUNCTIONS and each.name == "setup" for each in top) or uses_own_function(nodes)
+    has_functions = any(kind(node) in FUNCTIONS for node in nodes)
+    return uses_own_function(nodes) if has_functions else any(kind(node) == "Call" for node in nodes)
+
+
+def uses_own_function(nodes):
+    # type: (list[Any]) -> bool
+    names = {node.name for node in nodes if kind(node) in FUNCTIONS + ("ClassDef",)}
+    return any(kind(node) == "Name" and node.id in names for node in nodes)

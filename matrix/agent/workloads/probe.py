@@ -6,7 +6,7 @@ import sys
 import types
 
 from ..channel import Refusal
-from .base import Workload
+from .base import Workload, make_importable
 
 MYPY = False
 if MYPY:
@@ -114,7 +114,7 @@ def event_loop(first):
 def load(path):
     # type: (str) -> Any
     folder, file_name = os.path.split(path)
-    sys.path.insert(0, folder)
+    make_importable(folder)
     # Under its own name where that is free, so that a spawned child can unpickle its functions.
     name = os.path.splitext(file_name)[0]
     name = "leakmatrix_probe" if name in sys.modules else name

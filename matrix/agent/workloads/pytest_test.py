@@ -5,6 +5,7 @@ import shutil
 import sys
 
 from ..channel import Refusal
+from .base import IN_IMAGE
 from .looping import LoopingWorkload, Stop
 
 MYPY = False
@@ -31,6 +32,7 @@ class PytestTest(LoopingWorkload):
         options = ["-q", "--basetemp", scratch + "/pytest", "-o", "cache_dir=" + scratch + "/pytest-cache"]
         sys.argv = ["pytest", self.path + "::" + self.name]
         sys.path.insert(0, os.getcwd())  # as `python -m pytest` does
+        options += ["--import-mode=append", "-o", "pythonpath="] * IN_IMAGE
         status = pytest.main(sys.argv[1:] + options, plugins=[plugin(pytest, self)])
         if self.is_stopping:
             raise Stop

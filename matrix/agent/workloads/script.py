@@ -5,6 +5,7 @@ import sys
 import types
 
 from ..channel import Refusal
+from .base import make_importable
 from .endless_loop import DRIVER, Items, make_endless
 from .loop_finder import find_loop, runs_something
 from .looping import LoopingWorkload
@@ -25,7 +26,8 @@ class Script(LoopingWorkload):
         self.loop_line = self.loop.lineno if self.loop else 0
         self.name = os.path.splitext(os.path.basename(path))[0]
         if not (self.loop or runs_something(tree)):
-            raise Refusal("raised", "%s defines no step(state) function, and runs nothing" % os.path.basename(path))
+            reason = "%s defines no step(state) function, and runs nothing. For a test, write FILE::TEST"
+            raise Refusal("raised", reason % os.path.basename(path))
         self.passes_granted = 0
         self.items = Items(lambda: self.passes_granted - self.passes_left, self.loop_line)
         self.agent_main = sys.modules["__main__"]  # Python 2 would empty it
@@ -37,7 +39,7 @@ class Script(LoopingWorkload):
 
     def main(self):
         # type: () -> None
-        sys.path.insert(0, os.path.dirname(self.path))
+        make_importable(os.path.dirname(self.path))
         sys.argv = [self.path] + self.arguments
         nothing = os.open(os.devnull, os.O_WRONLY)
         os.dup2(nothing, 1)

@@ -12,7 +12,7 @@ import time
 from ..channel import Refusal
 from ..outside.family import Family, listing, read, stat_fields
 from ..paths import as_text
-from .base import Workload
+from .base import IN_IMAGE, Workload
 
 MYPY = False
 if MYPY:
@@ -54,11 +54,11 @@ class Service(Workload):
         variables = dict(
             os.environ, PATH=path, PORT=str(self.port), PYTHONDONTWRITEBYTECODE="1" * sys.dont_write_bytecode
         )
+        if IN_IMAGE:
+            variables["LEAKMATRIX_LAST_PATH"] = folder
         try:
             words[0] = sys.executable if words[0] in ("python", "python3") else words[0]
-            self.server = subprocess.Popen(
-                words, cwd=os.environ.get("LEAKMATRIX_FOLDER") or folder, env=variables, close_fds=True
-            )
+            self.server = subprocess.Popen(words, cwd=None if IN_IMAGE else folder, env=variables, close_fds=True)
         except OSError as error:
             raise Refusal("raised", "cannot start %s: %s" % (words[0], error.strerror))
         self.wait_until_ready()
@@ -150,9 +150,7 @@ class Service(Workload):
     def send(self, connection, request, number):
         # type: (Any, dict[str, Any], str) -> None
         path, body = str(request["path"].replace("{n}", number)), request["body"]
-        headers = {
-            str(name): value.replace("{n}", number).encode("utf-8") for name, value in request["headers"].items()
-        }
+        headers = {str(name): value.replace("{n}", number).encode("utf-8") for name, value in request["headers"]}
         if body and not request["body_file"]:
             body = body.replace(b"{n}", number.encode("ascii"))
         try:

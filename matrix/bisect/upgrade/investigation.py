@@ -48,6 +48,7 @@ class Investigation:
         if new_cell.verdict is not Verdict.LEAK:
             return _outcome([new_cell], status="bad does not leak" if new_cell.verdict.is_answer else "no answer")
         old_cell = self._runner.cell(self._executor, self.old)
+        old_cell = self._runner.as_witness(self._executor, self.old, old_cell, new_cell)
         if (old_leaks := leaks(old_cell, new_cell)) is not False:
             return _outcome([new_cell, old_cell], status="good leaks" if old_leaks else "no answer")
         old, new = _side(self._old_base, self.old, old_cell), _side(self._new_base, self.new, new_cell)

@@ -56,7 +56,10 @@ class Mixes:
         if key not in self._measured:
             say(f"Trying {label}")
             planned = self._plan(versions, ranges or {})
-            self._measured[key] = planned, self.runner.cell(self.executor, planned)
+            self._measured[key] = (
+                planned,
+                self.runner.as_witness(self.executor, planned, self.runner.cell(self.executor, planned), self.leak),
+            )
         return self._measured[key][1]
 
     def is_fix(self, versions: Versions, label: str) -> bool:

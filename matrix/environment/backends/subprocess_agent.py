@@ -12,6 +12,7 @@ from typing import IO
 
 from matrix.environment.backends.pipes import Pipes
 from matrix.environment.model import Launch, Process
+from matrix.errors import UsageError
 from matrix.locations import AGENT
 
 # The agent ends its own tree when its input closes; that takes this long only under a fork storm.
@@ -21,13 +22,19 @@ EXIT_SECONDS = 10
 @contextmanager
 def start_agent(python: Path, launch: Launch, variables: Mapping[str, str]) -> Iterator[Process]:
     """`variables` is the whole environment that the launch's own are added to."""
+    for path, inside in launch.probe.mounts:
+        if inside != path:
+            advice = f"Use --backend docker, or have the workload read {path} itself."
+            raise UsageError(f"only a container can show {path} at {inside}", advice)
     with tempfile.TemporaryDirectory(prefix="leakmatrix-", ignore_cleanup_errors=True) as scratch:
         own = {"LEAKMATRIX_PROBE": str(launch.probe.path), "LEAKMATRIX_SCRATCH": scratch, "TMPDIR": scratch}
+        own["LEAKMATRIX_WORKLOAD"] = launch.workload
         if launch.output:
             own["LEAKMATRIX_OUTPUT"] = str(launch.output)
         with subprocess.Popen(
             [python, AGENT / "main.py"],
             env={**variables, **launch.variables, **own},
+            cwd=launch.probe.project,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

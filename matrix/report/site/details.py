@@ -12,9 +12,14 @@ from matrix.report.site.spool import Spool
 from matrix.results.model import Cell
 from matrix.samples import COUNTS
 from matrix.text import one_line, sane, size
-from matrix.units import number
+from matrix.units import duration, number
 from matrix.verdict.model import Verdict
 
+EVIDENCE = {
+    "lost": "Lost: nothing points to the memory any more",
+    "held": "Held by {}",
+    "trend": "Trend: it kept growing, and a larger cache would look the same",
+}
 _DRIVER_SCOPES = {"process": "For this process alone", "device": "For the whole device, other tenants included"}
 
 
@@ -59,6 +64,8 @@ def _facts(row: Row, cell: Cell) -> Iterator[tuple[str, str]]:
     step = "millisecond" if cell.samples.outside else "step"
     if row.bytes_per_step:
         yield "Rate", f"{size(row.bytes_per_step)} per {row.operation}"
+    if cell.evidence:
+        yield "Evidence", EVIDENCE[cell.evidence].format(one_line(cell.holder or "", 400))
     if row.bytes_per_step_low is not None:
         yield "Interval", f"{size(row.bytes_per_step_low)} to {size(row.bytes_per_step_high)} per {step}"
     for growth in cell.growing:
@@ -81,7 +88,10 @@ def _facts(row: Row, cell: Cell) -> Iterator[tuple[str, str]]:
     if cell.samples.driver_scope:
         yield "Driver's figure", _DRIVER_SCOPES[cell.samples.driver_scope]
     if row.steps:
-        yield "Measured over", f"{row.steps:,} {step}s"
+        yield (
+            "Measured over",
+            f"{row.steps:,} {step}s" + (f", in {duration(seconds)}" if (seconds := sane(cell.seconds)) else ""),
+        )
     if cell.requirements or cell.variables:
         yield "With", one_line(", ".join([*cell.requirements, *cell.variables]), 1000)
     machine = cell.machine

@@ -84,9 +84,13 @@ class _ExistingImages:
     @contextmanager
     def prepare(self, source: Image, progress: Progress) -> Iterator[DockerEnvironment]:
         origin = self.identify(source, progress)
-        user = self._inspect(origin.lock)["Config"].get("User") or "root"
+        config = self._inspect(origin.lock)["Config"]
+        user = config.get("User") or "root"
         own_user = "" if user.partition(":")[0] in ("root", "0", "") else user
-        yield DockerEnvironment(self._engine, origin, origin.lock, ["python3", "python"], {}, own_user)
+        own = {name: value for name, _, value in (each.partition("=") for each in config.get("Env") or ())}
+        yield DockerEnvironment(
+            self._engine, origin, origin.lock, ["python3", "python"], own, own_user, config.get("WorkingDir") or "/"
+        )
 
     def _inspect(self, reference: str) -> dict[str, Any]:
         if found := find_image(self._engine, reference):

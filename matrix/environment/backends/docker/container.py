@@ -16,8 +16,11 @@ from docker.errors import APIError, NotFound
 from docker.types import DeviceRequest, LogConfig, Mount, Ulimit
 from docker.utils.socket import STDOUT, frames_iter
 
+from matrix.catalogue.model import Probe
+from matrix.catalogue.probes import is_script
 from matrix.environment.backends.docker.engine import OWNER_LABEL, RUN_LABEL, engine_errors, owner, remove_container
 from matrix.environment.backends.docker.mounts import readable_folder, writable_by_anyone
+from matrix.environment.backends.docker.running_container import is_on_this_machine
 from matrix.environment.backends.pipes import Pipes
 from matrix.environment.cache.entries import scratch
 from matrix.environment.devices import DRI, visible_card
@@ -40,6 +43,7 @@ class DockerEnvironment:
     pythons: Sequence[str]  # the first that starts is used
     variables: Mapping[str, str]
     user: str = ""  # the image's own, unless that is root
+    workdir: str | None = None  # set for a user's image, whose own code then comes before the files beside the probe
 
     @contextmanager
     def start(self, launch: Launch) -> Iterator[Process]:
@@ -72,8 +76,11 @@ class DockerEnvironment:
         )
 
     def _create(self, python: str, launch: Launch, mounts: list[Mount], run: Path) -> str:
+        probe = launch.probe
         own = {
-            "LEAKMATRIX_PROBE": f"{_INSIDE}/probe/{launch.probe.path.name}",
+            "LEAKMATRIX_PROBE": f"{_INSIDE}/probe/{probe.path.relative_to(_shown_folder(probe))}",
+            "LEAKMATRIX_WORKLOAD": launch.workload,
+            **({"LEAKMATRIX_IN_IMAGE": "1"} if self.workdir else {}),
             "LEAKMATRIX_SCRATCH": "/tmp",
             "TMPDIR": "/tmp",
             "LEAKMATRIX_SHM": "container",
@@ -87,7 +94,7 @@ class DockerEnvironment:
             # Our own id lets us watch the processes from outside.
             user=self.user or (f"{os.getuid()}:{os.getgid()}" if os.getuid() else NOBODY),
             environment={**account, **self.variables, **launch.variables, **own},
-            working_dir="/tmp",
+            working_dir=self.workdir or (f"{_INSIDE}/probe" if _runs_in_its_folder(probe) else "/tmp"),
             stdin_open=True,  # the SDK adds "once": the agent's input closes with our connection
             labels={OWNER_LABEL: owner(), RUN_LABEL: run.name},
             healthcheck={"test": ["NONE"]},
@@ -97,12 +104,25 @@ class DockerEnvironment:
         return str(created["Id"])
 
 
+def _runs_in_its_folder(probe: Probe) -> bool:
+    """Scripts and tests open files by relative paths. A probe starts in a folder that it can write to."""
+    return bool(probe.test or probe.loop or is_script(str(probe.path)))
+
+
+def _shown_folder(probe: Probe) -> Path:
+    """A script in a subfolder is run from the current one, as it would be here."""
+    here = Path.cwd().resolve()
+    is_below = probe.path.is_relative_to(here) and not Path.home().is_relative_to(here)
+    return here if is_below and not probe.test and _runs_in_its_folder(probe) else probe.root
+
+
 def _mounts(launch: Launch, run: Path) -> list[Mount]:
     agent_files = [path for path in AGENT.rglob("*") if path.is_file() and "__pycache__" not in path.parts]
     read_only = {
         f"{_INSIDE}/agent": readable_folder(AGENT, agent_files, run / "agent"),
-        f"{_INSIDE}/probe": readable_folder(launch.probe.path.parent, launch.probe.files, run / "probe"),
+        f"{_INSIDE}/probe": readable_folder(_shown_folder(launch.probe), launch.probe.files, run / "probe"),
         **{str(tool): tool for tool in launch.tools},
+        **{str(inside): path for path, inside in launch.probe.mounts},
     }
     # On disk, as on the local back end: in a tmpfs, a log file would count as a leak.
     (run / "tmp").mkdir()
@@ -156,10 +176,9 @@ class _Container(Pipes):
         self._stream = self._engine.attach_socket(self._id, params=streams)
         self._engine.start(self._id)
         self._reader.start()
-        with suppress(NotFound, FileNotFoundError, ProcessLookupError):
+        with suppress(NotFound):
             pid = self._engine.inspect_container(self._id)["State"]["Pid"]
-            # An engine in a virtual machine gives a number that means another process here.
-            self.pid = pid if self._id in Path(f"/proc/{pid}/cgroup").read_text() else None
+            self.pid = pid if is_on_this_machine(pid, self._id) else None
 
     @property
     def _socket(self) -> Any:

@@ -1,4 +1,4 @@
-"""Which stacks map memory and never unmap it, by memray. heaptrack does not follow mmap."""
+"""What stays allocated, by memray. Unlike heaptrack it follows mmap, knows Python's frames, and can start late."""
 
 import ctypes
 import importlib
@@ -6,14 +6,15 @@ import os
 import re
 import sys
 
+from ..inside.inspector import collect_everything
 from ..paths import output
-from .objects import run, write
+from .frames import described, write
 
 MYPY = False
 if MYPY:
     from typing import Any, Iterator
 
-    from ..stepper import Stepper
+tracker = None  # type: Any
 
 
 class Symbol(ctypes.Structure):
@@ -27,31 +28,50 @@ class Symbol(ctypes.Structure):
     ]
 
 
-def record(stepper, short, window):
-    # type: (Stepper, int, int) -> None
-    """Writes what `window` steps add, as a list of `matrix.explain.recording.BlockChange`."""
-    run(stepper, short)
+def recording(sign):
+    # type: (int) -> str
+    return output("memray%+d.%d.bin" % (sign, os.getpid()))
+
+
+def start(sign, native):
+    # type: (int, bool) -> None
+    """A short recording is taken from a long one: what the last step still holds is in both, and cancels out."""
+    global tracker
     sys.path.append(os.environ["LEAKMATRIX_MEMRAY"])  # last, so that it hides nothing of the environment's
     memray = importlib.import_module("memray")
-    changes = []
-    # What the last step still holds is in both recordings, and cancels out.
-    for sign, steps in ((-1, 1), (1, 1 + window)):
-        path = output("mappings-%d.bin" % steps)
-        with memray.Tracker(path, native_traces=True, file_format=memray.FileFormat.AGGREGATED_ALLOCATIONS):
-            run(stepper, steps)
-        frames = native_frames(memray, path)
-        for kept in memray.FileReader(path).get_leaked_allocation_records():
-            if kept.allocator == memray.AllocatorType.MMAP:
-                stack = list(callers(frames, kept.native_stack_id))
-                changes.append([stack, kept.size // kept.n_allocations, sign * kept.n_allocations])
-    write("mappings.json", changes)
+    tracker = memray.Tracker(
+        recording(sign), native_traces=native, file_format=memray.FileFormat.AGGREGATED_ALLOCATIONS
+    )
+    tracker.__enter__()
+
+
+def stop(sign, native):
+    # type: (int, bool) -> None
+    collect_everything()
+    tracker.__exit__(None, None, None)
+    memray = sys.modules["memray"]
+    frames = native_frames(memray, recording(sign)) if native else []
+    found = {"lines": [], "heap": [], "mappings": []}  # type: dict[str, list[Any]]
+    for kept in memray.FileReader(recording(sign)).get_leaked_allocation_records():
+        is_mapping = kept.allocator == memray.AllocatorType.MMAP
+        places = [(path, line) for _, path, line in kept.stack_trace()]
+        found["lines"].append(described(places, sign * kept.n_allocations * (not is_mapping), sign * kept.size))
+        if native:
+            change = [
+                list(callers(frames, kept.native_stack_id)),
+                kept.size // kept.n_allocations,
+                sign * kept.n_allocations,
+            ]
+            found["mappings" if is_mapping else "heap"].append(change)
+    for kind, changes in found.items():
+        write("memray-%s.%+d" % (kind, sign), changes)
 
 
 def native_frames(memray, path):
     # type: (Any, str) -> list[tuple[int, int]]
     """Each frame's address and caller. Only memray's dump has addresses, and a stripped library has no more."""
     log = os.dup(1)
-    with open(output("dump"), "w+b") as dump:
+    with open(output("dump.%d" % os.getpid()), "w+b") as dump:
         os.dup2(dump.fileno(), 1)
         memray.dump_all_records(path)
         ctypes.CDLL(None).fflush(None)

@@ -1,0 +1,93 @@
+"""Chooses the profilers that can see a cell's leak, runs them, and gathers what they found."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from matrix.errors import LeakmatrixError
+from matrix.explain.cures import FOR_ARROW
+from matrix.explain.objects import ObjectChange, Traced, object_changes, read_each
+from matrix.explain.profiling import Profiling
+from matrix.explain.recording import BlockChange, heap_changes, memray_changes
+from matrix.explain.sizing import HEAPS, grows, has_memray, leaks_mappings, visible_rate
+from matrix.measure.link import ProbeFailed
+from matrix.results.model import Cell
+from matrix.samples import Counter
+from matrix.text import printable
+
+LOG_LINES = 20
+STEPS_TO_SEE_CALLS = 8
+
+
+@dataclass
+class Profiles:
+    cell: Cell
+    profiling: Profiling
+    output: Path
+    say: Callable[[str], None]
+    used: list[str] = field(default_factory=list)
+    blocks: list[BlockChange] = field(default_factory=list)
+    lines: list[ObjectChange] = field(default_factory=list)
+    types: list[ObjectChange] = field(default_factory=list)
+    called: list[str] = field(default_factory=list)
+
+    def take(self) -> None:
+        cell, allocator = self.cell, self.cell.samples.allocator
+        is_service = self.profiling.planned.probe.service is not None
+        in_children = is_service or grows(cell, Counter.CHILD_MEMORY)
+        in_arrow = grows(cell, Counter.BUNDLED) and "pyarrow" in cell.samples.bundled
+        if not is_service and (grows(cell, Counter.HEAP) or in_arrow):
+            with self._under("heaptrack"):
+                # Arrow's own pool is closed to a profiler, but it can be told to use malloc.
+                self.profiling.heap(dict([FOR_ARROW] * in_arrow))
+            self.blocks += heap_changes(self.output, allocator)
+        self._python_objects()
+        is_native = grows(cell, *HEAPS) and not self._lines_explain_it()
+        if has_memray(cell) and (is_native or leaks_mappings(cell)):
+            with self._under("memray"):
+                self.profiling.memray(cell.python, native=in_children or leaks_mappings(cell))
+            self.lines = object_changes(self.output, "memray-lines")
+            self.blocks += memray_changes(self.output, "mappings", allocator) if leaks_mappings(cell) else []
+            self.blocks += memray_changes(self.output, "heap", allocator) if in_children and not self.blocks else []
+        if not is_service:
+            self._trace()
+
+    def _python_objects(self) -> None:
+        try:
+            self.profiling.objects()
+        except ProbeFailed as failed:
+            self.say(f"Python lines and types are left out. {failed.failure.reason}")
+            return
+        self.lines, self.types = (object_changes(self.output, kind) for kind in ("lines", "types"))
+
+    def _trace(self) -> None:
+        cell = self.cell
+        is_unexplained = grows(cell, Counter.BUNDLED, Counter.PRIVATE) and not self._lines_explain_it()
+        if not is_unexplained and cell.evidence != "lost":
+            return
+        try:
+            self.profiling.trace(self.profiling.lengths.window if is_unexplained else STEPS_TO_SEE_CALLS)
+        except ProbeFailed as failed:
+            self.say(f"The lines were not traced. {failed.failure.reason}")
+            return
+        (traced,) = read_each(self.output, "traced", Traced)
+        self.called = traced.libraries
+        if is_unexplained:
+            self.lines = traced.bundled if grows(cell, Counter.BUNDLED) else traced.private
+            self.used.append("a line tracer")
+
+    def _lines_explain_it(self) -> bool:
+        gained = sum(change.gained(self.cell.samples.allocator) for change in self.lines)
+        return 2 * gained >= visible_rate(self.cell) * self.profiling.lengths.window
+
+    @contextmanager
+    def _under(self, profiler: str) -> Iterator[None]:
+        try:
+            yield
+        except ProbeFailed as failed:
+            log = "\n".join(failed.failure.log.splitlines()[-LOG_LINES:])
+            raise LeakmatrixError(
+                printable(f"could not profile it under {profiler}. {failed.failure.reason}"), printable(log)
+            ) from failed
+        self.used.append(profiler)

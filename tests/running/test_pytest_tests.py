@@ -1,0 +1,91 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+WORKLOADS = Path(__file__).parents[2] / "benchmarks/cases/workloads"
+CONFTEST = """
+    import pytest
+
+    @pytest.fixture(scope="session")
+    def shared():
+        return []
+
+    @pytest.fixture
+    def fresh(shared):
+        assert not shared
+        shared.append(1)
+        yield bytearray(1000)
+        shared.clear()
+"""
+TESTS = """
+    import ctypes, logging, warnings, pytest
+
+    def test_noisy(fresh, caplog, capsys, tmp_path, monkeypatch, record_property, request):
+        print("x" * 200)
+        logging.getLogger("app").warning("y" * 200)
+        warnings.warn("z" * 200)
+        monkeypatch.setenv("NAME", "value")
+        record_property("key", "v" * 200)
+        (tmp_path / "file").write_text("text")
+
+    class TestGroup:
+        @pytest.mark.parametrize("size", [500, 900])
+        def test_loses(self, fresh, size):
+            ctypes.CDLL(None).malloc(size)
+
+    def test_fails():
+        assert 1 + 1 == 3, "arithmetic is off"
+
+    @pytest.mark.skip(reason="needs a GPU")
+    def test_skipped():
+        pass
+"""
+
+
+@pytest.fixture
+def project(write, tmp_path):
+    (tmp_path / "tests").mkdir()
+    write("conftest.py", CONFTEST)
+    write("tests/test_app.py", TESTS)
+
+
+def test_what_pytest_keeps_is_not_the_tests_leak(cli, project):
+    cell = cli("check", "tests/test_app.py::test_noisy", "--json").json
+    assert cell["verdict"] in ("clean", "bounded", "deferred"), cell["reason"]
+
+
+def test_a_test_runs_with_its_conftest_and_parameter_on_both_back_ends(cli, project, backend):
+    name = "tests/test_app.py::TestGroup::test_loses[900]"
+    (cell,) = cli("run", "ujson==5.4.0", "--probe", name, "--backend", backend, "--json").json["cells"]
+    assert (cell["probe"], cell["evidence"]) == (name, "lost"), cell["reason"]
+    assert cell["bytes_per_step"] == pytest.approx(912, rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("name", "verdict", "words"),
+    [
+        ("test_fails", "error", "The test failed: AssertionError: arithmetic is off"),
+        ("test_skipped", "unavailable", "needs a GPU"),
+        ("test_absent", "error", "no test named test_absent"),
+        ("TestGroup", "error", "is 2 tests; name one, such as TestGroup::test_loses[500]"),
+    ],
+)
+def test_a_test_that_cannot_be_repeated_says_why(cli, project, name, verdict, words):
+    cell = cli("check", f"tests/test_app.py::{name}", "--json").json
+    assert (cell["verdict"], words in cell["reason"]) == (verdict, True), cell["reason"]
+
+
+def test_the_plugin_fails_a_leaking_test_only_with_its_flag(project, write, tmp_path):
+    write("tests/test_other.py", "def test_plain(): pass")
+
+    def run(*options):
+        command = [sys.executable, "-m", "pytest", "-q", "-k", "500 or plain", *options]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+
+    assert "2 passed" in run()
+    checked = run("--leakmatrix")
+    assert "1 failed, 1 passed" in checked
+    assert "leak: The heap grew by" in checked
+    assert "No leak: 1. No answer: 0." in checked
