@@ -24,6 +24,7 @@ class PytestTest(LoopingWorkload):
         self.name = name
         self.problem = None  # type: Refusal | None
         self.module = None  # type: Any
+        self.fixtures = set()  # type: set[Any]
 
     def main(self):
         # type: () -> None
@@ -33,10 +34,10 @@ class PytestTest(LoopingWorkload):
         sys.argv = ["pytest", self.path + "::" + self.name]
         sys.path.insert(0, os.getcwd())  # as `python -m pytest` does
         options += ["--import-mode=append", "-o", "pythonpath="] * IN_IMAGE
-        status = pytest.main(sys.argv[1:] + options, plugins=[plugin(pytest, self)])
+        pytest.main(sys.argv[1:] + options, plugins=[plugin(pytest, self)])
         if self.is_stopping:
             raise Stop
-        raise self.problem or Refusal("raised", "pytest found no test named %s (status %d)" % (self.name, status))
+        raise self.problem or Refusal("raised", "pytest found no test named %s" % self.name)
 
     def repeat(self, session):
         # type: (Any) -> None
@@ -53,7 +54,7 @@ class PytestTest(LoopingWorkload):
             while not self.problem and self.next_pass():
                 # With its parent as the next item, only function-scoped fixtures are torn down.
                 item.ihook.pytest_runtest_protocol(item=item, nextitem=item.parent)
-                records = records or Records(item)
+                records = records or Records(item, self.fixtures)
                 records.forget()
         except Stop:
             pass
@@ -84,13 +85,17 @@ class PytestTest(LoopingWorkload):
 class Records(object):
     """What pytest keeps of each run. It is cut back to what there was after the first."""
 
-    def __init__(self, item):
-        # type: (Any) -> None
+    def __init__(self, item, fixtures):
+        # type: (Any, set[Any]) -> None
         config = item.config
-        fixtures = [each for same in item.session._fixturemanager._arg2fixturedefs.values() for each in same]
         lists = [item._report_sections, item.user_properties, item.own_markers]
         # A wider fixture remembers each narrower one that used it.
         lists += [fixture._finalizers for fixture in fixtures]
+        state = item.session._setupstate
+        # So does the session or module that it belongs to. pytest 7 moved those lists.
+        lists += state._finalizers.values() if hasattr(state, "_finalizers") else [x[0] for x in state.stack.values()]
+        # Warnings are kept for any plugin that may register later.
+        lists += [hook._call_history for hook in vars(config.hook).values() if getattr(hook, "_call_history", None)]
         self.lengths = [(each, len(each)) for each in lists]
         self.reporter = config.pluginmanager.getplugin("terminalreporter")
         self.folder = str(config.option.basetemp)
@@ -133,7 +138,18 @@ def plugin(pytest, test):
         # type: (Any) -> None
         test.note(report)
 
+    def fixture_setup(fixturedef):
+        # type: (Any) -> None
+        if fixturedef.scope != "function":
+            test.fixtures.add(fixturedef)
+
+    def internalerror(excrepr, excinfo):
+        # type: (Any, Any) -> None
+        test.problem = Refusal("raised", "pytest had an internal error: %s" % excinfo.exconly(), str(excrepr))
+
     hooks = {
+        "pytest_internalerror": internalerror,
+        "pytest_fixture_setup": pytest.hookimpl(tryfirst=True)(fixture_setup),
         "pytest_cmdline_main": pytest.hookimpl(hookwrapper=True)(cmdline_main),
         "pytest_runtestloop": pytest.hookimpl(tryfirst=True)(runtestloop),
         "pytest_runtest_protocol": pytest.hookimpl(tryfirst=True)(runtest_protocol),
