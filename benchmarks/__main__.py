@@ -20,6 +20,7 @@ NAMES = (
     "cold",
     "planning",
     "scale",
+    "audit",
 )
 
 if unknown := set(sys.argv[1:]) - set(NAMES):

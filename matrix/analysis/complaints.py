@@ -7,7 +7,7 @@ import msgspec
 from matrix.analysis.findings import Finding, leak_findings, other_findings
 from matrix.analysis.overview import Overview
 from matrix.analysis.rows import Row
-from matrix.locations import IMAGES
+from matrix.catalogue.frameworks import COMPLAINTS
 from matrix.verdict.model import Verdict
 
 
@@ -22,7 +22,6 @@ class Complaint(msgspec.Struct, frozen=True, kw_only=True):
 
 @dataclass(frozen=True)
 class Answer:
-    letter: str
     complaint: Complaint
     framework: str
     rows: list[Row]  # of the release complained of
@@ -33,15 +32,18 @@ class Answer:
         return any(row.verdict.is_answer for row in self.rows)
 
 
+def complaints() -> list[Complaint]:
+    return msgspec.toml.decode(COMPLAINTS.read_bytes(), type=dict[str, list[Complaint]])["complaint"]
+
+
 def answers_in(overview: Overview) -> list[Answer]:
     if not any(row.framework for row in overview.rows):
         return []
-    complaints = msgspec.toml.decode((IMAGES / "complaints.toml").read_bytes(), type=dict[str, Complaint])
-    answers = (_answer(letter, complaint, overview) for letter, complaint in sorted(complaints.items()))
+    answers = (_answer(complaint, overview) for complaint in complaints())
     return [answer for answer in answers if answer]
 
 
-def _answer(letter: str, complaint: Complaint, overview: Overview) -> Answer | None:
+def _answer(complaint: Complaint, overview: Overview) -> Answer | None:
     """None unless a cell of the catalogue concerns it. One without probes is concerned by any cell of its release."""
     ours = [row for row in overview.rows if row.package == complaint.package and row.framework]
     of_release = [row for row in ours if complaint.version in ("", row.version, row.order)]
@@ -58,4 +60,4 @@ def _answer(letter: str, complaint: Complaint, overview: Overview) -> Answer | N
     ]
     rows = [row for row in of_release if row.probe in complaint.probes] if complaint.version else []
     elsewhere = [one for one in findings if not rows or len(one.releases) > 1 or one.row not in rows]
-    return Answer(letter, complaint, concerned[0].framework, rows, elsewhere)
+    return Answer(complaint, concerned[0].framework, rows, elsewhere)

@@ -7,8 +7,10 @@ from itertools import pairwise
 from matrix.analysis.findings import NEEDS_ACTION, growth, is_large_plateau, setting
 from matrix.analysis.history import History, Point
 from matrix.analysis.rates import loss
-from matrix.analysis.releases import MeasuredRelease
+from matrix.analysis.releases import MeasuredRelease, version_key
 from matrix.analysis.rows import Row
+from matrix.catalogue.frameworks import find_package
+from matrix.catalogue.rules import specifier
 from matrix.text import listing, plural
 from matrix.verdict.model import Verdict
 
@@ -50,7 +52,7 @@ class ReleaseStatus:
 
     @property
     def answered(self) -> int:
-        return len({row.probe for row in self.release.rows if row.verdict.is_answer})
+        return len({row.probe for row in self.release.rows if row.verdict.is_answer and tries_the_operation(row)})
 
     @property
     def false_alarms(self) -> list[tuple[Row, str]]:
@@ -58,6 +60,11 @@ class ReleaseStatus:
         rows = (point.row for point in self.points.values())
         notable = (row for row in rows if row.verdict in NEEDS_ACTION or is_large_plateau(row))
         return [(row, f"Not a leak: it {growth([row])}. {row.advice}".rstrip()) for row in notable]
+
+    @property
+    def refusals(self) -> list[tuple[Row, str]]:
+        rows = (point.row for point in self.points.values() if not tries_the_operation(point.row))
+        return [(row, f"No answer for one {row.operation}: that only fails in this release.") for row in rows]
 
     @property
     def suspicions(self) -> list[tuple[Row, str]]:
@@ -74,7 +81,7 @@ class ReleaseStatus:
     def headline(self) -> str:
         name = self.release.name
         if not self.answered:
-            return f"{name} has no answer: nothing could be measured."
+            return f"{name} has no answer: {'its probes only fail' if self.refusals else 'nothing could be measured'}."
         if self.leaks:
             leaking = len({leak.point.row.probe for leak in self.leaks})
             return f"{name} leaks in {leaking} of {plural(self.answered, 'probe')}."
@@ -104,7 +111,7 @@ class ReleaseStatus:
     def fixes(self, leaks: Iterable[Leak]) -> list[Point]:
         """For each older release's leak that is gone by this one, the last measurement that shows it."""
         latest = (leak.history.last_answer_by(self.release) for leak in leaks)
-        return [point for point in latest if point.verdict.is_leak_free]
+        return [point for point in latest if _is_free(point)]
 
 
 def statuses_of(
@@ -132,9 +139,20 @@ def statuses_of(
     return statuses
 
 
+def tries_the_operation(row: Row) -> bool:
+    """False where the release refuses what the probe asks, so that its flat run says nothing of a leak."""
+    failing = find_package(row.package).table.fails.get(row.probe)
+    unreadable, version, _ = version_key(row.version, row.order)
+    return not failing or unreadable or row.verdict is Verdict.LEAK or version not in specifier(failing)
+
+
+def _is_free(point: Point) -> bool:
+    return point.verdict.is_leak_free and tries_the_operation(point.row)
+
+
 def _nearest_free(points: Iterable[Point]) -> Iterator[MeasuredRelease | None]:
     nearest = None
     for point in points:
         yield nearest
-        if point.verdict.is_leak_free and not point.release.yanked:
+        if _is_free(point) and not point.release.yanked:
             nearest = point.release

@@ -63,6 +63,8 @@ class PackageTable(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     aliases: tuple[str, ...] = ()
     source: Literal["pypi", "conda", "maven"] = "pypi"
     conda_name: str = ""
+    same_source: tuple[str, ...] = ()  # other distributions of the same code, which `audit` looks up here
+    fails: dict[str, str] = {}  # a probe that catches the error, and the releases on which its operation only fails
     releases: tuple[ReleaseTable, ...] = ()
 
 
@@ -93,7 +95,12 @@ class Package:
         return sorted((Entry(self, row, listed=True) for row in self.table.releases), key=lambda entry: entry.version)
 
 
-CPYTHON = Package("python", "", Framework(), PackageTable(aliases=("cpython",), source="conda"))
+def _framework(name: str) -> Framework:
+    path = IMAGES / f"{name}.toml"
+    return convert(read_toml(path), Framework, str(path))
+
+
+CPYTHON = Package("python", "python", Framework(), _framework("python").packages["python"])
 FREE_THREADED_CPYTHON = Package("python-freethreading", "", Framework(), PackageTable(source="conda"))
 INTERPRETERS = (CPYTHON, FREE_THREADED_CPYTHON)
 
@@ -132,13 +139,13 @@ class Entry:
 @cache
 def frameworks() -> dict[str, Framework]:
     files = sorted(set(IMAGES.glob("*.toml")) - {COMPLAINTS}, key=lambda path: path.stem)
-    return {path.stem: convert(read_toml(path), Framework, str(path)) for path in files}
+    return {path.stem: _framework(path.stem) for path in files}
 
 
 @cache
 def catalogue_packages() -> dict[str, Package]:
     return {
-        name: Package(name, framework_name, framework, table)
+        name: CPYTHON if name == CPYTHON.name else Package(name, framework_name, framework, table)
         for framework_name, framework in frameworks().items()
         for name, table in framework.packages.items()
     }
@@ -147,10 +154,13 @@ def catalogue_packages() -> dict[str, Package]:
 @cache
 def find_package(name: str) -> Package:
     """The catalogue's package by this name or alias, or else a PyPI package with no rules."""
-    for package in (*catalogue_packages().values(), *INTERPRETERS):
-        if fold(name) in map(fold, (package.name, *package.table.aliases)):
-            return package
-    return Package(fold(name), "", Framework(), PackageTable())
+    return _by_any_name().get(fold(name)) or Package(fold(name), "", Framework(), PackageTable())
+
+
+@cache
+def _by_any_name() -> dict[str, Package]:
+    packages = (*catalogue_packages().values(), *INTERPRETERS)
+    return {fold(name): package for package in packages for name in (package.name, *package.table.aliases)}
 
 
 @cache

@@ -46,7 +46,7 @@ class Probe(Struct, frozen=True, kw_only=True):
     summary: str = ""  # the first line of its docstring
     operation: str = ""  # completes "loses 38 B per ...", such as "empty NDArray"
     upstream: tuple[str, ...] = ()  # links to the reports that it answers
-    complaint: str = ""  # its letter in images/complaints.toml
+    complaint: str = ""  # only stored: images/complaints.toml names its own probes
     on_purpose: bool = False  # the probe itself leaks, so that says nothing of a release
     requirements: tuple[str, ...] = ()
     devices: tuple[Device, ...] = ()  # empty: any

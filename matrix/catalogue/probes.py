@@ -58,7 +58,11 @@ def catalogue_probes() -> tuple[Probe, ...]:
 
 def _catalogue_files() -> dict[str, Path]:
     """A file whose name starts with an underscore is there to be imported."""
-    return {file.stem: file for file in sorted(PROBES.glob("*/[!_.]*")) if file.suffix in COMMENT_MARKS}
+    files: dict[str, Path] = {}
+    for file in sorted(PROBES.glob("*/[!_.]*")):
+        if file.suffix in COMMENT_MARKS and (rival := files.setdefault(fold(file.stem), file)) != file:
+            raise UsageError(f"two of the catalogue's probes have the same name: {rival} and {file}", "Rename one.")
+    return {file.stem: file for file in files.values()}
 
 
 def _read_probe(typed: Path) -> Probe:

@@ -7,7 +7,7 @@ from functools import cache
 from msgspec import structs
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from matrix.catalogue.frameworks import INTERPRETERS, Build, Entry, Rule, find_package
+from matrix.catalogue.frameworks import CPYTHON, INTERPRETERS, Build, Entry, Rule, find_package
 from matrix.catalogue.model import Device, Index, Proof, Recipe
 from matrix.catalogue.python_names import python_version
 from matrix.catalogue.requirements import parse_requirement
@@ -19,7 +19,7 @@ def build_of(entry: Entry, device: Device = "cpu", python: str = "") -> Build:
     """The general rules in their order, then the release's own keys, then the device's rules."""
     rules = [rule for rule in entry.package.framework.rules if _holds(rule, entry, python)]
     general = [rule for rule in rules if rule.device is None]
-    build = Build()
+    build = Build(python=entry.row.version if entry.package is CPYTHON else "")
     for layer in (*general, entry.row, *(rule for rule in rules if rule.device == device)):
         build = _overlay(build, layer)
     return build

@@ -1,12 +1,14 @@
 """The results that a command names."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
 import click
+import msgspec
 
 from matrix.errors import UsageError
+from matrix.locations import DATA
 from matrix.results.model import Cell
 from matrix.results.store import read_all
 from matrix.text import one_line
@@ -25,3 +27,11 @@ def cells_in(sources: Sequence[Path]) -> Iterator[Cell]:
             "Give a folder that `leakmatrix run --out` wrote, or files from its cells/.",
         )
     return chain([first], cells)
+
+
+def published_cells() -> Iterable[Cell]:
+    """A wheel has them in one file, without their samples: see hatch_build.py."""
+    bundle = DATA / "results.jsonl"
+    if bundle.is_file():
+        return msgspec.json.Decoder(Cell).decode_lines(bundle.read_bytes())
+    return cells_in([DATA / "reports/results"])

@@ -1,29 +1,37 @@
 """The data files, the probes and the locks agree with each other."""
 
 import ast
-import tomllib
-from collections import Counter
 
 import pytest
 
-from matrix.catalogue.coverage import applies, full_pairings
-from matrix.catalogue.frameworks import COMPLAINTS, catalogue_packages
+from matrix.analysis.complaints import complaints
+from matrix.catalogue.coverage import applies, concerns, full_pairings
+from matrix.catalogue.frameworks import catalogue_packages
 from matrix.catalogue.names import canonical_package, find_release, requirement_pin
-from matrix.catalogue.probes import COMMENT_MARKS, catalogue_probes
+from matrix.catalogue.probes import catalogue_probes, load_probe
+from matrix.catalogue.pythons import closest, minor
 from matrix.catalogue.recipes import catalogue_recipes
+from matrix.catalogue.rules import build_of
 from matrix.catalogue.targets import parse_target
 from matrix.environment.solving.lock import BUNDLED_LOCKS, SUBDIR, lock_name
 from matrix.errors import UsageError
-from matrix.locations import PROBES
 
 
 def releases_of(package):
     return [entry.release for entry in catalogue_packages()[canonical_package(package)].entries]
 
 
-def test_no_two_probes_share_a_name():
-    names = Counter(file.stem for file in PROBES.glob("*/[!_]*") if file.suffix in COMMENT_MARKS)
-    assert names.most_common(1)[0][1] == 1
+@pytest.mark.parametrize("other", ["two/decode_image.py", "two/Decode-Image.py", "one/decode_image.scala"])
+def test_probes_of_one_name_are_refused_with_both_paths(tmp_path, monkeypatch, other):
+    for name in ("one/decode_image.py", other, "one/_shared.py", "two/_shared.py"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    monkeypatch.setattr("matrix.catalogue.probes.PROBES", tmp_path)
+    with pytest.raises(UsageError, match="same name") as caught:
+        load_probe("decode_image")
+    assert "one/decode_image.py" in str(caught.value) and other in str(caught.value)
+    (tmp_path / other).unlink()
+    assert load_probe("decode_image").path == tmp_path / "one/decode_image.py"
 
 
 @pytest.mark.parametrize("probe", catalogue_probes(), ids=lambda probe: probe.name)
@@ -33,9 +41,10 @@ def test_each_probe_describes_itself_and_has_releases(probe):
     assert targets and all(parse_target(text).listed for text in targets)
     assert any(each.probe is probe and applies(probe, each.entry) for each in full_pairings())
     if probe.path.suffix == ".py":
-        assert probe.upstream or probe.complaint
+        entries = (entry for text in probe.applies_to for entry in parse_target(text).listed)
+        oldest = min(minor(closest(build_of(entry).python, probe.requires_python)) for entry in entries)
         for file in probe.files:
-            ast.parse(file.read_text(), type_comments=True, feature_version=(3, 5))
+            ast.parse(file.read_text(), type_comments=True, feature_version=max(oldest, (3, 5)))
 
 
 def test_every_release_is_probed():
@@ -44,14 +53,18 @@ def test_every_release_is_probed():
 
 
 def test_each_complaint_has_probes_or_a_reason():
-    complaints = tomllib.loads(COMPLAINTS.read_text())
-    letters = {probe.name: probe.complaint for probe in catalogue_probes()}
-    assert list(complaints) == list("ABCDEFG")
-    for letter, complaint in complaints.items():
-        assert complaint["probes"] or complaint["unmeasured"]
-        assert all(letters[name] == letter for name in complaint["probes"])
-        versions = [release.version for release in releases_of(complaint["package"])]
-        assert complaint["version"] in versions if "version" in complaint else versions
+    probes = {probe.name: probe for probe in catalogue_probes()}
+    assert complaints()
+    for complaint in complaints():
+        assert complaint.probes or complaint.unmeasured
+        assert all(concerns(probes[name], catalogue_packages()[complaint.package]) for name in complaint.probes)
+        assert complaint.version in ["", *(release.version for release in releases_of(complaint.package))]
+
+
+def test_a_probe_that_only_fails_somewhere_is_one_of_that_package():
+    for package in catalogue_packages().values():
+        for name, versions in package.table.fails.items():
+            assert concerns(load_probe(name), package) and parse_target(package.name + versions).listed
 
 
 @pytest.mark.skipif(SUBDIR != "linux-64", reason="locks are bundled for x86-64")

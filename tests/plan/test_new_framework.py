@@ -24,7 +24,13 @@ pypi = ["numpy==1.26.4"]
 
 @pytest.fixture
 def catalogue(monkeypatch, tmp_path):
-    caches = (frameworks.frameworks, frameworks.catalogue_packages, frameworks.find_package, targets.parse_target)
+    caches = (
+        frameworks.frameworks,
+        frameworks.catalogue_packages,
+        frameworks.find_package,
+        frameworks._by_any_name,
+        targets.parse_target,
+    )
 
     def use(text):
         (tmp_path / "demo.toml").write_text(text)

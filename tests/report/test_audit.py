@@ -1,5 +1,7 @@
+import platform
 import subprocess
 import sys
+import venv
 from importlib import metadata
 
 import pytest
@@ -34,7 +36,7 @@ from tests.report.scripted import cell, history, saved
 )
 def test_lines_as_people_write_them(tmp_path, text, name, version):
     (tmp_path / "r.txt").write_bytes(text.encode())
-    assert pins_in(tmp_path / "r.txt") == [Pin(name=name, version=version)]
+    assert [(pin.name, pin.version) for pin in pins_in(tmp_path / "r.txt")] == [(name, version)]
 
 
 def test_includes_are_followed_from_their_own_folder_and_may_loop(tmp_path, write):
@@ -87,7 +89,7 @@ def test_the_command_names_the_operation_and_the_way_out(cli, tmp_path, write):
     done = cli("audit", write("r.txt", "demo==1.1.0\nother==2"), "--results", results)
     assert done.status == 1
     assert "Loses 38 B per empty array. Not in 1.3.0, nor in 1.0.0." in done.stdout
-    assert "Untested, with no results for any release: other 2." in done.stdout
+    assert "Untested: other 2." in done.stdout
     assert cli("audit", write("r.txt", "demo==1.3.0"), "--results", results).status == 0
 
 
@@ -102,3 +104,181 @@ def test_pins_can_come_through_a_pipe_and_the_build_is_named():
     done = subprocess.run(command, input="torch==1.7.1\n", capture_output=True, text=True)
     assert done.returncode == 1
     assert "Build measured: conda-forge." in done.stdout
+
+
+def entries(path):
+    return {pin.name: pin.version or pin.specifier for pin in pins_in(path)}
+
+
+PYPROJECT = """
+[project]
+name = "shop"
+dependencies = ["NumPy == 2.3.1", "pandas[xml]>=2,<3 ; os_name == 'posix'", "mine==1.0", "ujson==5.4.0"]
+optional-dependencies.images = ["pillow==11.2.1"]
+
+[dependency-groups]
+test = ["pytest", { include-group = "lint" }]
+
+[tool.uv]
+override-dependencies = ["ujson==5.12.0"]
+sources = { mine = { path = "../mine" }, numpy = { index = "mirror" } }
+"""
+POETRY = """
+[tool.poetry.dependencies]
+python = "3.12.6"
+numpy = "2.3.1"
+pandas = { version = "^2.1", extras = ["xml"] }
+uvloop = "^0.11.1"
+scipy = [{ version = "~1.7", python = "<3.10" }]
+mine = { git = "https://example.org/mine" }
+
+[tool.poetry.group.dev.dependencies]
+ujson = ">=5.4, !=5.5.0"
+"""
+ENVIRONMENT = """\
+name: shop
+channels: [conda-forge]
+dependencies:
+  - python=3.12.6=hc5c86c4_0_cpython
+  - conda-forge::pytorch=2.9.1  # why
+  - numpy ==2.3
+  - pandas=2.2
+  - scipy >=1.7,<2
+  - libgcc
+  - sel(linux): uvloop=0.11.1
+  - pip:
+      - --no-deps
+      - ujson==5.4.0
+      - -r more.txt
+"""
+
+
+@pytest.mark.parametrize(("start", "line_end"), [("", "\n"), ("\ufeff", "\r\n")])
+@pytest.mark.parametrize("is_renamed", [False, True])
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        (
+            "pyproject.toml",
+            PYPROJECT,
+            {"numpy": "2.3.1", "pandas": "<3,>=2", "mine": "", "pillow": "11.2.1", "pytest": "", "ujson": "5.12.0"},
+        ),
+        (
+            "pyproject.toml",
+            POETRY,
+            {"python": "3.12.6", "numpy": "2.3.1", "pandas": "==2.*,>=2.1", "uvloop": "==0.11.*,>=0.11.1", "mine": ""}
+            | {"scipy": "==1.7.*,>=1.7", "ujson": "!=5.5.0,>=5.4"},
+        ),
+        (
+            "environment.yml",
+            ENVIRONMENT,
+            {
+                "python": "3.12.6",
+                "pytorch": "2.9.1",
+                "numpy": "2.3",
+                "pandas": "==2.2.*",
+                "scipy": "<2,>=1.7",
+                "libgcc": "",
+            }
+            | {"uvloop": "0.11.1", "ujson": "5.4.0", "pillow": "11.2.1"},
+        ),
+    ],
+    ids=["project", "poetry", "conda"],
+)
+def test_project_files_under_any_name(tmp_path, write, name, text, expected, is_renamed, start, line_end):
+    write("more.txt", "pillow==11.2.1")
+    path = tmp_path / ("old" if is_renamed else name)
+    path.write_bytes((start + text.replace("\n", line_end)).encode())
+    assert entries(path) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("pyproject.toml", '[project]\ndynamic = ["dependencies"]', "dynamic"),
+        ("pyproject.toml", "[tool.ruff]\nline-length = 1", "declares no dependencies"),
+        ("pyproject.toml", '[project]\ndependencies = "numpy"', "project.dependencies"),
+        ("pyproject.toml", '[project]\ndependencies = ["numpy=2"]', "pyproject.toml: 'numpy=2' is not a requirement"),
+        ("environment.yml", "dependencies:\n\t- https://me:secret@example.org", "line 2: not valid YAML"),
+        ("environment.yml", "dependencies:\n- numpy>>>2", "not a conda package"),
+        ("environment.yml", "services: {}", "not a conda environment file"),
+        ("environment.yml", "dependencies: " + "[" * 600, "not a conda environment file"),
+        ("environment.yml", "#" * 300_000, "larger than the limit"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_bad_project_file_is_refused_with_the_cause(write, name, text, message):
+    with pytest.raises(UsageError, match=message) as caught:
+        pins_in(write(name, text))
+    assert "secret" not in str(caught.value)
+
+
+def test_another_interpreter_is_audited_with_its_own_packages(cli, tmp_path):
+    venv.create(tmp_path / "env", symlinks=True)
+    [packages] = tmp_path.glob("env/lib/*/site-packages")
+    for name in ("Demo", "checkout"):
+        (packages / f"{name}-1.1.0.dist-info").mkdir()
+        (packages / f"{name}-1.1.0.dist-info/METADATA").write_text(f"Name: {name}\nVersion: 1.1.0\n")
+    (packages / "checkout-1.1.0.dist-info/direct_url.json").write_text('{"vcs_info": {}}')
+    (packages / "noise.pth").write_text("import sys; sys.stdout.write('hello')\n")
+    results = saved(tmp_path / "results", history("cLc"))
+    done = cli("audit", "--python", tmp_path / "env/bin/python", "--results", results, "--json")
+    assert [(one["package"], one["version"], one["status"]) for one in done.json["packages"]] == [
+        ("checkout", None, "untested"),
+        ("demo", "1.1.0", "leak"),
+        ("python", platform.python_version(), "untested"),
+    ]
+    for wrong in ("/bin/true", tmp_path / "absent"):
+        assert cli("audit", "--python", wrong, "--results", results).status == 2
+
+
+@pytest.mark.parametrize(
+    ("letters", "version", "is_probable", "note"),
+    [
+        ("L Lc", "1.1.0", True, "It lies between 1.0.0 and 1.2.0, which both lose 38 B per call. Not in 1.3.0."),
+        ("L!L", "1.1.0", True, "It lies between 1.0.0 and 1.2.0, which both lose 38 B per call. No fix was measured."),
+        ("L c", "1.1.0", False, "Not ruled out: 1.0.0 loses 38 B per call. Not in 1.2.0."),
+        ("cL", "1.9.0", False, "Not ruled out: 1.1.0 loses 38 B per call. No fix was measured."),
+        ("Lc L", "1.0.5", False, "Not ruled out: 1.0.0 loses 38 B per call. Not in 1.1.0."),
+        ("Lc cL", "1.2.0", False, None),
+        ("LLc", "2.2.0", False, None),
+        ("LLc", "0.1.0", False, None),
+        ("L L", "nightly", False, None),
+    ],
+)
+def test_an_unmeasured_release_hears_only_of_leaks_that_bear_on_it(letters, version, is_probable, note):
+    [audited] = audit([Pin(name="demo", version=version)], Overview(history(letters)))
+    assert (audited.status, audited.probably_leaks) == ("untested", is_probable)
+    assert audited.notes == ((note,) if note else ())
+
+
+def test_a_clean_probe_does_not_hide_a_leak_on_both_sides():
+    overview = Overview([*history("L L"), *history(" c ", probe="other")])
+    [audited] = audit([Pin(name="demo", version="1.1.0")], overview)
+    assert audited.probably_leaks
+    assert audited.summary == "demo 1.1.0 shows no leak in 1 probe. It probably leaks in another."
+
+
+def test_a_release_that_refuses_the_operation_is_not_free_of_its_leak():
+    verdicts = {"5.3.0": "clean", "5.4.0": "leak", "5.12.0": "clean"}
+    overview = Overview(cell(*each, package="ujson", probe="ujson_big_int") for each in verdicts.items())
+    refusing, leaking = audit([Pin(name="ujson", version=version) for version in ("5.3.0", "5.4.0")], overview)
+    assert refusing.status == "untested"
+    assert refusing.notes == ("No answer for one call: that only fails in this release.",)
+    assert (leaking.leaks[0].nearest_earlier, leaking.leaks[0].nearest_later) == (None, "5.12.0")
+
+
+@pytest.mark.parametrize(("allowed", "leaking"), [("", "1.2.0 and 1.1.0"), (">=1.2", "1.2.0"), (">1.2", "")])
+def test_a_range_is_told_of_the_leaking_releases_that_it_allows(allowed, leaking):
+    [audited] = audit([Pin(name="demo", version=None, specifier=allowed)], Overview(history("cLLc")))
+    assert audited.notes == (f"It allows releases with a known leak: {leaking}.",) * bool(leaking)
+
+
+def test_leaks_come_first_and_the_untested_take_one_line(cli, tmp_path, write):
+    cells = [*history("c", package="a"), *history("L L", package="b"), *history("L", package="c")]
+    pins = ["a==1.0.0", "b==1.1.0", "c==1.0.0", *(f"other{number}==1" for number in range(300))]
+    done = cli("audit", write("r.txt", "\n".join(pins)), "--results", saved(tmp_path / "results", cells))
+    lines = [line for line in done.stdout.splitlines() if line[:1].strip()]
+    assert lines[0] == "303 packages: 1 with a known leak, 1 with a probable leak, 1 with no leak seen, 300 untested."
+    assert [line.split()[0] for line in lines[1:]] == ["c", "b", "No", "Untested:"]
+    assert lines[-1].endswith("more.") and len(lines[-1]) < 120

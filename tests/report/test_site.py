@@ -132,7 +132,7 @@ def test_complaints_are_answered_from_the_cells_that_concern_them(tmp_path):
     loop = {"package": "openvino", "probe": "inference_loop", "framework": "openvino"}
     cells = [cell("1.3.1", "backlog", framework="mxnet", **ssd), cell("2018.3.343", "unavailable", **loop)]
     text = words(write_site([*cells, cell("2019.2", **loop)], tmp_path))
-    assert re.findall(r"\b([A-G])\. \S+ \d", text) == ["A", "B"]
+    assert re.findall(r"(\S+ [\d.]+) What was reported", text) == ["mxnet-mkl 1.3.1", "openvino 2018.3.343"]
     assert "ssd_inference: Scripted as backlog." in text
     assert "Not measured as reported." in text
     assert "openvino 2019.2 stays flat" in text

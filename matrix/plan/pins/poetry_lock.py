@@ -1,5 +1,7 @@
 """poetry.lock. What applies is every group's packages, without those that only an extra needs."""
 
+import re
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, Literal
 
@@ -39,7 +41,7 @@ def read(path: Path, table: dict[str, Any]) -> PinFile:
     return PinFile(
         path=path,
         pins=tuple(checked(_pin(path, each, conditional)) for each in packages),
-        requires_python=_pythons(path, str(metadata.get("python-versions", "*"))),
+        requires_python=as_specifier(path, str(metadata.get("python-versions", "*"))),
     )
 
 
@@ -71,16 +73,19 @@ def _pin(path: Path, package: _Package, conditional: dict[str, list[str]]) -> Pi
     )
 
 
-def _pythons(path: Path, text: str) -> str:
+def as_specifier(path: Path, text: str) -> str:
     """Poetry also writes ^3.9, ~3.9, 3.9.* and a bare version. Alternatives are left to the packages' own wheels."""
     text = text.strip()
     if text == "*" or "|" in text:
         return ""
+    if "," in text:
+        return ",".join(filter(None, (as_specifier(path, part) for part in text.split(","))))
     if text.startswith("^") or (text.startswith("~") and not text.startswith("~=")):
         try:
             version = Version(text[1:])
         except InvalidVersion:
             return specifier_text(path, text)
-        kept = version.release[: 1 if text[0] == "^" else 2]
+        zeros = len(list(takewhile(lambda number: number == 0, version.release)))
+        kept = version.release[: zeros + 1 if text[0] == "^" else 2]
         return f">={version},=={'.'.join(map(str, kept))}.*"
-    return specifier_text(path, f"=={text}" if text[:1].isdigit() else text)
+    return specifier_text(path, re.sub(r"^=?\s*(?=\d)", "==", text))

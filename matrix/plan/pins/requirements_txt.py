@@ -33,8 +33,17 @@ def read(path: Path, content: bytes) -> PinFile:
     )
 
 
+def read_list(path: Path, entries: list[str]) -> PinFile:
+    """Entries in pip's format that another kind of file holds. Their line numbers are not known."""
+    reading = _Reading(unnumbered=path)
+    if entries:
+        reading.add(path, "\n".join(entries).encode(), is_constraint=False)
+    return PinFile(path=path, pins=tuple(reading.pins))
+
+
 class _Reading:
-    def __init__(self) -> None:
+    def __init__(self, unnumbered: Path | None = None) -> None:
+        self._unnumbered = unnumbered
         self.pins: list[Pin] = []
         self.indexes: list[tuple[str, str]] = []
         self._seen: set[Path] = set()
@@ -45,9 +54,11 @@ class _Reading:
         if len(self._seen) > MOST_FILES:
             raise UsageError(f"{path}: more than the limit of {MOST_FILES} files are included")
         parsed = _parse(path, content)
-        self.pins += [_pin(each, f"{path}, line {each.line_number}", is_constraint) for each in parsed.requirements]
+        for line in parsed.invalid_lines:
+            raise _not_a_requirement(path, self._where(path, line), line.line)
+        self.pins += [_pin(each, self._where(path, each), is_constraint) for each in parsed.requirements]
         for line in parsed.options:
-            where, options = f"{path}, line {line.line_number}", line.options
+            where, options = self._where(path, line), line.options
             named = [options.get("index_url"), *options.get("extra_index_urls", ()), *options.get("find_links", ())]
             self.indexes += [(where, bare_address(address)) for address in named if address]
             for kind in ("requirements", "constraints"):
@@ -56,6 +67,9 @@ class _Reading:
                         raise UsageError(f"{where}: includes a URL", "Download that file and name the copy.")
                     if (other := path.parent / included).resolve() not in self._seen:
                         self.add(other, read_content(other), is_constraint or kind == "constraints")
+
+    def _where(self, path: Path, line: Any) -> str:
+        return str(path) if path == self._unnumbered else f"{path}, line {line.line_number}"
 
 
 def _parse(path: Path, content: bytes) -> Any:
@@ -67,22 +81,22 @@ def _parse(path: Path, content: bytes) -> Any:
         with tempfile.NamedTemporaryFile() as copy:  # the library takes only a file's name
             copy.write(content)
             copy.flush()
-            parsed = RequirementsFile.from_file(copy.name)
+            return RequirementsFile.from_file(copy.name)
     except (UnicodeError, LookupError) as error:
         raise UsageError(f"{path}: not UTF-8 text", "Save it as UTF-8.") from error
     except OSError:
         raise
     except Exception as error:  # its text may quote a line with a password
         raise UsageError(f"{path}: not a requirements file") from error
-    for line in parsed.invalid_lines:
-        if "\0" in line.line:
-            raise UsageError(f"{path}: not UTF-8 text", "Save it as UTF-8.")
-        shown = without_addresses(line.line)
-        raise UsageError(
-            f"{path}, line {line.line_number}: {one_line(shown, 80)!r} is not a requirement",
-            "Write pip's format, with lines such as numpy==1.19.5. `pip freeze` writes it.",
-        )
-    return parsed
+
+
+def _not_a_requirement(path: Path, where: str, text: str) -> UsageError:
+    if "\0" in text:
+        return UsageError(f"{path}: not UTF-8 text", "Save it as UTF-8.")
+    return UsageError(
+        f"{where}: {one_line(without_addresses(text), 80)!r} is not a requirement",
+        "Write pip's format, with lines such as numpy==1.19.5. `pip freeze` writes it.",
+    )
 
 
 def _pin(entry: Any, where: str, is_constraint: bool) -> Pin:

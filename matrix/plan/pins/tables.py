@@ -55,4 +55,4 @@ def specifier_text(path: Path, text: object) -> str:
     try:
         return str(SpecifierSet(str(text)))
     except InvalidSpecifier as error:
-        raise UsageError(f"{path}: {str(text)[:80]!r} is not a range of Python versions") from error
+        raise UsageError(f"{path}: {str(text)[:80]!r} is not a range of versions") from error
