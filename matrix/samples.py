@@ -25,6 +25,7 @@ class Counter(StrEnum):
     DEVICE_ALLOCATED = "device_allocated"  # in use, by the framework's statistics
     DEVICE_RESERVED = "device_reserved"  # taken from the driver by the framework
     DRIVER = "driver"  # device memory in use, by the driver's statistics
+    PINNED = "pinned"  # pinned and managed memory that is mapped from the GPU driver's files
     DESCRIPTORS = "descriptors"
     THREADS = "threads"
     CHILDREN = "children"

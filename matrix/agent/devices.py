@@ -1,9 +1,8 @@
 """What each kind of device adds to a measurement."""
 
 import glob
-import os
 
-from . import frameworks
+from . import drm, frameworks
 from .channel import Refusal
 
 MYPY = False
@@ -50,7 +49,9 @@ class Cuda(Cpu):
 
     def read(self):
         # type: () -> dict[str, int]
-        return dict(frameworks.device_allocator(), driver=self.card.used()) if self.in_use() else {}
+        if not self.in_use():
+            return {}
+        return dict(frameworks.device_allocator(), driver=self.card.used(), pinned=self.card.pinned())
 
     def allocated(self):
         # type: () -> int
@@ -62,16 +63,27 @@ class Cuda(Cpu):
 
 
 class IntelGpu(Cpu):
-    """An integrated GPU's memory is the host's, so the host's counters cover it."""
-
     def __init__(self):
         # type: () -> None
         if not glob.glob("/dev/dri/render*"):
             raise Refusal("unavailable", "no GPU here: /dev/dri has no render node")
+        self.scope = ""
 
     def in_use(self):
         # type: () -> bool
-        return any(os.path.realpath(link).startswith("/dev/dri/") for link in glob.glob("/proc/self/fd/*"))
+        return bool(drm.open_nodes())
+
+    def read(self):
+        # type: () -> dict[str, int]
+        used = drm.used()
+        if used is None:
+            return {}
+        self.scope = "process"
+        return {"driver": used}
+
+    def driver_scope(self):
+        # type: () -> str
+        return self.scope
 
 
 KINDS = {"cpu": Cpu, "cuda": Cuda, "gpu": IntelGpu}

@@ -46,7 +46,7 @@ def gauges(trace: Trace) -> list[Gauge]:
     if Counter.DRIVER in columns:
         # What the framework has reserved is judged by its own statistics.
         columns[Counter.DRIVER] = _less(columns[Counter.DRIVER], trace.counters.get(Counter.DEVICE_RESERVED))
-        # Device memory takes address space in the process too.
+        # Device memory takes address space in the process too. Pinned memory is in `pinned` or `memory_files`.
         columns.pop(Counter.SHARED, None)
     # RSS also counts the clean pages of mapped files, so it is used only where nothing better is measured.
     has_better = columns.keys() & {Counter.HEAP, Counter.PRIVATE, Counter.CHILD_RESIDENT}

@@ -24,6 +24,7 @@ DRIFT = {
     Counter.SHARED: 512 * KIB,
     # Two of the driver's pages.
     Counter.DRIVER: 4 * MIB,
+    Counter.PINNED: 4 * MIB,
     # A connection or a worker that is being replaced.
     Counter.DESCRIPTORS: 3,
     Counter.THREADS: 3,

@@ -20,6 +20,7 @@ NAMES = {
     Counter.CHILD_MEMORY: "the memory of child processes",
     Counter.JAVA_HEAP: "the Java heap",
     Counter.DEVICE_ALLOCATED: "memory in the device allocator",
+    Counter.PINNED: "pinned or managed memory",
     Counter.DRIVER: "device memory below the framework",
     Counter.DESCRIPTORS: "open descriptors",
     Counter.THREADS: "threads",

@@ -15,7 +15,9 @@ if MYPY:
 
 def setup(ctx):
     # type: (Any) -> Any
-    return {"cpu": mx.cpu, "cuda": mx.gpu}[ctx.device]()
+    device = {"cpu": mx.cpu, "cuda": mx.gpu}[ctx.device]()
+    mx.nd.ones(1, ctx=device).wait_to_read()  # an empty array allocates nothing, so it need not make a CUDA context
+    return device
 
 
 def step(device):

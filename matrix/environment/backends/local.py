@@ -11,6 +11,7 @@ from matrix.catalogue.model import Recipe
 from matrix.environment.backends.subprocess_agent import start_agent
 from matrix.environment.cache.budget import DiskBudget
 from matrix.environment.cache.entries import prefix_entry, remove_leftovers, scratch
+from matrix.environment.devices import driver_folders
 from matrix.environment.model import Launch, Origin, Process, Progress
 from matrix.environment.solving.contents import Contents
 from matrix.environment.solving.prefix import built_prefix
@@ -38,6 +39,8 @@ class LocalEnvironment:
             # Compiling torch anew takes seconds of each start.
             own = {"HOME": str(home), "PYTHONPYCACHEPREFIX": str(self.prefix / "bytecode")}
             variables = inherited | own | self.contents.variables(str(self.prefix))
+            if launch.device == "cuda" and (driver := driver_folders()):
+                variables["LD_LIBRARY_PATH"] = ":".join(filter(None, [variables.get("LD_LIBRARY_PATH"), *driver]))
             with start_agent(self.prefix / "bin" / "python", launch, variables) as process:
                 yield process
 

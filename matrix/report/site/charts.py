@@ -29,6 +29,7 @@ NAMES = {
     Counter.DEVICE_ALLOCATED: "Device memory in use",
     Counter.DEVICE_RESERVED: "Device memory reserved",
     Counter.DRIVER: "Device memory by the driver",
+    Counter.PINNED: "Pinned and managed memory",
     Counter.DESCRIPTORS: "Open descriptors",
     Counter.THREADS: "Threads",
     Counter.CHILDREN: "Child processes",

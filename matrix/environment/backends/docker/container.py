@@ -23,7 +23,7 @@ from matrix.environment.backends.docker.mounts import readable_folder, writable_
 from matrix.environment.backends.docker.running_container import is_on_this_machine
 from matrix.environment.backends.pipes import Pipes
 from matrix.environment.cache.entries import scratch
-from matrix.environment.devices import DRI, visible_card
+from matrix.environment.devices import DRI, visible_device
 from matrix.environment.model import Launch, Origin, Process
 from matrix.errors import Unavailable
 from matrix.locations import AGENT
@@ -155,7 +155,7 @@ def _confinement(launch: Launch) -> dict[str, Any]:
 
 def _devices(launch: Launch) -> dict[str, Any]:
     if launch.device == "cuda":
-        return {"device_requests": [DeviceRequest(device_ids=[visible_card()], capabilities=[["gpu"]])]}
+        return {"device_requests": [DeviceRequest(device_ids=[visible_device()], capabilities=[["gpu"]])]}
     if launch.device == "gpu":
         return {"devices": [str(DRI)], "group_add": sorted({str(node.stat().st_gid) for node in DRI.glob("renderD*")})}
     return {}
