@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from matrix.catalogue.model import Recipe
 from matrix.catalogue.recipes import catalogue_recipes
 from matrix.environment.backends.choice import choose_backend
+from matrix.environment.solving import intel_archive
 from matrix.environment.solving.lock import find_lock
-from matrix.errors import Unavailable, UsageError
+from matrix.errors import BuildFailed, Unavailable, UsageError
 from matrix.plan.model import Image
 
 
@@ -88,26 +89,53 @@ def test_auto_falls_back_in_one_line_without_an_engine(monkeypatch, tmp_path):
 ARCHIVE = "l_openvino_toolkit_p_2018.3.343.tgz"
 INSTALLER = """
 set -e
-[ "$1" = -s ] && . "./$2" && [ "$ACCEPT_EULA" = accept ]
-sdk="$PSET_INSTALL_DIR/computer_vision_sdk"
-mkdir -p "$sdk/bin" "$sdk/lib" "$sdk/python/openvino"
-cp "$(dirname "$(command -v python)")/../lib/libz.so.1" "$sdk/lib/libinference_engine.so"
-touch "$sdk/python/openvino/__init__.py"
-echo 'import ctypes; ENGINE = ctypes.CDLL("libinference_engine.so")' > "$sdk/python/openvino/inference_engine.py"
-echo "echo ready; export LD_LIBRARY_PATH=$sdk/lib:/opt/intel/opencl PYTHONPATH=$sdk/python" > "$sdk/bin/setupvars.sh"
+[ "$1" = -s ] && . "./$2"
+[ "$ACCEPT_EULA" = accept ]
+[ "$INTEL_SW_IMPROVEMENT_PROGRAM_CONSENT" = no ]
+sdk="$PSET_INSTALL_DIR/computer_vision_sdk_2018.3.343"
+engine="$sdk/deployment_tools/inference_engine"
+ours="$(dirname "$(command -v python)")/../lib"
+for system in centos_7.4 ubuntu_16.04; do mkdir -p "$engine/lib/$system/intel64"; done
+touch "$engine/lib/centos_7.4/intel64/libinference_engine.so"
+cp "$ours/libz.so.1" "$engine/lib/ubuntu_16.04/intel64/libinference_engine.so"
+mkdir -p "$sdk/bin" "$engine/external/mkltiny_lnx/lib"
+cp "$ours/libz.so.1" "$engine/external/mkltiny_lnx/lib/libmkl_tiny.so"
+for folder in python2.7/ubuntu16 python3.10/centos7 python3.10/ubuntu16; do
+    mkdir -p "$sdk/python/$folder/openvino/inference_engine"
+    touch "$sdk/python/$folder/openvino/"{,inference_engine/}__init__.py
+done
+echo 'from ctypes import CDLL; CDLL("libmkl_tiny.so"); ENGINE = CDLL("libinference_engine.so")' \\
+    > "$sdk/python/python3.10/ubuntu16/openvino/inference_engine/__init__.py"
+echo 'echo "[setupvars.sh] OpenVINO environment initialized"' > "$sdk/bin/setupvars.sh"
+ln -s "$sdk" "$PSET_INSTALL_DIR/computer_vision_sdk"
 """
+
+
+def write_archive(folder, installer):
+    """Laid out as Intel's scripts expect, with a setupvars.sh that adds nothing, as on Debian. Its bytes never vary."""
+    with tarfile.open(folder / ARCHIVE, "w") as archive:
+        member = tarfile.TarInfo("l_openvino_toolkit_p_2018.3.343/install.sh")
+        member.size = len(installer)
+        archive.addfile(member, io.BytesIO(installer.encode()))
 
 
 @pytest.fixture
 def archive_recipe(tmp_path, monkeypatch):
-    """An archive laid out as Intel documents its own. It is the same bytes each time."""
-    with tarfile.open(tmp_path / ARCHIVE, "w") as archive:
-        member = tarfile.TarInfo("l_openvino_toolkit_p_2018.3.343/install.sh")
-        member.size = len(INSTALLER)
-        archive.addfile(member, io.BytesIO(INSTALLER.encode()))
+    write_archive(tmp_path, INSTALLER)
     monkeypatch.setenv("LEAKMATRIX_ARCHIVES", str(tmp_path))
     monkeypatch.setenv("LEAKMATRIX_ACCEPT_INTEL_EULA", "yes")
     return Recipe(name="openvino-from-archive", python="3.10", archive=ARCHIVE)
+
+
+@pytest.mark.parametrize(("removed", "lack"), [("$engine/lib", "libinference_engine"), ("$sdk/python", "python3.10")])
+def test_an_installer_that_leaves_out_the_engine_has_failed(removed, lack, archive_recipe, tmp_path):
+    write_archive(tmp_path, f'{INSTALLER}rm -r "{removed}"')
+    (tmp_path / "prefix/lib/python3.10/site-packages").mkdir(parents=True)
+    (tmp_path / "prefix/lib/libz.so.1").touch()
+    (tmp_path / "prefix/bin").mkdir()
+    (tmp_path / "prefix/bin/python").touch(0o755)
+    with pytest.raises(BuildFailed, match=f"gave no .*{lack}"):
+        intel_archive.install(ARCHIVE, tmp_path / "prefix")
 
 
 def test_an_archive_is_installed_and_found(backend, archive_recipe, evaluate):

@@ -20,6 +20,7 @@ CONTINUE_WITH_INSTALLDIR_OVERWRITE=yes
 PSET_INSTALL_DIR={folder}
 PSET_MODE=install
 COMPONENTS=DEFAULTS
+INTEL_SW_IMPROVEMENT_PROGRAM_CONSENT=no
 """
 
 
@@ -50,29 +51,35 @@ def install(name: str, prefix: Path) -> None:
         (installer.parent / "silent.cfg").write_text(_SILENT_SETTINGS.format(folder=toolkit))
         variables = {"PATH": f"{prefix}/bin:{os.defpath}", "HOME": str(folder)}
         _bash([str(installer), "-s", "silent.cfg"], installer.parent, variables)
-        show_paths = 'source "$0" >&2; printf "%s\\0%s" "$LD_LIBRARY_PATH" "$PYTHONPATH"'
-        paths = _bash(["-c", show_paths, str(_find(toolkit, "bin/setupvars.sh", name))], folder, variables)
-    libraries, modules = (_folders_inside(toolkit, path) for path in paths.split("\0"))
+    # Intel's setupvars.sh adds the engine only on the systems that it knows, and is silent on the others.
+    site = next(prefix.glob("lib/python*/site-packages"))
+    engine = _find(toolkit, "intel64/libinference_engine.so", name).parent
+    libraries = [engine, *sorted(toolkit.rglob("external/*/lib")), *sorted(toolkit.rglob("opencv/lib"))]
+    binding = _find(toolkit, f"{site.parent.name}/**/openvino/inference_engine", name)
     (prefix / LIBRARIES).mkdir()
     # One folder of links stands for the whole loader path; the first file of a name wins, as it would there.
     for file in {file.name: file for each in reversed(libraries) for file in each.iterdir() if file.is_file()}.values():
         (prefix / LIBRARIES / file.name).symlink_to(os.path.relpath(file, prefix / LIBRARIES))
-    site = next(prefix.glob("lib/python*/site-packages"))
-    (site / "intel-toolkit.pth").write_text("".join(f"{os.path.relpath(each, site)}\n" for each in modules))
+    (site / "intel-toolkit.pth").write_text(f"{os.path.relpath(binding.parents[1], site)}\n")
 
 
 def _find(folder: Path, pattern: str, name: str) -> Path:
-    if found := min(folder.rglob(pattern), key=lambda path: len(path.parts), default=None):
-        return found
-    raise BuildFailed(f"{name} gave no {pattern}", "Check that it is Intel's OpenVINO toolkit for Linux.")
+    """Of the builds for several systems, Ubuntu's oldest, which every release has."""
+    found = min(
+        folder.rglob(pattern),
+        key=lambda path: (not _is_for_ubuntu(path.relative_to(folder)), len(path.parts), path),
+        default=None,
+    )
+    if not found:
+        raise BuildFailed(f"{name} gave no {pattern}", "Check that it is Intel's OpenVINO toolkit for Linux.")
+    return found
 
 
-def _folders_inside(toolkit: Path, path: str) -> list[Path]:
-    folders = (Path(part).resolve() for part in path.split(":") if part)
-    return [folder for folder in folders if folder.is_dir() and folder.is_relative_to(toolkit)]
+def _is_for_ubuntu(path: Path) -> bool:
+    return any(part.startswith("ubuntu") for part in path.parts)
 
 
-def _bash(arguments: list[str], folder: Path, variables: dict[str, str]) -> str:
+def _bash(arguments: list[str], folder: Path, variables: dict[str, str]) -> None:
     try:
         done = subprocess.run(
             ["bash", *arguments],
@@ -88,4 +95,3 @@ def _bash(arguments: list[str], folder: Path, variables: dict[str, str]) -> str:
     if done.returncode:
         advice = "It needs cpio, and was made for Ubuntu 16.04."
         raise BuildFailed("Intel's installer failed", advice, (done.stdout + done.stderr)[-8000:])
-    return done.stdout
