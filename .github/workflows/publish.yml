@@ -22,6 +22,10 @@ jobs:
         shard: [1, 2, 3, 4, 5, 6, 7, 8]
     env:
       SHARD: ${{ matrix.shard }}/8
+      # A runner is promised 14 GB, and a build in progress comes on top of the budget.
+      LEAKMATRIX_DISK_BUDGET_GB: 6
+      # A cell is reused only on the machine that measured it, and hosted runners differ in name and processor.
+      LEAKMATRIX_MACHINE: runners of ${{ github.repository }}
     steps:
       - uses: actions/checkout@v5
         with:
@@ -36,11 +40,6 @@ jobs:
           key: cells-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: cells-
       - run: mkdir -p results/cells && touch started
-      # A cell is reused only on the machine that measured it, and every hosted runner has a new name.
-      - name: Count all hosted runners as one machine
-        run: |
-          sudo hostname leakmatrix-runner
-          echo -n "$GITHUB_REPOSITORY" | md5sum | cut -c1-32 | sudo tee /etc/machine-id
       # Status 125 means that some cell has no answer. The site says which.
       - name: Probe the catalogue
         timeout-minutes: 240
@@ -94,7 +93,7 @@ jobs:
         run: |
           leakmatrix report reports/results results --out site
           cat site/summary.md >> "$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-pages-artifact@v4
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: site
 
@@ -110,4 +109,4 @@ jobs:
       url: ${{ steps.pages.outputs.page_url }}
     steps:
       - id: pages
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

@@ -12,6 +12,8 @@ import psutil
 from matrix.environment.devices import gpu_name
 from matrix.results.model import Machine
 
+POOL_VARIABLE = "LEAKMATRIX_MACHINE"
+
 
 @cache
 def this_machine(*, with_gpu: bool = False) -> Machine:
@@ -20,6 +22,9 @@ def this_machine(*, with_gpu: bool = False) -> Machine:
     processor, cores = model[1] if model else platform.machine(), os.cpu_count() or 1
     # Machines started from one image share an id and a name, so the hardware counts too.
     identity = f"leakmatrix {_text(Path('/etc/machine-id'))} {platform.node()} {processor} {cores}"
+    # A pool of runners differs in its processors, yet should reuse its results.
+    if pool := os.environ.get(POOL_VARIABLE, "").strip():
+        identity = f"leakmatrix pool {pool} {platform.machine()}"
     return Machine(
         id=hashlib.sha256(identity.encode()).hexdigest()[:8],
         system=f"{platform.system()} {'.'.join(platform.release().split('.')[:2])}",

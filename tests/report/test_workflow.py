@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import pytest
 
 from matrix.catalogue.targets import parse_target
 from matrix.environment.solving import conda
+from matrix.results.machine import POOL_VARIABLE, this_machine
 
 ROOT = Path(__file__).parents[2]
 WORKFLOW = (ROOT / ".github/workflows/publish.yml").read_text()
@@ -32,3 +34,12 @@ def test_the_new_releases_start_at_the_newest_one_in_the_catalogue():
     assert len(targets) == len(arguments) - 1
     for target in map(parse_target, targets):
         assert target.listed == target.package.entries[-1:]
+
+
+def test_the_runners_share_results_whatever_their_hardware(monkeypatch):
+    monkeypatch.setenv(POOL_VARIABLE, re.search(rf"{POOL_VARIABLE}: (.+)", WORKFLOW)[1])
+    here = this_machine.__wrapped__()
+    monkeypatch.setattr(os, "cpu_count", lambda: here.cores + 1)
+    assert this_machine.__wrapped__().id == here.id
+    monkeypatch.setenv(POOL_VARIABLE, "another pool")
+    assert this_machine.__wrapped__().id != here.id
