@@ -89,9 +89,14 @@ def test_clean_on_a_python_that_never_leaked_is_no_fix():
 
 
 def test_what_else_changed_at_a_fix_is_said():
+    [sentence] = sentences([cell("1.0", "leak", yanked=True), cell("1.1", python="3.11")])
+    assert sentence.endswith("from 3.10 to 3.11. Yanked: 1.0.")
+
+
+def test_an_edited_probe_shows_no_fix():
     edited = ProbeRecord(sha256="other", file="calls.py", source="")
-    [sentence] = sentences([cell("1.0", "leak", yanked=True), cell("1.1", python="3.11", probe_file=edited)])
-    assert sentence.endswith("from 3.10 to 3.11. The probe was edited between these runs. Yanked: 1.0.")
+    [sentence] = sentences([cell("1.0", "leak"), cell("1.1", probe_file=edited)])
+    assert sentence.endswith("no fix was measured. Not ruled out in 1.1: the probe was edited between these runs.")
 
 
 def test_devices_and_variants_never_fix_each_other():

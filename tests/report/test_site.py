@@ -83,7 +83,7 @@ def test_odd_numbers_are_survived(tmp_path, odd):
     growing = tuple(Growth(counter=one, per_step=rate, low=rate, high=rate) for one in (Counter.THREADS, Counter.HEAP))
     fields = {"bytes_per_step": rate, "interval": (rate, rate), "floor_bytes_per_step": rate, "bytes_per_hour": rate}
     cells = history("LBL", steps=whole, plateau_bytes=whole, plateau_step=whole, growing=growing, **fields)
-    assert "demo 1.0.0 loses" in words(write_site(cells, tmp_path))
+    assert "demo 1.0.0 and 1.2.0 lose" in words(write_site(cells, tmp_path))  # such a floor rules out no leak
     print_matrix(cells)
 
 
