@@ -59,6 +59,7 @@ def launch(probe_path, requests_fd, replies_fd):
         prepare_process()
         # A thread's arena stays mapped when it shrinks, so freed memory would show as a growing mapping.
         variables = dict(os.environ, MALLOC_ARENA_MAX="1")
+        variables["LD_PRELOAD"] = " ".join(signal_chaining(command[0]) + variables.get("LD_PRELOAD", "").split())
         os.execve(command[0], command + [str(requests_fd), str(replies_fd)], variables)
 
 
@@ -99,6 +100,14 @@ def find_jdk():
     raise channel.Refusal("unavailable", "no JDK in this environment, in JAVA_HOME or on the PATH")
 
 
+def signal_chaining(java):
+    # type: (str) -> list[str]
+    """The JVM uses SIGSEGV in its normal work. libjsig keeps a native library, such as MXNet's, from taking it over."""
+    home = os.path.dirname(os.path.dirname(os.path.realpath(java)))
+    places = (os.path.join(home, folder, "libjsig.so") for folder in ("lib", "lib/*", "jre/lib/*"))
+    return [found for place in places for found in glob.glob(place)][:1]
+
+
 def class_path():
     # type: () -> list[str]
     """The environment's jars, then the user's. Scala's compiler needs the wildcards expanded."""
@@ -110,7 +119,8 @@ def class_path():
             entries += [os.path.join(folder, name) for name in names if name.lower().endswith(".jar")]
         elif entry:
             entries.append(entry)
-    return entries
+    # slf4j takes the first binding that it finds, and MXNet brings one whose output has no place to go.
+    return sorted(entries, key=lambda entry: "slf4j-simple" not in os.path.basename(entry))
 
 
 def require(entries, needs):

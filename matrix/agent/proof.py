@@ -6,6 +6,10 @@ import sys
 
 from .channel import Refusal
 
+MYPY = False
+if MYPY:
+    from typing import Any
+
 
 class Installed(object):
     def __init__(self, distribution, module):
@@ -22,6 +26,16 @@ class Installed(object):
             if path and not os.path.realpath(path).startswith(os.path.realpath(self.site) + os.sep):
                 reason = "the probe imported %s from %s, not from %s %s" % (name, path, self.distribution, self.version)
                 raise Refusal("wrong_release", reason)
+
+
+def installed_release(proof):
+    # type: (dict[str, Any]) -> Installed | None
+    try:
+        return Installed(proof["distribution"], proof.get("module", ""))
+    except Refusal:
+        if proof.get("may_lack_metadata"):
+            return None
+        raise
 
 
 def canonical(name):

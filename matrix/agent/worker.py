@@ -75,9 +75,9 @@ class Worker(object):
     def setup(self, device, version, proof):
         # type: (str, str, Any) -> tuple[str, dict[str, Any]]
         if proof:
-            from .proof import Installed
+            from .proof import installed_release
 
-            self.installed = Installed(proof["distribution"], proof.get("module", ""))
+            self.installed = installed_release(proof)
         found = self.installed.version if self.installed else ""
         self.context = Context(device, version or found)
         self.device = devices.KINDS[device]()

@@ -76,12 +76,16 @@ def _look_up(package: str, version: str, measured: list[ReleaseStatus]) -> Audit
             probably_leaks=probably_leaks,
         )
     builds = tuple(sorted({row.build for row in status.release.rows if row.build and row.verdict.is_answer}))
+    # The headline and the advice name the builds that a user brought.
+    usual = [row for row in status.release.rows if row.verdict.is_answer and not row.own_build]
     parts = (
         "" if status.release.name == f"{package} {version}" else f"{package} {version}:",
         status.headline,
         "It probably leaks in another." if probably_leaks and not status.leaks else "",
         status.advice,
-        "It was measured on a community build." if status.release.community else _build_sentence(package, builds),
+        "It was measured on a community build."
+        if any(row.community for row in usual)
+        else _build_sentence(package, sorted({row.build for row in usual} - {""})),
     )
     return Audited(
         package=package,

@@ -29,7 +29,7 @@ class Answer:
 
     @property
     def is_measured(self) -> bool:
-        return any(row.verdict.is_answer for row in self.rows)
+        return any(row.verdict.is_answer and not row.own_build for row in self.rows)
 
 
 def complaints() -> list[Complaint]:

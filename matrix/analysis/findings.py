@@ -1,6 +1,6 @@
 """Sentences made from the data. They claim nothing of a release that was not measured."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -9,6 +9,7 @@ from matrix.analysis.ranges import LeakRange
 from matrix.analysis.rates import loss, outcome, rate_differs, size_span
 from matrix.analysis.releases import MeasuredRelease, version_key
 from matrix.analysis.rows import Row, grouped
+from matrix.plan.model import FROM_SOURCE
 from matrix.text import listing, size
 from matrix.verdict.model import Verdict
 
@@ -41,7 +42,7 @@ def leak_findings(history: History) -> Iterator[Finding]:
         rows = [row for point in span.bad for row in point.rows if row.verdict is Verdict.LEAK]
         yield Finding(
             subject=_subject(span.bad),
-            claim=f"{'lose' if len(span.bad) > 1 else 'loses'} {loss(rows)}{setting(rows[0])}",
+            claim=f"{'lose' if len(span.bad) > 1 else 'loses'} {loss(rows)}{setting(*rows)}",
             ending=_ending(history, span),
             notes=tuple(_notes(history, span, rows)),
             row=span.last_bad.row,
@@ -87,7 +88,7 @@ def is_large_plateau(row: Row) -> bool:
 
 def growth(rows: list[Row]) -> str:
     """What these releases do, as a predicate. They share a verdict that is not `leak`."""
-    return _claim(rows) + setting(rows[0])
+    return _claim(rows) + setting(*rows)
 
 
 def disagreement(rows: Sequence[Row]) -> str:
@@ -99,10 +100,21 @@ def disagreement(rows: Sequence[Row]) -> str:
     return f"Results disagree on {title(rows[0])}: {sides}."
 
 
-def setting(row: Row) -> str:
-    return ("" if row.device == "cpu" else f" on {row.device}") + (
-        f" ({row.variant})" if row.variant not in ("", row.package) else ""
-    )
+def setting(row: Row, *others: Row) -> str:
+    """The rows are of one history. A tag is named only if they all share it."""
+    variant = row.tagged_variant if all(other.source_tag == row.source_tag for other in others) else row.variant
+    device = "" if row.device == "cpu" else f" on {row.device}"
+    return device + (f" ({variant})" if variant not in ("", row.package) else "")
+
+
+def own_builds(rows: Iterable[Row]) -> str:
+    """Such as "built from source at tags 1.3.1 and 1.4.1". Empty if the user brought none of these."""
+    phrases = []
+    for series, same in grouped((row for row in rows if row.own_build), lambda row: row.variant).items():
+        tags = list(dict.fromkeys(filter(None, (row.source_tag for row in same))))
+        at = f" at tag{'s' * (len(tags) > 1)} {listing(tags, len(tags))}" if tags else ""
+        phrases.append(series.replace(FROM_SOURCE, FROM_SOURCE + at, 1))
+    return "; ".join(phrases)
 
 
 def title(row: Row) -> str:
@@ -199,11 +211,14 @@ def _weakness(point: Point, span: LeakRange[Point]) -> str:
 
 
 def _provenance(points: Sequence[Point]) -> Iterator[str]:
-    if (builds := sorted({point.row.build for point in points} - {""})) not in ([], ["PyPI"]):
+    if own := own_builds(point.row for point in points):
+        # The sentence before has named a single tag.
+        yield "Not its makers' binary" + (f": {own}." if len({point.row.source_tag for point in points}) > 1 else ".")
+    elif (builds := sorted({point.row.build for point in points} - {""})) not in ([], ["PyPI"]):
         yield f"Build measured: {listing(builds)}."
     if yanked := [point.release.version for point in points if point.release.yanked]:
         yield f"Yanked: {listing(yanked)}."
-    if community := [point.release.version for point in points if point.release.community]:
+    if community := [point.release.version for point in points if point.release.community and not own]:
         yield f"Community build: {listing(community)}."
 
 

@@ -38,7 +38,7 @@ def nearby_leaks(
         if not leaking:
             continue
         points = [answers[each] for each in leaking]
-        what = f"{loss([point.row for point in points])}{setting(points[-1].row)}"
+        what = f"{loss([point.row for point in points])}{setting(*(point.row for point in points))}"
         fix = _fix([answers[each] for each in sorted(answers) if each > max(version, *leaking)])
         if len(leaking) == 2:
             yield NearbyLeak(True, f"It lies between {before} and {after}, which both lose {what}. {fix}")

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from matrix.analysis.findings import NEEDS_ACTION, growth, is_large_plateau, setting
+from matrix.analysis.findings import NEEDS_ACTION, growth, is_large_plateau, own_builds, setting
 from matrix.analysis.history import History, Point
 from matrix.analysis.rates import loss
 from matrix.analysis.releases import MeasuredRelease, version_key
@@ -72,7 +72,7 @@ class ReleaseStatus:
             (
                 newer.row,
                 f"No answer here, but {older.release.version} and {newer.release.version} both lose "
-                f"{loss([older.row, newer.row])}{setting(newer.row)}.",
+                f"{loss([older.row, newer.row])}{setting(newer.row, older.row)}.",
             )
             for older, newer in self.suspects
         ]
@@ -82,6 +82,9 @@ class ReleaseStatus:
         name = self.release.name
         if not self.answered:
             return f"{name} has no answer: {'its probes only fail' if self.refusals else 'nothing could be measured'}."
+        answers = [row for row in self.release.rows if row.verdict.is_answer]
+        if all(row.own_build for row in answers):
+            name += f" ({own_builds(answers)})"
         if self.leaks:
             leaking = len({leak.point.row.probe for leak in self.leaks})
             return f"{name} leaks in {leaking} of {plural(self.answered, 'probe')}."
@@ -90,6 +93,12 @@ class ReleaseStatus:
     @property
     def advice(self) -> str:
         sentences = []
+        answers = [row for row in self.release.rows if row.verdict.is_answer]
+        if builds := own_builds(answers):
+            is_only = all(row.own_build for row in answers)
+            sentences.append(
+                "Its makers' binary was not measured." if is_only else f"Some answers are for another build: {builds}."
+            )
         if target := self.move_to:
             fixes = target.fixes(self.leaks)
             gone = len(fixes)

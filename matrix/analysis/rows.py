@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 
 from matrix.agent.languages import JVM_SUFFIXES
 from matrix.catalogue.model import Device
+from matrix.plan.model import with_tag
 from matrix.results.builds import build_of_cell
 from matrix.results.model import Cell
 from matrix.samples import COUNTS, Counter
@@ -49,6 +50,7 @@ class Record(Struct, frozen=True, gc=False):
     machine: str
     date: str
     page: str
+    build: str  # whose build of the release, such as "conda-forge"; empty if not known
 
 
 class Identity(NamedTuple):
@@ -71,7 +73,8 @@ class Row(Record, frozen=True, gc=False):
     summary: str
     on_purpose: bool  # the probe itself leaks
     is_python: bool  # for the JVM, Python only starts the probe
-    build: str  # whose build of the release, such as "conda-forge"; empty if not known
+    own_build: bool  # the user brought it, so it says nothing certain of its makers' binary
+    source_tag: str
     is_watch: bool
     position: int  # of its cell, among those that were read
 
@@ -79,6 +82,10 @@ class Row(Record, frozen=True, gc=False):
     def reason_and_advice(self) -> str:
         """A failure's reason is a phrase, with no full stop of its own."""
         return f"{self.reason.removesuffix('.')}. {self.advice}" if self.advice else self.reason
+
+    @property
+    def tagged_variant(self) -> str:
+        return with_tag(self.variant, self.source_tag)
 
     @property
     def identity(self) -> Identity:
@@ -131,6 +138,7 @@ def _row(cell: Cell, position: int) -> Row:
     where = digest(
         *(cell.package, cell.version, cell.python, cell.probe, cell.device, cell.variant),
         *(cell.machine.id, cell.environment.backend),
+        *filter(None, [cell.source_tag]),
     )
     counts = {growth.counter: sane(growth.per_step) for growth in cell.growing if growth.counter in COUNTS}
     low, high = cell.interval or (None, None)
@@ -171,6 +179,8 @@ def _row(cell: Cell, position: int) -> Row:
         # A cell that never ran has no runtime of its own, so its probe tells.
         is_python=cell.samples.runtime == "python" and not cell.probe_file.file.endswith(JVM_SUFFIXES),
         build=_name(build_of_cell(cell)),
+        own_build=cell.own_build,
+        source_tag=_name(cell.source_tag),
         is_watch=cell.samples.outside,
         position=position,
     )

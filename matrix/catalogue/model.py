@@ -89,6 +89,7 @@ class Proof(Struct, frozen=True, kw_only=True, omit_defaults=True):
     module: str = ""  # what the probe imports; empty: whatever the distribution's own file list gives
     # In place of `version` for conda-forge's builds, which may append their number: torch 1.8.0 is "1.8.0.post2".
     base_version: str = ""  # compared with the installed version's `Version.base_version`
+    may_lack_metadata: bool = False  # a build of the user's own, whose version is then taken on their word
 
 
 class Recipe(Struct, frozen=True, kw_only=True, omit_defaults=True):

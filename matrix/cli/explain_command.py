@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 @click.command("explain", cls=WorkloadCommand, short_help="Name the line, the holder and the library behind a leak.")
 @click.argument("target", required=False)
 @click.option("--probe", required=True, metavar="NAME|FILE", help=options.PROBE_HELP)
+@options.own_build
 @options.installing
 @workload
 @options.measuring

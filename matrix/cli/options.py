@@ -116,6 +116,13 @@ def installing(command: F) -> F:
     return pin_file(source(command))
 
 
+def own_build(command: F) -> F:
+    build = click.option("--build", metavar="LABEL", help="Whose build the interpreter, image or class path holds.")
+    tag = click.option("--tag", metavar="TAG", help="It was built from source at this tag.")
+    class_path = click.option("--class-path", metavar="PATH", help="Jars of your own, written as for java.")
+    return build(tag(class_path(command)))
+
+
 def measuring(command: F) -> F:
     for option in (as_json, memory, budget, variables, requirements, python, backend, device):
         command = option(command)

@@ -24,6 +24,7 @@ def _shard(_ctx: click.Context, _option: click.Parameter, value: str) -> tuple[i
 @click.option("--probe", "probes", multiple=True, metavar="NAME|FILE", help=options.PROBE_HELP)
 @click.option("--full", is_flag=True, help="The whole catalogue.")
 @click.option("--image", "images", multiple=True, metavar="IMAGE", help="Probe an existing Docker image.")
+@options.own_build
 @options.prereleases
 @options.installing
 @workload

@@ -2,14 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
-from matrix.catalogue.coverage import packages_of
-from matrix.catalogue.frameworks import INTERPRETERS, Package
+from msgspec.structs import replace
+
+from matrix.agent.languages import JVM_SUFFIXES
+from matrix.catalogue.coverage import applies, packages_of
+from matrix.catalogue.frameworks import INTERPRETERS, Entry, Package, ReleaseTable
 from matrix.catalogue.model import Probe, Proof, Release
 from matrix.catalogue.names import requirement_pin
+from matrix.catalogue.rules import build_of
 from matrix.catalogue.targets import Target, parse_target
 from matrix.errors import UsageError
 from matrix.plan.mismatch import probe_mismatch
-from matrix.plan.model import PlannedCell, Request, Source
+from matrix.plan.model import NoBuild, OwnBuild, PlannedCell, Request, Source
 from matrix.plan.pairing import probes_by_package
 from matrix.plan.releases import is_wheel
 
@@ -33,6 +37,36 @@ def existing_cells(request: Request, probes: Sequence[Probe], place: Source) -> 
                 variables=request.variables,
                 budget=request.budget or probe.budget,
             )
+
+
+def own_cells(request: Request, probes: Sequence[Probe], place: Source, own: OwnBuild) -> Iterator[PlannedCell]:
+    """A build from source often has no metadata, so the target may be all that says which release it is."""
+    target = parse_target(request.targets[0])
+    entry = next(iter(target.listed), None) if target.exact else None
+    entry = entry or Entry(target.package, ReleaseTable(version=str(target.exact or "0")))
+    for cell in existing_cells(request, probes, place):
+        if own.class_path and cell.probe.path.suffix not in JVM_SUFFIXES:
+            raise UsageError(f"--class-path is for JVM probes, and {cell.probe.name} is not one")
+        cell = replace(cell, own_build=own, proof=_own_proof(entry, target))
+        if target.exact:
+            # What was reported of the makers' binary, and who else built it, is not about this build.
+            cell = replace(cell, release=replace(cell.release, version=entry.row.version, order=entry.row.order))
+            if not applies(cell.probe, entry):
+                reason = f"{cell.probe.name} applies only to {' and '.join(cell.probe.applies_to)}"
+                cell = replace(cell, source=NoBuild(reason))
+        yield cell
+
+
+def _own_proof(entry: Entry, target: Target) -> Proof:
+    build = build_of(entry)
+    is_jar = entry.package.table.source == "maven"
+    return Proof(
+        distribution=build.distribution if is_jar and build.distribution else entry.package.name,
+        module=build.module if is_jar else "",
+        version="",
+        base_version=target.exact.base_version if target.exact else "",
+        may_lack_metadata=True,
+    )
 
 
 def refuse_installing(request: Request) -> None:

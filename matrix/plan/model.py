@@ -7,6 +7,8 @@ from msgspec import Struct
 
 from matrix.catalogue.model import Device, Index, Mounts, Probe, Proof, Recipe, Release
 
+FROM_SOURCE = "built from source"
+
 
 class Request(Struct, frozen=True, kw_only=True):
     """The question as typed, from the command line and the project's settings."""
@@ -26,6 +28,31 @@ class Request(Struct, frozen=True, kw_only=True):
     mounts: Mounts = ()
     prereleases: bool = False
     budget: float | None = None
+    # For a build of the user's own.
+    build: str | None = None
+    tag: str | None = None
+    class_path: str | None = None
+
+
+class OwnBuild(Struct, frozen=True):
+    """What the user says of a build that they bring."""
+
+    label: str
+    tag: str  # of the source that it was built from
+    class_path: str
+
+    @property
+    def series(self) -> str:
+        """Without the tag, so that builds of several releases are compared with each other."""
+        return ", ".join(filter(None, (self.tag and FROM_SOURCE, self.label)))
+
+    @property
+    def description(self) -> str:
+        return with_tag(self.series, self.tag)
+
+
+def with_tag(series: str, tag: str) -> str:
+    return series.replace(FROM_SOURCE, f"{FROM_SOURCE} at tag {tag}", 1) if tag else series
 
 
 class Source(Protocol):
@@ -117,3 +144,4 @@ class PlannedCell(Struct, frozen=True, kw_only=True):
     variables: tuple[tuple[str, str], ...] = ()  # the user's; values may be secret
     budget: float | None = None
     wanted_floor: float | None = None  # look until a leak of this rate would show
+    own_build: OwnBuild | None = None

@@ -12,9 +12,10 @@ from matrix.catalogue.python_names import names_a_patch
 from matrix.catalogue.requirements import parse_requirement
 from matrix.errors import UsageError
 from matrix.plan.cpython import as_target
-from matrix.plan.existing import existing_cells, refuse_installing
+from matrix.plan.existing import existing_cells, own_cells, refuse_installing
 from matrix.plan.mismatch import device_mismatch
 from matrix.plan.model import PlannedCell, Request
+from matrix.plan.own_build import own_build, own_place
 from matrix.plan.pairing import pairings
 from matrix.plan.pinned import BaseEnvironment, pinned_cells
 from matrix.plan.pins.installable import read_installable
@@ -28,6 +29,9 @@ def plan(request: Request) -> list[PlannedCell]:
     request = checked(request)
     probes = named_probes(request)
     pythons, existing = places(request)
+    if own := own_build(request):
+        refuse_installing(request)
+        return list(own_cells(request, probes, own_place(request, pythons, existing), own))
     builds = bool(pythons) or not existing
     if not builds:
         refuse_installing(request)

@@ -29,7 +29,7 @@ def with_project_settings(request: Request, folder: Path) -> Request:
     if request.full:
         return request
     settings = _read(folder)
-    names_a_place = bool(request.pythons or request.images)
+    names_a_place = bool(request.pythons or request.images or request.class_path)
     return structs.replace(
         request,
         targets=request.targets or _anchored(settings.targets, folder),

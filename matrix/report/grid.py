@@ -20,7 +20,7 @@ class Slot:
     @property
     def shown(self) -> list[Row]:
         """Machines and back ends that agree are drawn once."""
-        return [same[0] for same in grouped(self.rows, lambda row: (row.python, row.variant, row.verdict)).values()]
+        return [same[0] for same in grouped(self.rows, _look).values()]
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def lines_of(releases: Sequence[MeasuredRelease]) -> list[GridLine]:
         for column, rows in crossings[key]:
             slots.append(Slot(column - previous - 1, releases[column], rows))
             previous = column
-        variants = {row.variant for slot in slots for row in slot.rows}
+        variants = {row.tagged_variant for slot in slots for row in slot.rows}
         shared = variants.pop() if len(variants) == 1 else ""
         lines.append(GridLine(slots[-1].rows[0], shared, slots, len(releases) - previous - 1))
     return lines
@@ -69,9 +69,9 @@ def bands(releases: Sequence[MeasuredRelease], width: int) -> Iterator[Sequence[
 def tags(row: Row, slot: Slot, line: GridLine) -> list[str]:
     """What the headers do not say of this cell."""
     found = [f"py {row.python}"] if row.python and len(slot.release.pythons) > 1 else []
-    if row.variant != line.variant:
-        found.append(row.variant)
-    twins = [other for other in slot.rows if (other.python, other.variant) == (row.python, row.variant)]
+    if row.variant and row.tagged_variant != line.variant:
+        found.append(row.tagged_variant)
+    twins = [other for other in slot.rows if _look(other)[:2] == _look(row)[:2]]
     if (agreeing := sum(other.verdict is row.verdict for other in twins)) > 1:
         return [*found, f"{agreeing} agree"]
     if any(other.backend != row.backend for other in twins):
@@ -79,6 +79,10 @@ def tags(row: Row, slot: Slot, line: GridLine) -> list[str]:
     if any(other.machine != row.machine for other in twins):
         found.append(row.machine[:8])
     return found
+
+
+def _look(row: Row) -> tuple[str, str, str]:
+    return row.python, row.tagged_variant, row.verdict
 
 
 def marks(release: MeasuredRelease) -> list[str]:

@@ -52,7 +52,7 @@ def print_matrix(cells: Sequence[Cell]) -> None:
 def _fitting(releases: list[MeasuredRelease], width: int) -> Iterator[list[MeasuredRelease]]:
     """As many releases at a time as fit beside the probes' names."""
     rows = [row for release in releases for row in release.rows]
-    labels = [releases[0].package, *(row.variant for row in rows)]
+    labels = [releases[0].package, *(row.tagged_variant for row in rows)]
     labels += [row.probe if row.device == "cpu" else f"{row.probe} ({row.device})" for row in rows]
     room = width - min(max(map(len, labels)), LABEL_WIDTH)
     band: list[MeasuredRelease] = []
@@ -60,6 +60,7 @@ def _fitting(releases: list[MeasuredRelease], width: int) -> Iterator[list[Measu
     for release in releases:
         words = [*header_text(release).split("\n"), *(f"(py {python})" for python in release.pythons)]
         words += [word for row in release.rows for word in (row.verdict, figure(row))]
+        words += [word for row in release.rows if row.source_tag for word in f"({row.tagged_variant})".split()]
         needed = max(map(len, words)) + GUTTER
         if band and used + needed > room:
             yield band

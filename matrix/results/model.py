@@ -71,9 +71,11 @@ class Cell(Judgement, frozen=True, kw_only=True):
     reported_link: str = ""
     requirements: tuple[str, ...] = ()  # the user's extra ones
     variables: tuple[str, ...] = ()  # names only, since values may be secret
-    variant: str = ""  # tells apart cells that differ only in requirements, variables, wheel file or image
+    variant: str = ""  # tells apart cells that differ only in requirements, variables, wheel file, image or own build
     python_version: str = ""  # "3.12.6", with a "t" after it for a free-threaded build
     build: str = ""  # of the release: "PyPI", "conda-forge", "extra index", "wheel file", "Maven" or "archive"
+    own_build: bool = False  # the user brought it, and `build` is their label for it
+    source_tag: str = ""  # the tag that they built it from
     adjustments: tuple[str, ...] = ()  # sentences on what was added or changed to make the environment work
     date: str  # ISO 8601, UTC
     command: str  # reproduces the cell

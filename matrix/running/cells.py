@@ -31,7 +31,8 @@ def cell_key(planned: PlannedCell, origin: Origin) -> str:
     python = recipe.python if (recipe := planned.source.recipe) else ""
     subject = (release.package, release.version, python, origin.backend, origin.lock, origin.image)
     settings = (planned.device, planned.budget, sorted(planned.variables), sorted(planned.requirements))
-    return _digest((subject, planned.probe.name, planned.probe.sha256, settings), 16)
+    own = [planned.own_build] if planned.own_build else []
+    return _digest((subject, planned.probe.name, planned.probe.sha256, settings, *own), 16)
 
 
 def make_cell(
@@ -47,7 +48,7 @@ def make_cell(
             failure, reason=shareable(failure.reason), advice=shareable(failure.advice), log=shareable(failure.log)
         )
     samples.warnings = {shareable(site): count for site, count in samples.warnings.items()}
-    recipe = planned.source.recipe
+    recipe, own = planned.source.recipe, planned.own_build
     lock = find_lock(recipe) if recipe and origin.lock else None
     return Cell(
         **asdict(judge(samples)),
@@ -55,7 +56,9 @@ def make_cell(
         key=key or cell_key(planned, origin),
         python=series(recipe.python) if recipe else ready.python,
         python_version=_python_version(recipe, origin) if recipe else ready.python_version,
-        build=_build(recipe, planned.release, origin) if recipe and origin.lock else "",
+        build=own.description if own else _build(recipe, planned.release, origin) if recipe and origin.lock else "",
+        own_build=bool(own),
+        source_tag=own.tag if own else "",
         adjustments=(*(recipe.adjustments if recipe else ()), *(lock.adjustments if lock else ())),
         probe=probe.name,
         device=planned.device,
@@ -142,7 +145,9 @@ def _build(recipe: Recipe, release: Release, origin: Origin) -> str:
 
 
 def _variant(planned: PlannedCell) -> str:
-    parts = [*planned.source.variant, *(f"with {requirement}" for requirement in planned.requirements)]
+    # The label stands for the image too, since each release has an image of its own.
+    parts = [planned.own_build.series] if planned.own_build else [*planned.source.variant]
+    parts += [f"with {requirement}" for requirement in planned.requirements]
     parts += [f"{name}#{_digest(value, 4)}" for name, value in planned.variables]
     return ", ".join(parts)
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from matrix.environment.model import Origin
-from matrix.plan.model import PlannedCell
+from matrix.plan.model import OwnBuild, PlannedCell
 from matrix.results.redaction import redact
 
 Option = tuple[str, str]
@@ -49,13 +49,28 @@ def command_for(planned: PlannedCell, origin: Origin) -> Command:
     options += [("--env", name) for name, _ in planned.variables]
     options += [("--loop", str(probe.loop))] * bool(probe.loop)
     options += [("--mount", _from_here(path) + f":{inside}" * (inside != path)) for path, inside in probe.mounts]
-    return Command(
+    command = Command(
         verb=source.verb,
         targets=source.targets(planned.release, planned.proof),
         workload=probe.name if probe.catalogued else _from_here(probe.path) + f"::{probe.test}" * bool(probe.test),
         arguments=probe.arguments,
         options=tuple(options),
     )
+    return _on_own_build(command, planned, planned.own_build) if planned.own_build else command
+
+
+def _on_own_build(command: Command, planned: PlannedCell, own: OwnBuild) -> Command:
+    """Where the build lies is this machine's business, so the reader fills that in."""
+    release = planned.release
+    is_named = planned.proof and planned.proof.base_version
+    options = {
+        "--python": "" if own.class_path or "--image" in planned.source.options else "PATH",
+        "--class-path": own.class_path and "CLASSPATH",
+        "--tag": own.tag,
+        "--build": own.label,
+    }
+    target = f"{release.package}=={release.version}" if is_named else release.package
+    return command.asking("run", (target,), *(option for option in options.items() if option[1]))
 
 
 def _from_here(path: Path) -> str:

@@ -114,6 +114,8 @@ class LocalExecutor:
 
     def launch(self, planned: PlannedCell) -> Launch:
         variables = EXACT_STATISTICS | dict(planned.variables)
+        if planned.own_build and planned.own_build.class_path:
+            variables["CLASSPATH"] = planned.own_build.class_path
         return Launch(
             probe=planned.probe,
             device=planned.device,

@@ -1,6 +1,8 @@
 """The JVM agent under the real rule, on JDK 8 as the catalogue builds it."""
 
+import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -10,10 +12,12 @@ from matrix.catalogue.model import Probe, Proof
 from matrix.catalogue.rules import build_of, recipe_of
 from matrix.environment.backends.choice import choose_backend
 from matrix.environment.model import Launch, Limits
+from matrix.experiments import Advance
 from matrix.locations import PROBES
 from matrix.measure.link import Link, ProbeFailed
+from matrix.measure.process import MeasuredProcess
 from matrix.measure.recorder import Recorder
-from matrix.running.trial import EXACT_BOOKS, Trial
+from matrix.running.trial import EXACT_STATISTICS, Trial
 from matrix.samples import Counter, Samples
 from matrix.verdict.rule import judge
 
@@ -33,7 +37,7 @@ def jdk():
 
 def launch(path, **variables):
     probe = Probe(name=path.stem, path=path, files=(path,), sha256="")
-    return Launch(probe=probe, device="cpu", limits=Limits(), variables=EXACT_BOOKS | variables)
+    return Launch(probe=probe, device="cpu", limits=Limits(), variables=EXACT_STATISTICS | variables)
 
 
 def measure(jdk, path, proof=None):
@@ -44,10 +48,10 @@ def record(jdk, path, batches=(), proof=None, **variables):
     """A few batches, with no verdict."""
     samples = Samples()
     with jdk.start(launch(path, **variables)) as process:
-        recorder = Recorder(Link(process, Limits(), lambda: None), samples, NO_DEADLINE)
+        recorder = Recorder(MeasuredProcess(Link(process, Limits(), lambda: None), NO_DEADLINE), samples, ROOM)
         ready = recorder.setup("cpu", "", proof)
         for steps in (0, *batches):
-            recorder.advance(steps, ROOM)
+            recorder.carry_out(Advance(steps=steps))
         recorder.finish()
     return ready, samples
 
@@ -86,7 +90,22 @@ def test_native_memory_that_waits_for_a_finalizer_is_deferred(jdk):
 
 
 def test_native_memory_that_is_freed_at_once_is_clean(jdk):
-    assert judge(measure(jdk, PROBES / "openjdk" / "deflater_ended.scala")).verdict == "clean"
+    judgement = judge(measure(jdk, PROBES / "openjdk" / "deflater_ended.scala"))
+    assert judgement.verdict == "clean"
+    assert judgement.floor_bytes_per_step < 4 * judgement.floors[Counter.HEAP]  # RSS would make it 256 times that
+
+
+def test_pages_that_are_written_outside_the_heap_are_counted(jdk, write):
+    source = """
+        import com.sun.jna.*;
+        class Probe {
+            static Object[] anonymous = {0L, 1L << 30, 3, 0x4022, -1, 0L};
+            static Pointer arena = NativeLibrary.getProcess().getFunction("mmap").invokePointer(anonymous);
+            static long used;
+            static void step() { arena.setByte(used += 4096, (byte) 1); }
+        }"""
+    written = record(jdk, write("arena.java", source), [100, 1000])[1].traces[0].counters[Counter.PRIVATE]
+    assert written[2] - written[1] == pytest.approx(1000 * 4096, rel=0.02)
 
 
 def test_garbage_on_the_java_heap_moves_no_counter(jdk):
@@ -168,3 +187,43 @@ def test_a_failure_names_its_cause(jdk, write, body, kind, reason):
 def test_a_probe_saved_on_windows_runs(jdk, tmp_path, name, source):
     (tmp_path / name).write_text(source, encoding="utf-8-sig", newline="\r\n")
     assert record(jdk, tmp_path / name, [40])[1].traces[0].steps == [0, 40]
+
+
+def test_a_library_that_takes_over_sigsegv_does_not_kill_the_jvm(jdk, write, program, tmp_path):
+    """As MXNet's wheels do. The interpreter finds a null reference by that signal."""
+    source = "#include <signal.h>\n#include <unistd.h>\n"
+    source += "__attribute__((constructor)) static void take(void) { signal(SIGSEGV, _exit); }"
+    subprocess.run([program("cc"), "-shared", "-fPIC", write("take.c", source), "-o", tmp_path / "take.so"], check=True)
+    probe = f"""
+        class Probe {{
+            static {{ System.load("{tmp_path}/take.so"); }}
+            static int[] none;
+            static void step() {{ try {{ none[0]++; }} catch (NullPointerException expected) {{}} }}
+        }}"""
+    assert record(jdk, write("null.java", probe), [5])[1].traces[0].steps == [0, 5]
+
+
+def test_slf4j_simple_wins_over_the_binding_that_mxnet_brings(jdk, write, tmp_path):
+    binder = "org/slf4j/impl/StaticLoggerBinder.class"
+    for name in ("slf4j-log4j12-1.7.25.jar", "slf4j-simple-1.7.7.jar"):
+        with zipfile.ZipFile(tmp_path / name, "w") as jar:
+            jar.writestr(binder, "")
+    body = f'throw new Error("" + ClassLoader.getSystemResource("{binder}"));'
+    probe = write("binder.java", f"class Probe {{ static void step() {{ {body} }} }}")
+    assert "slf4j-simple" in failure_of(jdk, probe, CLASSPATH=f"{tmp_path}/*").reason
+
+
+def test_a_class_path_of_your_own_needs_the_package_s_class_under_any_name(jdk, cli, write, tmp_path):
+    probe = write("own.java", 'class Probe { static void step() { throw new Error("it ran"); } }')
+
+    def cell():
+        options = ["--class-path", f"{jdk.prefix}/jars/*:classes", "--tag", "1.3.1", "--probe", probe, "--json"]
+        return cli("run", "mxnet-scala==1.3.1", *options, env={"JAVA_HOME": str(jdk.prefix)}).json["cells"][0]
+
+    (tmp_path / "classes/org/apache/mxnet").mkdir(parents=True)
+    assert cell()["reason"] == "org.apache.mxnet.NDArray is not on the class path"
+    (tmp_path / "classes/org/apache/mxnet/NDArray.class").touch()
+    found = cell()
+    assert "it ran" in found["reason"]
+    assert (found["version"], found["build"]) == ("1.3.1", "built from source at tag 1.3.1")
+    assert "--class-path CLASSPATH --tag 1.3.1" in found["command"]

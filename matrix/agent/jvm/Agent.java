@@ -76,7 +76,9 @@ public final class Agent {
         JsonElement proof = request.get("proof");
         String found = "";
         if (proof != null && proof.isJsonObject()) {
-            found = Release.loaded(text((JsonObject) proof, "distribution"), text((JsonObject) proof, "module"));
+            JsonObject asked = (JsonObject) proof;
+            boolean anyName = text(asked, "may_lack_metadata").equals("true");
+            found = Release.loaded(text(asked, "distribution"), text(asked, "module"), anyName);
         }
         Map<String, String> context = new HashMap<>();
         context.put("device", "cpu");

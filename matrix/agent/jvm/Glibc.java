@@ -13,6 +13,7 @@ public final class Glibc {
     private static final int ARENA = 0;
     private static final int HBLKHD = 4;
     private static final int UORDBLKS = 7;
+    private static final int PAGES_AT_A_TIME = 4096;
 
     /** From glibc 2.33. */
     @Structure.FieldOrder("fields")
@@ -28,6 +29,9 @@ public final class Glibc {
     private final NativeLibrary process = NativeLibrary.getProcess();
     private final Function mallinfo2 = find("mallinfo2");
     private final Function mallinfo = find("mallinfo");
+    private final Function sbrk = find("sbrk");
+    private final Function mincore = find("mincore");
+    private final byte[] pages = new byte[PAGES_AT_A_TIME];
 
     long inUse;
     /** Address space that the allocator has taken from the system. */
@@ -55,6 +59,21 @@ public final class Glibc {
         }
         // Left to the collector, our own readings would count as memory that a collection gives back.
         ((Memory) answer.getPointer()).close();
+    }
+
+    /** How much of `taken` is in memory. It is exact for the main heap, and large blocks count in full. */
+    long resident(long heapStart, int pageSize) {
+        long end = sbrk.invokeLong(new Object[] {0L});
+        long absent = 0;
+        for (long start = heapStart; start < end; start += (long) PAGES_AT_A_TIME * pageSize) {
+            long count = Math.min(PAGES_AT_A_TIME, (end - start) / pageSize);
+            if (mincore.invokeInt(new Object[] {start, count * pageSize, pages}) == 0) {
+                for (int page = 0; page < count; page++) {
+                    absent += 1 - (pages[page] & 1);
+                }
+            }
+        }
+        return taken - absent * pageSize;
     }
 
     void trim() {

@@ -14,8 +14,9 @@ final class Release {
      * named group.artifact-version.jar; elsewhere they have Maven's own names, without the group.
      *
      * @param module a class or a Clojure namespace that must come from that jar; may be empty
+     * @param anyName whether the module may instead be anywhere on the class path; the version is then empty
      */
-    static String loaded(String artifact, String module) throws Exception {
+    static String loaded(String artifact, String module, boolean anyName) throws Exception {
         if (artifact.equals("openjdk")) {
             // JDK 8 writes 8.0.472 as 1.8.0_472.
             return System.getProperty("java.version").replaceFirst("^1\\.", "").replace('_', '.');
@@ -33,24 +34,33 @@ final class Release {
                 return match.group(1);
             }
         }
-        throw new Failure("unavailable", artifact + " is not on the class path");
+        if (anyName && (module.isEmpty() || find(module) != null)) {
+            return "";
+        }
+        throw new Failure("unavailable", (anyName ? module : artifact) + " is not on the class path");
     }
 
     private static void checkOrigin(String module, File jar, String group, String version) throws Exception {
+        URL found = find(module);
+        if (found == null) {
+            throw new Failure("wrong_release", jar.getName() + " does not hold " + module);
+        }
+        String origin = new File(found.toURI().getSchemeSpecificPart().split("!/")[0]).getName();
+        // A bundle may leave its classes to a sibling of the same release.
+        boolean sibling = origin.startsWith(group + ".") && origin.endsWith("-" + version + ".jar");
+        if (!sibling && !origin.equals(jar.getName())) {
+            throw new Failure("wrong_release", module + " comes from " + origin + ", not from " + jar.getName());
+        }
+    }
+
+    private static URL find(String module) {
         String path = module.replace('.', '/').replace('-', '_');
         for (String ending : new String[] {".class", "__init.class", ".clj"}) {
             URL found = ClassLoader.getSystemResource(path + ending);
             if (found != null) {
-                String origin = new File(found.toURI().getSchemeSpecificPart().split("!/")[0]).getName();
-                // A bundle may leave its classes to a sibling of the same release.
-                boolean sibling = origin.startsWith(group + ".") && origin.endsWith("-" + version + ".jar");
-                if (!sibling && !origin.equals(jar.getName())) {
-                    String reason = module + " comes from " + origin + ", not from " + jar.getName();
-                    throw new Failure("wrong_release", reason);
-                }
-                return;
+                return found;
             }
         }
-        throw new Failure("wrong_release", jar.getName() + " does not hold " + module);
+        return null;
     }
 }
