@@ -23,7 +23,8 @@ def test_the_script_is_checked_run_bisected_and_explained(cli, write):
     write("repro.py", blocks("python")[0])
     done = run_each(cli, blocks("sh")[0])
     assert {name: each.status for name, each in done.items()} == {"check": 1, "run": 0, "bisect": 0, "explain": 0}
-    assert "ujson 5.4.0 and 5.5.0 lose 48 B" in done["run"].stdout
+    (rate,) = re.findall(r"ujson 5.4.0 and 5.5.0 lose (\d+) B", done["run"].stdout)
+    assert 48 <= int(rate) <= 64  # glibc gives a block 16 B more where the rest of a hole is too small to use
     assert "The leak was fixed in ujson 5.12.0" in done["bisect"].stdout
     assert done["explain"].stdout.startswith("Your line: repro.py:5\nLibrary: ujson")
 

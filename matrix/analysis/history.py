@@ -1,8 +1,8 @@
 """One probe across the releases of one package."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
 
 from matrix.analysis.ranges import LeakRange, leak_ranges
 from matrix.analysis.releases import MeasuredRelease
@@ -75,16 +75,23 @@ def rules_out(other: Row, leak: Row) -> bool:
     return is_fine and other.probe_hash == leak.probe_hash
 
 
-def _discount_weak_neighbours(points: list[Point]) -> None:
-    leak = None
+def is_witness(point: Point, leak: Point) -> bool:
+    return any(rules_out(row, leak.row) for row in point.rows if row.verdict.is_leak_free)
+
+
+def _discount_weak_neighbours(points: list[Point], keep: Collection[Point] = ()) -> list[Point]:
+    """Going on from each leak, until a point rules it out. Returns those points."""
+    leak, witnesses = None, []
     for point in points:
         if point.verdict is Verdict.LEAK and not point.row.on_purpose:
-            leak = point.row
+            leak = point
         elif leak and point.verdict.is_leak_free:
-            if any(rules_out(row, leak) for row in point.rows if row.verdict.is_leak_free):
+            if point in keep or is_witness(point, leak):
                 leak = None
+                witnesses.append(point)
             else:
                 point.verdict, point.is_no_witness = Verdict.INCONCLUSIVE, True
+    return witnesses
 
 
 def _history(points: list[Point], known: list[MeasuredRelease]) -> History:
@@ -95,7 +102,10 @@ def _history(points: list[Point], known: list[MeasuredRelease]) -> History:
         # On a Python that never had the leak, a clean cell says nothing of a fix.
         if point.verdict.is_leak_free and all(row.python in spared for row in point.rows if row.verdict.is_answer):
             point.verdict = Verdict.INCONCLUSIVE
-    for direction in (points, points[::-1]):
-        _discount_weak_neighbours(direction)
-    blamable = (point for point in points if not point.row.on_purpose)
-    return History(points, known, spared, leak_ranges((point, point.verdict) for point in blamable))
+    # The fix of a large leak stands, though it may not rule out a later and smaller one.
+    _discount_weak_neighbours(points[::-1], keep=_discount_weak_neighbours(points))
+    ranges = [
+        each if each.last_clean and is_witness(each.last_clean, each.first_bad) else replace(each, last_clean=None)
+        for each in leak_ranges((point, point.verdict) for point in points if not point.row.on_purpose)
+    ]
+    return History(points, known, spared, ranges)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from matrix.analysis.findings import NEEDS_ACTION, growth, is_large_plateau, own_builds, setting
-from matrix.analysis.history import History, Point
+from matrix.analysis.history import History, Point, is_witness
 from matrix.analysis.rates import loss
 from matrix.analysis.releases import MeasuredRelease, version_key
 from matrix.analysis.rows import Row
@@ -160,8 +160,8 @@ def _is_free(point: Point) -> bool:
 
 
 def _nearest_free(points: Iterable[Point]) -> Iterator[MeasuredRelease | None]:
-    nearest = None
+    nearest: Point | None = None
     for point in points:
-        yield nearest
+        yield nearest.release if nearest and point.verdict is Verdict.LEAK and is_witness(nearest, point) else None
         if _is_free(point) and not point.release.yanked:
-            nearest = point.release
+            nearest = point

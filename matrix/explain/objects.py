@@ -30,6 +30,7 @@ class ObjectChange(Struct, frozen=True):
 class Traced(Struct, frozen=True):
     bundled: list[ObjectChange] = []
     private: list[ObjectChange] = []
+    heap: list[ObjectChange] = []
     libraries: list[str] = []  # that the user's own code calls
 
 

@@ -50,8 +50,7 @@ class Profiles:
             self.lines = object_changes(self.output, "memray-lines")
             self.blocks += memray_changes(self.output, "mappings", allocator) if leaks_mappings(cell) else []
             self.blocks += memray_changes(self.output, "heap", allocator) if in_children and not self.blocks else []
-        if not is_service:
-            self._trace()
+        self._trace()
 
     def _python_objects(self) -> None:
         try:
@@ -63,7 +62,8 @@ class Profiles:
 
     def _trace(self) -> None:
         cell = self.cell
-        is_unexplained = grows(cell, Counter.BUNDLED, Counter.PRIVATE) and not self._lines_explain_it()
+        # memray misses a malloc that is called through ctypes, as well as other allocators.
+        is_unexplained = grows(cell, Counter.HEAP, Counter.BUNDLED, Counter.PRIVATE) and not self._lines_explain_it()
         if not is_unexplained and cell.evidence != "lost":
             return
         try:
@@ -71,15 +71,18 @@ class Profiles:
         except ProbeFailed as failed:
             self.say(f"The lines were not traced. {failed.failure.reason}")
             return
-        (traced,) = read_each(self.output, "traced", Traced)
-        self.called = traced.libraries
-        if is_unexplained:
-            self.lines = traced.bundled if grows(cell, Counter.BUNDLED) else traced.private
+        traces = read_each(self.output, "traced", Traced)
+        self.called = sorted({library for each in traces for library in each.libraries})
+        lines = [line for each in traces for line in _growing(cell, each)]
+        if is_unexplained and self._gained(lines) > self._gained(self.lines):
+            self.lines = lines
             self.used.append("a line tracer")
 
+    def _gained(self, lines: list[ObjectChange]) -> int:
+        return sum(change.gained(self.cell.samples.allocator) for change in lines)
+
     def _lines_explain_it(self) -> bool:
-        gained = sum(change.gained(self.cell.samples.allocator) for change in self.lines)
-        return 2 * gained >= visible_rate(self.cell) * self.profiling.lengths.window
+        return 2 * self._gained(self.lines) >= visible_rate(self.cell) * self.profiling.lengths.window
 
     @contextmanager
     def _under(self, profiler: str) -> Iterator[None]:
@@ -91,3 +94,9 @@ class Profiles:
                 printable(f"could not profile it under {profiler}. {failed.failure.reason}"), printable(log)
             ) from failed
         self.used.append(profiler)
+
+
+def _growing(cell: Cell, traced: Traced) -> list[ObjectChange]:
+    if grows(cell, Counter.BUNDLED):
+        return traced.bundled
+    return traced.private if grows(cell, Counter.PRIVATE) else traced.heap

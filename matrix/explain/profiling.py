@@ -85,9 +85,12 @@ class Profiling:
         with self._started("tracing lines", {}) as measured:
             self._set_up(measured)
             self._step(measured, min(steps, self.lengths.short), "tracing lines")
-            measured.ask("trace", Finished, "the profiler")
+            if measured.ready.is_client:
+                _everywhere(measured, "line_tracer", "start_in_child")
+            else:
+                measured.ask("trace", Finished, "the profiler")
             self._step(measured, steps, "tracing lines")
-            _in_worker(measured, "line_tracer", "stop")
+            _everywhere(measured, "line_tracer", "stop")
 
     def _step(self, measured: MeasuredProcess, steps: int, doing: str) -> None:
         end = measured.steps + steps

@@ -6,6 +6,8 @@ from matrix import units
 from matrix.explain.sizing import out_of_sight, visible_rate
 from matrix.results.model import Cell, Explanation
 from matrix.text import listing
+from matrix.verdict.curves import Curves
+from matrix.verdict.lost import proven_loss
 
 # Outside these shares of the measured rate, the profile and the measurement did not see the same thing.
 AGREEMENT = (0.8, 1.25)
@@ -13,7 +15,8 @@ AGREEMENT = (0.8, 1.25)
 
 def answer(cell: Cell, explanation: Explanation) -> Iterator[str]:
     """What to look at first: the holder or the user's own line, and then the library."""
-    unreleased = cell.evidence == "lost" and cell.samples.traces[0].scans[-1].types
+    loss = proven_loss(Curves(cell.samples, cell.samples.traces[0]))
+    unreleased = loss and loss.types
     if cell.holder:
         yield f"Held by: {cell.holder}"
     if explanation.line:
@@ -31,13 +34,16 @@ def describe(cell: Cell, explanation: Explanation) -> Iterator[str]:
     rate, (short, long) = visible_rate(cell), explanation.steps
     share = explanation.bytes_per_step / rate
     whole = "the growth that it can see" if out_of_sight(cell) else "the measured rate"
-    yield (
-        f"\nBetween {short:,} and {long:,} steps, {explanation.profiler} saw {units.size(explanation.bytes_per_step)} "
-        f"per step stay allocated: {share:.0%} of {whole}."
+    seen = (
+        f"\nBetween {short:,} and {long:,} steps, {explanation.profiler} saw {units.size(explanation.bytes_per_step)}"
     )
+    if share > AGREEMENT[1]:
+        yield f"{seen} per step stay allocated. That is more than {whole}, so some of it is freed later or elsewhere."
+    else:
+        yield f"{seen} per step stay allocated: {share:.0%} of {whole}."
     if share < AGREEMENT[0] and not cell.samples.objects_in_heap:
         yield "This Python keeps small objects outside malloc, so they show only under the types."
-    elif not AGREEMENT[0] <= share <= AGREEMENT[1]:
+    elif share < AGREEMENT[0]:
         yield "The leak may come in rare jumps, or bypass the functions that it follows, so the list may mislead."
     for heading, culprits in (
         ("Python lines, innermost first", explanation.lines),

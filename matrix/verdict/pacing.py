@@ -39,7 +39,9 @@ def _seconds_per_step(trace: Trace) -> float:
 
 def _steps_to_overgrow(trace: Trace, memory_limit: int) -> list[float]:
     """For each counter that rose in both of the last two batches. A single rise is more often noise or warm-up."""
-    allowed = []
+    allowed: list[float] = []
+    if len(trace.steps) < 3:  # a watch's first row can be many steps in
+        return allowed
     for counter in thresholds.DRIFT.keys() & trace.counters.keys():
         values, steps = trace.counters[counter], trace.steps
         rate = min((values[row] - values[row - 1]) / (steps[row] - steps[row - 1]) for row in (-1, -2))

@@ -84,6 +84,8 @@ class Wording:
         unproven = "No scan for lost memory was possible here."
         if trace.not_scanned:
             unproven = f"No scan for lost memory was possible: {trace.not_scanned}."
+        elif samples.can_inspect and trace.near_limit and not trace.censuses:
+            unproven = "It came too near a limit, such as --memory, to look for an object that holds it."
         elif samples.can_inspect:
             unproven = "No lost heap block or growing Python object accounts for it."
         return f"It grew {how}. {unproven} A cache of more than {steps:,} entries, or {amount}, would look the same."

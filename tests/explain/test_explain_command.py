@@ -53,7 +53,7 @@ def test_a_native_leak_leads_into_its_library(cli, tmp_path):
     (entry,) = done.json["explanation"]["stacks"]
     assert " in ujson." in entry["name"]
     assert any(frame.startswith("JSONToObj in ujson.") for frame in entry["stack"])
-    assert entry["bytes_per_step"] == pytest.approx(done.json["bytes_per_step"], rel=0.05)
+    assert entry["bytes_per_step"] == pytest.approx(48, rel=0.01)
 
     command = next(line for line in (tmp_path / "b").read_text().splitlines() if line.startswith("leakmatrix "))
     again = cli(*shlex.split(command)[1:])
@@ -112,3 +112,16 @@ def test_refuses_more_or_less_than_one_cell(cli, tmp_path, arguments, words):
     assert done.status == 2
     assert words in done.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_a_line_is_found_in_arrows_own_pool(cli, write):
+    source = """
+        import pyarrow
+        kept = []
+
+        def step(state):
+            pyarrow.array(range(100))
+            kept.append(pyarrow.array([b"x" * (1 << 20)]))
+    """
+    done = cli("explain", "--probe", write("batches.py", source))
+    assert done.stdout.startswith("Held by: batches.kept[...]\nYour line: batches.py:7"), done.stdout

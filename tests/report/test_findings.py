@@ -99,6 +99,19 @@ def test_an_edited_probe_shows_no_fix():
     assert sentence.endswith("no fix was measured. Not ruled out in 1.1: the probe was edited between these runs.")
 
 
+def test_a_large_leaks_fix_is_no_witness_against_a_later_small_one():
+    cells = [
+        cell("1.0", "leak", bytes_per_step=266.0),
+        cell("1.1", floor_bytes_per_step=116.0),
+        cell("1.2", floor_bytes_per_step=116.0),
+        cell("1.3", "leak", bytes_per_step=33.0),
+    ]
+    large, small = sorted(sentences(cells))
+    assert "fixed in 1.1" in large
+    assert "Not in" not in small
+    assert "Not ruled out in 1.2" in small
+
+
 def test_devices_and_variants_never_fix_each_other():
     cells = [cell("1.0", "leak"), cell("1.1", device="cuda"), cell("1.2", variant="with numpy==2")]
     assert sentences(cells) == ["demo 1.0 loses 38 B per call; no fix was measured."]

@@ -157,3 +157,10 @@ def test_cell_text_cannot_drive_the_terminal(capsys):
     assert "[red]:smile:" in shown
     assert not {"\x1b", "\x07", "\x9b"} & set(shown)
     assert "No cell has an answer." in shown
+
+
+def test_a_release_too_coarse_for_a_leak_is_not_offered_as_a_way_out(tmp_path):
+    large, small = cell("1.0", "leak", bytes_per_step=266.0), cell("1.2", "leak", bytes_per_step=33.0)
+    text = words(write_site([large, cell("1.1", floor_bytes_per_step=116.0), small], tmp_path))
+    assert "Not in 1.1." in text
+    assert "the earlier 1.1" not in text
