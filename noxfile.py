@@ -39,6 +39,13 @@ def bisect(session: nox.Session) -> None:
 
 
 @nox.session
+def hunt(session: nox.Session) -> None:
+    """Screen a test suite, or a framework's operators, for leaks."""
+    install(session)
+    session.run("leakmatrix", "hunt", *session.posargs)
+
+
+@nox.session
 def report(session: nox.Session) -> None:
     """Redraw the published site from its results, measuring nothing."""
     install(session)

@@ -26,6 +26,10 @@ def main():
     # type: () -> NoReturn
     requests, replies = map(int, os.environ.pop("LEAKMATRIX_WORKER").split())
     prepare_process(requests, replies)
+    if os.environ.pop("LEAKMATRIX_HUNT", ""):
+        from .hunting import screener
+
+        run_then_exit(screener.main, requests, replies)
     path = os.environ["LEAKMATRIX_PROBE"]
     try:
         workload = choose_workload(path)

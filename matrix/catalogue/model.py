@@ -57,6 +57,7 @@ class Probe(Struct, frozen=True, kw_only=True):
     full: tuple[Selection, ...] = ()  # where --full runs it; empty: on all that it applies to
     project: Path | None = None  # for a test, the folder that pytest runs in
     test: str = ""  # its id, after the file's name
+    module: str = ""  # for a test that comes with an installed package; `path` is then only a stand-in
     service: Service | None = None
     loop: int = 0  # for a script, the line of the loop that was asked for
     arguments: tuple[str, ...] = ()

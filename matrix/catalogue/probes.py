@@ -24,9 +24,10 @@ from matrix.catalogue.workload_files import (
     with_imports,
 )
 from matrix.errors import UsageError
-from matrix.locations import PROBES
+from matrix.locations import AGENT, PROBES
 
 COMMENT_MARKS = {suffix: language.comment for suffix, language in LANGUAGES.items()}
+MODULE_NAME = re.compile(r"[^\W\d]\w*(\.\w+)*(?<!\.py)")
 
 
 def load_probe(name_or_file: str) -> Probe:
@@ -34,6 +35,8 @@ def load_probe(name_or_file: str) -> Probe:
     path = Path(os.path.expanduser(name_or_file))
     if "::" in name_or_file and not os.path.isfile(path):
         file_name, _, test = name_or_file.partition("::")
+        if MODULE_NAME.fullmatch(file_name) and test and not os.path.exists(file_name):
+            return _installed_test(file_name, test)
         return _read_test(Path(os.path.expanduser(file_name)), test)
     if os.path.isfile(path) and path.suffix.lower() == ".toml":
         return _read_service(path)
@@ -109,6 +112,20 @@ def _read_test(typed: Path, test: str) -> Probe:
         requirements=("pytest",),
         project=root,
         test=test,
+    )
+
+
+def _installed_test(module: str, test: str) -> Probe:
+    stand_in, name = AGENT / "workloads" / "installed_tests.py", f"{module}::{test}"
+    return Probe(
+        name=name,
+        path=stand_in,
+        files=(stand_in,),
+        sha256=digest({}, AGENT, name),
+        operation=f"run of {test}",
+        requirements=("pytest",),
+        test=test,
+        module=module,
     )
 
 

@@ -41,8 +41,11 @@ def with_imports(first: Path, others: Iterable[Path], roots: Iterable[Path]) -> 
 def project_of(test: Path) -> Path:
     """The folder that pytest would be run from: the nearest with its settings, or else the current one."""
     here = Path.cwd().resolve()
-    folders = [folder for folder in test.parents if folder.is_relative_to(here)] or [test.parent]
-    return next((each for each in folders if any((each / name).is_file() for name in PYTEST_SETTINGS)), folders[-1])
+    folders = [folder for folder in test.parents if folder.is_relative_to(here)]
+    with_settings = (
+        each for each in folders or test.parents if any((each / name).is_file() for name in PYTEST_SETTINGS)
+    )
+    return next(with_settings, folders[-1] if folders else test.parent)
 
 
 def files_of_test(test: Path, project: Path) -> Contents:

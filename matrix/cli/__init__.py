@@ -12,7 +12,7 @@ from matrix.version import VERSION
 
 # Each is a module of this package with a `command` in it.
 COMMANDS = (
-    *("run", "bisect", "check", "explain", "watch"),
+    *("run", "bisect", "check", "explain", "hunt", "watch"),
     *("report", "compare", "audit"),
     *("list", "init", "doctor", "clean", "lock", "base-image"),
 )

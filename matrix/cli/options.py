@@ -39,7 +39,7 @@ def _variables(_ctx: click.Context, _option: click.Parameter, values: tuple[str,
     return tuple(variables.items())
 
 
-def _seconds(_ctx: click.Context, _option: click.Parameter, value: float | None) -> float | None:
+def parse_seconds(_ctx: click.Context, _option: click.Parameter, value: float | None) -> float | None:
     if value is not None and not (math.isfinite(value) and value > 0):
         raise click.BadParameter("must be a number of seconds above 0")
     return value
@@ -83,7 +83,7 @@ variables = click.option(
 budget = click.option(
     "--budget",
     type=float,
-    callback=_seconds,
+    callback=parse_seconds,
     metavar="SECONDS",
     help="Time for each cell. The default is 120, or more for very slow steps; above that, it looks longer.",
 )

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from matrix.running.executor import BackendName
 
 
-def _shard(_ctx: click.Context, _option: click.Parameter, value: str) -> tuple[int, int]:
+def parse_shard(_ctx: click.Context, _option: click.Parameter, value: str) -> tuple[int, int]:
     found = re.fullmatch(r"\s*(\d+)\s*/\s*(\d+)\s*", value)
     if not found or not 1 <= int(found[1]) <= int(found[2]):
         raise click.BadParameter(f"{value!r} is not a part such as 2/8, counted from 1")
@@ -31,7 +31,9 @@ def _shard(_ctx: click.Context, _option: click.Parameter, value: str) -> tuple[i
 @options.measuring
 @options.out()
 @click.option("--jobs", "-j", type=click.IntRange(min=1), default=1, help="Cells at a time, as far as memory allows.")
-@click.option("--shard", "part", default="1/1", callback=_shard, metavar="I/N", help="Only this part of the matrix.")
+@click.option(
+    "--shard", "part", default="1/1", callback=parse_shard, metavar="I/N", help="Only this part of the matrix."
+)
 @click.option("--scheduler", metavar="ADDRESS", help="Run the cells on this dask.distributed cluster.")
 @click.option("--fresh", is_flag=True, help="Measure again what is already stored.")
 @click.option("--dry-run", is_flag=True, help="Show the cells, which are stored, and what would be built.")

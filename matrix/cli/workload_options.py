@@ -40,16 +40,18 @@ def _mounts(_ctx: click.Context, _option: click.Parameter, values: tuple[str, ..
     return tuple(dict.fromkeys(mounts))
 
 
+mount = click.option(
+    "--mount",
+    "mounts",
+    multiple=True,
+    callback=_mounts,
+    metavar="PATH[:WHERE]",
+    help="Show this file or folder in the container, read-only.",
+)
+
+
 def workload(command: F) -> F:
     loop = click.option(
         "--loop", type=click.IntRange(min=1), metavar="LINE", help="For a script: the line where its loop starts."
-    )
-    mount = click.option(
-        "--mount",
-        "mounts",
-        multiple=True,
-        callback=_mounts,
-        metavar="PATH[:WHERE]",
-        help="Show this file or folder in the container, read-only.",
     )
     return loop(mount(command))

@@ -48,7 +48,8 @@ class Launch:
         """For LEAKMATRIX_WORKLOAD: what the agent cannot tell from the file."""
         probe = self.probe
         service = probe.service and {**msgspec.to_builtins(probe.service), "patience": self.start_seconds}
-        return json.dumps({"loop": probe.loop, "arguments": probe.arguments, "test": probe.test, "service": service})
+        test = {"test": probe.test, "module": probe.module}
+        return json.dumps({"loop": probe.loop, "arguments": probe.arguments, "service": service, **test})
 
 
 class Process(Protocol):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.tags import Tag
-from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+from packaging.utils import InvalidWheelFilename, canonicalize_version, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
 from matrix.errors import LeakmatrixError
@@ -37,6 +37,13 @@ def pypi_releases(name: str, with_extra_indexes: bool = False) -> list[IndexRele
 def has_file(name: str, sha256: str) -> bool:
     """Whether the index, or an extra one, has this very file."""
     return any(file.digests.get("sha256") == sha256 for address in _addresses(True) for file in _files(name, address))
+
+
+def source_distribution(name: str, version: str) -> "DistributionPackage | None":
+    files = (file for file in _files(name, configured_index()) if file.package_type == "sdist")
+    return next(
+        (file for file in files if canonicalize_version(file.version or "") == canonicalize_version(version)), None
+    )
 
 
 def _addresses(with_extra_indexes: bool) -> list[str | None]:

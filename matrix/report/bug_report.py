@@ -38,6 +38,9 @@ def _reproduction(cell: Cell, command: str) -> Iterator[str]:
     probe = cell.probe_file
     yield "## To reproduce"
     yield _fenced(command, "sh")
+    if not probe.source:
+        yield f"It repeats the test {_text(cell.probe)}."
+        return
     yield f"It repeats the work in {_text(probe.file)}:"
     language = LANGUAGES.get(PurePath(probe.file).suffix)
     yield _fenced(probe.source, language.name if language else "")

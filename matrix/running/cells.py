@@ -72,8 +72,8 @@ def make_cell(
         environment=origin,
         probe_file=ProbeRecord(
             sha256=probe.sha256,
-            file=probe.path.name,
-            source=shareable(probe.path.read_text("utf-8-sig", errors="replace")[:MAX_SOURCE_CHARACTERS]),
+            file=probe.module or probe.path.name,
+            source=shareable(_source(probe)),
             summary=shareable(probe.summary),
             operation=probe.operation,
             upstream=probe.upstream,
@@ -122,6 +122,11 @@ def _named(planned: PlannedCell) -> Release:
         planned.probe.name if planned.probe.test else planned.probe.path.name
     )
     return Release(package=name, version="")
+
+
+def _source(probe: Probe) -> str:
+    """None of a test, which may be someone else's code, and does not run without the rest of its project."""
+    return "" if probe.test else probe.path.read_text("utf-8-sig", errors="replace")[:MAX_SOURCE_CHARACTERS]
 
 
 def _secret_headers(probe: Probe) -> list[tuple[str, str]]:

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -99,6 +99,10 @@ class RemoteExecutor:
     def measure(self, planned: PlannedCell, progress: Progress) -> Cell:
         return self._call(_measure, planned, progress)
 
+    def apply(self, task: Callable[[LocalExecutor, PlannedCell], T], planned: PlannedCell, progress: Progress) -> T:
+        """Any other work in the cell's environment."""
+        return self._call(partial(_apply, task), planned, progress)
+
     def _call(self, task: Callable[[PackedCell, Setup], T], planned: PlannedCell, progress: Progress) -> T:
         """If the worker dies, the scheduler gives the cell to another."""
         place: dict[str, Any] = {"workers": [self._worker], "allow_other_workers": True}
@@ -168,6 +172,10 @@ def _survey(sources: list[Source], setup: Setup) -> tuple[str, str, set[int]]:
 
 def _key(packed: PackedCell, setup: Setup) -> str | None:
     return _executor(setup).key(_unpack(packed), lambda _: None)
+
+
+def _apply(task: Callable[[LocalExecutor, PlannedCell], T], packed: PackedCell, setup: Setup) -> T:
+    return task(_executor(setup), _unpack(packed))
 
 
 def _measure(packed: PackedCell, setup: Setup) -> Cell:

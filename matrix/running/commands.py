@@ -52,7 +52,9 @@ def command_for(planned: PlannedCell, origin: Origin) -> Command:
     command = Command(
         verb=source.verb,
         targets=source.targets(planned.release, planned.proof),
-        workload=probe.name if probe.catalogued else _from_here(probe.path) + f"::{probe.test}" * bool(probe.test),
+        workload=probe.name
+        if probe.catalogued or probe.module
+        else _from_here(probe.path) + f"::{probe.test}" * bool(probe.test),
         arguments=probe.arguments,
         options=tuple(options),
     )

@@ -24,7 +24,7 @@ def choose_workload(path):
     if described.get("test"):
         from .pytest_test import PytestTest
 
-        return PytestTest(path, native(described["test"]))
+        return PytestTest(path, native(described["test"]), native(described.get("module", "")))
     with open(path, "rb") as source:
         tree = compile(source.read(), path, "exec", ast.PyCF_ONLY_AST, True)
     if described.get("loop") or not (is_probe(tree) or may_import_step(tree)):

@@ -1,11 +1,14 @@
 """One pytest test. A step sets up its function-scoped fixtures, runs it, and tears them down."""
 
 import os
+import re
 import shutil
 import sys
 
 from ..channel import Refusal
+from ..inside.object_graph import namespace
 from .base import IN_IMAGE
+from .installed_tests import locate
 from .looping import LoopingWorkload, Stop
 
 MYPY = False
@@ -13,31 +16,46 @@ if MYPY:
     from typing import Any, Iterator
 
 MOST_LISTED = 5
+# In a traceback, the error and the places. The rest quotes the test, which may be someone else's code.
+SHAREABLE_LINE = re.compile(r"E |\S+:\d+: ")
+OF_TESTS = re.compile(r"(^|\.)(_?pytest|conftest|tests?|test_\w+|__main__)(\.|$)")
 
 
 class PytestTest(LoopingWorkload):
     noun = "test"
 
-    def __init__(self, path, name):
-        # type: (str, str) -> None
+    def __init__(self, path, name, installed_as=""):
+        # type: (str, str, str) -> None
         LoopingWorkload.__init__(self, path)
-        self.name = name
+        self.name, self.installed_as = name, installed_as
         self.problem = None  # type: Refusal | None
         self.module = None  # type: Any
         self.fixtures = set()  # type: set[Any]
 
     def main(self):
         # type: () -> None
+        site, path = locate(self.installed_as) if self.installed_as else ("", self.path)
+        self.run_pytest([path + "::" + self.name], site)
+        if self.is_stopping:
+            raise Stop
+        # Each release brings its own tests, so another may have this one.
+        raise self.problem or Refusal("missing_api" if site else "raised", "pytest found no test named %s" % self.name)
+
+    def run_pytest(self, arguments, site, plugins=()):
+        # type: (list[str], str, Any) -> None
+        """`site` is given for installed tests, which owe nothing to the current folder or to its settings."""
         pytest = __import__("pytest")
         scratch = os.environ["LEAKMATRIX_SCRATCH"]
         options = ["-q", "--basetemp", scratch + "/pytest", "-o", "cache_dir=" + scratch + "/pytest-cache"]
-        sys.argv = ["pytest", self.path + "::" + self.name]
-        sys.path.insert(0, os.getcwd())  # as `python -m pytest` does
+        options += ["--disable-warnings"]  # their summary quotes the test's code
+        sys.argv = ["pytest"] + arguments
+        if site:
+            os.chdir(scratch)
+            options += ["-c", os.devnull, "--rootdir", site, "--confcutdir", site]
+        else:
+            sys.path.insert(0, os.getcwd())  # as `python -m pytest` does
         options += ["--import-mode=append", "-o", "pythonpath="] * IN_IMAGE
-        pytest.main(sys.argv[1:] + options, plugins=[plugin(pytest, self)])
-        if self.is_stopping:
-            raise Stop
-        raise self.problem or Refusal("raised", "pytest found no test named %s" % self.name)
+        pytest.main(arguments + options, plugins=[plugin(pytest, self)] + list(plugins))
 
     def repeat(self, session):
         # type: (Any) -> None
@@ -70,11 +88,16 @@ class PytestTest(LoopingWorkload):
         lines = [line[1:].strip() for line in report.longreprtext.splitlines() if line.startswith("E ")]
         message = (lines or report.longreprtext.strip().splitlines() or [""])[0]
         is_missing = message.startswith(("ImportError", "ModuleNotFoundError", "AttributeError"))
-        self.problem = Refusal("missing_api" if is_missing else "raised", message, report.longreprtext)
+        log = "\n".join(filter(SHAREABLE_LINE.match, report.longreprtext.splitlines()))
+        self.problem = Refusal("missing_api" if is_missing else "raised", message, log)
 
     def roots(self):
         # type: () -> list[tuple[str, Any]]
-        return [(self.module.__name__, vars(self.module))] if self.module else []
+        """What the test only imports is named from the library that it belongs to."""
+        modules = sorted(each for each in list(sys.modules.items()) if isinstance(each[1], type(sys)))
+        others = [(name, module) for name, module in modules if module is not self.module and not OF_TESTS.search(name)]
+        own = [(self.module.__name__, self.module)] if self.module else []
+        return [(name, namespace(module)) for name, module in others + own]
 
     def teardown(self):
         # type: () -> None

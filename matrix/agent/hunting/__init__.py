@@ -1,0 +1,1 @@
+"""What `leakmatrix hunt` runs inside the environment."""

@@ -1,0 +1,1 @@
+"""Screens a whole test suite cheaply, and judges each suspect in full."""

@@ -1,0 +1,29 @@
+"""The `explain` and `bisect` commands that take a finding further."""
+
+import shlex
+import sys
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from matrix.plan.model import Interpreter, PlannedCell
+from matrix.results.model import Cell
+from matrix.running.commands import Command, command_for
+
+
+def next_commands(cell: Cell, planned: PlannedCell, out: Path | None) -> tuple[str, ...]:
+    """For this machine, so unlike a cell's own command they name its paths. `bisect` needs a package to search."""
+    command = command_for(planned, cell.environment)
+    command = replace(command, options=command.options + ((("--out", str(out)),) if out else ()))
+    source = planned.source
+    is_other_python = isinstance(source, Interpreter) and source.path != Path(sys.executable)
+    python = [("--python", str(source.path))] if isinstance(source, Interpreter) and is_other_python else []
+    commands = [command.asking("explain", command.targets, *python)]
+    if planned.release.package and not (source.recipe and source.recipe.wheel_files):
+        commands.append(command.asking("bisect", (cell.package,), ("--bad", cell.version)).without("--python"))
+    return tuple(map(_line, commands))
+
+
+def _line(command: Command) -> str:
+    options = (word for option in command.options for word in option)
+    return shlex.join(["leakmatrix", command.verb, *command.targets, "--probe", command.workload, *options])

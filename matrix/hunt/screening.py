@@ -1,0 +1,163 @@
+"""Screens the tests of a few files in one process. After a crash or a hang, a new process takes the rest."""
+
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from msgspec import Struct
+
+from matrix import units
+from matrix.environment.model import Progress
+from matrix.hunt.model import Screened, SkipKind, Window
+from matrix.hunt.session import PytestSession, pytest_session
+from matrix.hunt.sieve import next_window
+from matrix.measure.link import ProbeFailed
+from matrix.plan.model import PlannedCell
+from matrix.running.executor import LocalExecutor
+from matrix.samples import Failure
+
+HUNG_SECONDS = 20.0
+# A first run also imports and fills caches, so it is only a sign of a slow test if it takes this many times too long.
+FIRST_RUN_ALLOWANCE = 20
+TRACED_RUNS, TRACING_SLOWDOWN = 16, 10
+LINE_SHARE = 0.25  # of the growth, for a line to stand for it
+MOST_KEPT_BYTES = 512 << 20  # by one process, before another takes over
+
+Name = tuple[str, str]  # a file, and a test in it
+Part = tuple[int, int]  # counted from 1, and out of how many
+
+
+class Batch(Struct, frozen=True, kw_only=True):
+    places: dict[str, str]  # each file, and how the agent finds it
+    selection: str  # such as "::TestDecode"
+    keyword: str
+    slow: float
+    shard: Part
+    share: Part = (1, 1)  # of the shard, where several jobs have the same files
+    done: frozenset[Name] = frozenset()
+
+    def wants(self, name: Name) -> bool:
+        (index, count), (share, shares) = self.shard, self.share
+        turn = zlib.crc32("::".join(name).encode())
+        return turn % count == index - 1 and turn // count % shares == share - 1 and name not in self.done
+
+
+def screen_batch(
+    batch: Batch,
+    executor: LocalExecutor,
+    planned: PlannedCell,
+    progress: Progress = lambda _: None,
+    report: Callable[[Screened], None] = lambda _: None,
+) -> list[Screened]:
+    screening = _BatchScreening(batch, executor, planned, progress, report)
+    screening.screen(list(batch.places))
+    return screening.results
+
+
+@dataclass
+class _BatchScreening:
+    batch: Batch
+    executor: LocalExecutor
+    planned: PlannedCell
+    progress: Progress
+    report: Callable[[Screened], None]
+    results: list[Screened] = field(default_factory=list)
+    kept_bytes: int = 0
+    has_stray_thread: bool = False
+
+    def screen(self, files: list[str]) -> None:
+        waiting: list[Name] | None = None
+        while files:
+            with pytest_session(self.executor, self.planned, self.progress) as session:
+                try:
+                    numbers = self._collect(session, files)
+                except ProbeFailed as failed:
+                    if failed.failure.kind == "wrong_release":
+                        raise
+                    failure = failed.failure
+                    break
+                waiting = list(filter(self.batch.wants, numbers)) if waiting is None else waiting
+                self._work_through(waiting, numbers, session)
+            files = list(dict.fromkeys(file for file, _ in waiting))
+        if len(files) == 1:
+            self._add_file(files[0], describe(failure))
+        elif files:  # each alone, to find the one at fault
+            for file in files:
+                self.screen([file])
+
+    def _collect(self, session: PytestSession, files: list[str]) -> dict[Name, int]:
+        self.progress("collecting")
+        batch = self.batch
+        found = session.collect([batch.places[file] for file in files], batch.selection, batch.keyword)
+        for file, reason in found.unreadable.items():
+            self._add_file(file, reason)
+        seen = {(each.file, each.test) for each in self.results}
+        return {name: number for number, name in enumerate(session.names(found.tests)) if name not in seen}
+
+    def _work_through(self, waiting: list[Name], numbers: dict[Name, int], session: PytestSession) -> None:
+        """Takes tests from `waiting`, until the process is gone or no longer fit to measure in."""
+        self.kept_bytes, self.has_stray_thread = 0, False
+        while waiting and self.kept_bytes < MOST_KEPT_BYTES and not self.has_stray_thread:
+            name = waiting.pop(0)
+            if name not in numbers:
+                self._add(_skipped(name, "unrepeatable", "Its id is different in each process."))
+                continue
+            try:
+                self._add(self._screen_test(session, name, numbers[name]))
+            except ProbeFailed as failed:
+                self._add(
+                    _skipped(name, "hung" if failed.failure.kind == "hung" else "crashed", describe(failed.failure))
+                )
+                return
+
+    def _screen_test(self, session: PytestSession, name: Name, number: int) -> Screened:
+        slow = self.batch.slow
+        first = session.first_run(number, HUNG_SECONDS + FIRST_RUN_ALLOWANCE * slow)
+        if first.problem:
+            return _skipped(name, "skipped" if first.is_skipped else "failed", first.problem)
+        last, seconds = first, first.call_seconds
+        if seconds < FIRST_RUN_ALLOWANCE * slow:
+            last = session.window(1, HUNG_SECONDS + 2 * first.seconds, is_read=False)
+            seconds = min(first.seconds, last.seconds)
+        if seconds > slow:
+            return _skipped(name, "slow", f"A run takes {units.duration(seconds)}.")
+        windows: list[Window] = []
+        while not last.problem and isinstance(runs := next_window(windows), int):
+            windows.append(last := session.window(runs, HUNG_SECONDS + 4 * runs * last.seconds / last.runs))
+            self.kept_bytes += last.heap + last.mapped
+        if last.problem:
+            return _skipped(name, "unrepeatable", f"It passes once, and fails when it is run again: {last.problem}")
+        if runs == "flat":
+            return Screened(file=name[0], test=name[1], kind="flat")
+        self.has_stray_thread = last.threads > 0 or last.descriptors > 0
+        return Screened(file=name[0], test=name[1], kind="suspect", line=_shared_line(session, name[0], last))
+
+    def _add_file(self, file: str, reason: str) -> None:
+        if self.batch.wants((file, "")) and not any(each.file == file and not each.test for each in self.results):
+            self._add(_skipped((file, ""), "unreadable", reason))
+
+    def _add(self, result: Screened) -> None:
+        self.results.append(result)
+        self.report(result)
+
+
+def describe(failure: Failure) -> str:
+    """Where pytest did not start, only its own output says why."""
+    if not failure.reason.endswith("pytest did not start"):
+        return failure.reason.removeprefix("The test failed: ").replace("The probe ", "The test ", 1)
+    lines = [line.removeprefix("E ").strip() for line in failure.log.splitlines() if "error" in line.lower()]
+    return f"pytest did not start: {lines[-1] if lines else 'it gave no reason'}"
+
+
+def _shared_line(session: PytestSession, file: str, last: Window) -> str:
+    runs = min(TRACED_RUNS, last.runs)
+    if last.heap * runs > MOST_KEPT_BYTES * last.runs:
+        return ""
+    line, size = session.busiest_line(runs, HUNG_SECONDS + TRACING_SLOWDOWN * last.seconds)
+    is_own = PurePosixPath(line.rpartition(":")[0]).name == PurePosixPath(file).name
+    return "" if is_own or size < max(1, LINE_SHARE * last.heap / last.runs) else line
+
+
+def _skipped(name: Name, kind: SkipKind, reason: str) -> Screened:
+    return Screened(file=name[0], test=name[1], kind=kind, reason=reason)
