@@ -1,7 +1,7 @@
 """Groups leaking cells by what holds or allocates their memory, and says whose memory it is."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from matrix.analysis.rows import grouped
@@ -25,25 +25,27 @@ def discoveries(
     cells: Sequence[Cell], planned: Sequence[PlannedCell], sites: Mapping[int, Site], out: Path | None
 ) -> list[Discovery]:
     """The library's come first, and of those the fastest."""
-    places = sorted(
-        newest_leaks(cells), key=lambda at: (is_kept_by_the_test(cells[at]), -(cells[at].bytes_per_step or 0))
-    )
-    found = []
-    for same in grouped(places, lambda at: (cells[at].package, cells[at].holder or sites.get(at) or at)).values():
-        cell, probes = cells[same[0]], tuple(cells[at].probe for at in same)
-        leaks = (each for each in cells if each.verdict is Verdict.LEAK and each.package == cell.package)
-        found.append(
-            Discovery(
-                kept_by="test" if is_kept_by_the_test(cell) else "library",
-                holder=cell.holder,
-                site=sites.get(same[0], ()),
-                versions=tuple(dict.fromkeys(each.version for each in leaks if each.probe in probes and each.version)),
-                probes=probes,
-                cell=cell.key,
-                commands=next_commands(cell, planned[same[0]], out),
-            )
+
+    def rank(place: int) -> tuple[bool, float]:
+        return is_kept_by_the_test(cells[place]), -(cells[place].bytes_per_step or 0)
+
+    def cause(place: int) -> Hashable:
+        return planned[place].release.package, cells[place].holder or sites.get(place) or place
+
+    def discovery(places: list[int]) -> Discovery:
+        first, tests = places[0], {(cells[place].package, cells[place].probe): None for place in places}
+        leaks = (each for each in cells if each.verdict is Verdict.LEAK and (each.package, each.probe) in tests)
+        return Discovery(
+            kept_by="test" if is_kept_by_the_test(cells[first]) else "library",
+            holder=cells[first].holder,
+            site=sites.get(first, ()),
+            versions=tuple(dict.fromkeys(each.version for each in leaks if each.version)),
+            probes=tuple(probe for _, probe in tests),
+            cell=cells[first].key,
+            commands=next_commands(cells[first], planned[first], out),
         )
-    return found
+
+    return list(map(discovery, grouped(sorted(newest_leaks(cells), key=rank), cause).values()))
 
 
 def is_kept_by_the_test(cell: Cell) -> bool:

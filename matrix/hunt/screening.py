@@ -11,7 +11,7 @@ from matrix import units
 from matrix.environment.model import Progress
 from matrix.hunt.model import Screened, SkipKind, Window
 from matrix.hunt.session import PytestSession, pytest_session
-from matrix.hunt.sieve import next_window
+from matrix.hunt.sieve import PLAIN_BYTES, next_window
 from matrix.measure.link import ProbeFailed
 from matrix.plan.model import PlannedCell
 from matrix.running.executor import LocalExecutor
@@ -20,9 +20,8 @@ from matrix.samples import Failure
 HUNG_SECONDS = 20.0
 # A first run also imports and fills caches, so it is only a sign of a slow test if it takes this many times too long.
 FIRST_RUN_ALLOWANCE = 20
-TRACED_RUNS, TRACING_SLOWDOWN = 16, 10
+TRACED_RUNS, TRACING_SLOWDOWN = 8, 10
 LINE_SHARE = 0.25  # of the growth, for a line to stand for it
-MOST_KEPT_BYTES = 512 << 20  # by one process, before another takes over
 
 Name = tuple[str, str]  # a file, and a test in it
 Part = tuple[int, int]  # counted from 1, and out of how many
@@ -63,8 +62,7 @@ class _BatchScreening:
     progress: Progress
     report: Callable[[Screened], None]
     results: list[Screened] = field(default_factory=list)
-    kept_bytes: int = 0
-    has_stray_thread: bool = False
+    is_fit: bool = True  # whether this process can take another test
 
     def screen(self, files: list[str]) -> None:
         waiting: list[Name] | None = None
@@ -97,8 +95,8 @@ class _BatchScreening:
 
     def _work_through(self, waiting: list[Name], numbers: dict[Name, int], session: PytestSession) -> None:
         """Takes tests from `waiting`, until the process is gone or no longer fit to measure in."""
-        self.kept_bytes, self.has_stray_thread = 0, False
-        while waiting and self.kept_bytes < MOST_KEPT_BYTES and not self.has_stray_thread:
+        self.is_fit = True
+        while waiting and self.is_fit:
             name = waiting.pop(0)
             if name not in numbers:
                 self._add(_skipped(name, "unrepeatable", "Its id is different in each process."))
@@ -125,12 +123,11 @@ class _BatchScreening:
         windows: list[Window] = []
         while not last.problem and isinstance(runs := next_window(windows), int):
             windows.append(last := session.window(runs, HUNG_SECONDS + 4 * runs * last.seconds / last.runs))
-            self.kept_bytes += last.heap + last.mapped
         if last.problem:
             return _skipped(name, "unrepeatable", f"It passes once, and fails when it is run again: {last.problem}")
         if runs == "flat":
             return Screened(file=name[0], test=name[1], kind="flat")
-        self.has_stray_thread = last.threads > 0 or last.descriptors > 0
+        self.is_fit = max(last.threads, last.descriptors) <= 0 and max(last.heap, last.mapped) < PLAIN_BYTES
         return Screened(file=name[0], test=name[1], kind="suspect", line=_shared_line(session, name[0], last))
 
     def _add_file(self, file: str, reason: str) -> None:
@@ -151,10 +148,7 @@ def describe(failure: Failure) -> str:
 
 
 def _shared_line(session: PytestSession, file: str, last: Window) -> str:
-    runs = min(TRACED_RUNS, last.runs)
-    if last.heap * runs > MOST_KEPT_BYTES * last.runs:
-        return ""
-    line, size = session.busiest_line(runs, HUNG_SECONDS + TRACING_SLOWDOWN * last.seconds)
+    line, size = session.busiest_line(TRACED_RUNS, HUNG_SECONDS + TRACING_SLOWDOWN * last.seconds)
     is_own = PurePosixPath(line.rpartition(":")[0]).name == PurePosixPath(file).name
     return "" if is_own or size < max(1, LINE_SHARE * last.heap / last.runs) else line
 

@@ -12,7 +12,7 @@ SECONDS_FOR_A_WINDOW = 1.0
 FLAT_BYTES, SUSPECT_BYTES = 8, 16
 SUSPECT_COUNT = 0.25
 # Past this, more runs would only harm the tests that follow.
-PLAIN_BYTES, PLAIN_COUNT = 128 << 20, 64
+PLAIN_BYTES, PLAIN_COUNT = 16 << 20, 16
 
 
 def next_window(windows: Sequence[Window]) -> int | Literal["flat", "suspect"]:
@@ -23,7 +23,7 @@ def next_window(windows: Sequence[Window]) -> int | Literal["flat", "suspect"]:
     counts = (last.descriptors, last.threads)
     if max(abs(last.heap), abs(last.mapped)) < FLAT_BYTES * last.runs and not any(counts):
         return "flat"
-    if max(last.heap, last.mapped) > PLAIN_BYTES or max(counts) > PLAIN_COUNT:
+    if len(windows) > 1 and (max(last.heap, last.mapped) > PLAIN_BYTES or max(counts) > PLAIN_COUNT):
         return "suspect"
     affordable = int(SECONDS_FOR_A_WINDOW * last.runs / max(last.seconds, 1e-6))
     runs = max(last.runs, min(LONGER_BY * last.runs, LONGEST_RUNS, affordable))

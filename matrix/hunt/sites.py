@@ -38,7 +38,9 @@ def find_site(cell: Cell, planned: PlannedCell, executor: LocalExecutor, progres
         site = tuple(takewhile(PYTHON_CODE.function.__ne__, _main(native, cell)))
         if not site and has_memray(cell):
             profiling.memray(cell.python, native=False)
-            site = _main(python_culprits(object_changes(output, "memray-lines"), steps.window, allocator), cell)[:1]
+            # The rest is pytest's, and one table that it replaces can outweigh so short a run.
+            changes = [each for each in object_changes(output, "memray-lines") if each.own_line or each.library]
+            site = _main(python_culprits(changes, steps.window, allocator), cell)[:1]
     return tuple(redact(frame, planned.probe.root, planned.variables) for frame in site)
 
 

@@ -15,7 +15,7 @@ LIBRARY = """
     HISTORY, libc = [], ctypes.CDLL(None)
 
     def remember():
-        HISTORY.append(bytes(20000))
+        HISTORY.append(b"x" * 1_000_000)
 
     def lose():
         libc.malloc(24)
@@ -56,7 +56,7 @@ HOSTILE = """
         monkeypatch.setenv("NAME", "value")
         (tmp_path / "file").write_text("text")
 
-    @functools.lru_cache(100)
+    @functools.lru_cache(20)
     def cached(number):
         return bytes(1000)
 
@@ -100,7 +100,7 @@ def test_a_test_that_cannot_be_screened_costs_only_itself(cli, write):
 
 
 def test_leaks_with_one_holder_are_one_finding_and_the_tests_own_is_told_apart(cli, write, tmp_path):
-    write("shop.py", LIBRARY.replace("20000", "500_000"))
+    write("shop.py", LIBRARY)
     write(
         "tests/test_shop.py",
         """
@@ -118,10 +118,10 @@ def test_leaks_with_one_holder_are_one_finding_and_the_tests_own_is_told_apart(c
             remember()
 
         def test_collects():
-            SEEN.append(bytes(500_000))
+            SEEN.append(b"x" * 1_000_000)
         """,
     )
-    outcome = cli("hunt", "--tests", "tests", "--limit", 2, "--memory", "500M", "--json", "--markdown", "report.md")
+    outcome = cli("hunt", "--tests", "tests", "--limit", 2, "--json", "--markdown", "report.md")
     library, own = outcome.json["findings"]
     assert (library["kept_by"], library["holder"], len(library["probes"])) == ("library", "shop.HISTORY[...]", 2)
     assert (own["kept_by"], own["probes"]) == ("test", ["tests/test_shop.py::test_collects"])
