@@ -116,7 +116,7 @@ class _BatchScreening:
             return _skipped(name, "skipped" if first.is_skipped else "failed", first.problem)
         last, seconds = first, first.call_seconds
         if seconds < FIRST_RUN_ALLOWANCE * slow:
-            last = session.window(1, HUNG_SECONDS + 2 * first.seconds, is_read=False)
+            last = session.timed_run(HUNG_SECONDS + 2 * first.seconds)
             seconds = min(first.seconds, last.seconds)
         if seconds > slow:
             return _skipped(name, "slow", f"A run takes {units.duration(seconds)}.")

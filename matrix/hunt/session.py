@@ -49,8 +49,11 @@ class PytestSession:
         """The requests below are about this test, until the next."""
         return msgspec.convert(self._ask("first_run", patience, number=number), Window)
 
-    def window(self, runs: int, patience: float, *, is_read: bool = True) -> Window:
-        return msgspec.convert(self._ask("window", patience, runs=runs, is_read=is_read), Window)
+    def timed_run(self, patience: float) -> Window:
+        return msgspec.convert(self._ask("timed_run", patience), Window)
+
+    def window(self, runs: int, patience: float) -> Window:
+        return msgspec.convert(self._ask("window", patience, runs=runs), Window)
 
     def busiest_line(self, runs: int, patience: float) -> tuple[str, float]:
         return msgspec.convert(self._ask("busiest_line", patience, runs=runs), tuple[str, float])

@@ -5,9 +5,9 @@ from typing import Literal
 
 from matrix.hunt.model import Window
 
-FIRST_RUNS, LONGEST_RUNS, LONGER_BY = 8, 512, 4
+FIRST_RUNS, LONGEST_RUNS, LONGER_BY = 8, 2048, 4
 LEAST_WINDOWS = 3
-SECONDS_FOR_A_WINDOW = 1.0
+SECONDS_FOR_A_WINDOW = 1.5
 # Per run. The smallest block of glibc's is 32 B, so noise must cancel most of a leak to hide it.
 FLAT_BYTES, SUSPECT_BYTES = 8, 16
 SUSPECT_COUNT = 0.25

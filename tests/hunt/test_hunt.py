@@ -12,13 +12,13 @@ from tests.running.helpers import eventually
 LIBRARY = """
     import ctypes
 
-    HISTORY, libc = [], ctypes.CDLL(None)
+    HISTORY = []
 
     def remember():
         HISTORY.append(b"x" * 1_000_000)
 
     def lose():
-        libc.malloc(24)
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(object()))
 """
 HOSTILE = """
     import ctypes, functools, itertools, logging, os, time, unittest, warnings, pytest

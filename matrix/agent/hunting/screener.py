@@ -1,5 +1,6 @@
 """Takes the worker's place in a hunt: one pytest session, which repeats whichever test the host names."""
 
+import array
 import gc
 import os
 import sys
@@ -21,6 +22,8 @@ if MYPY:
     from typing import Any
 
 NAMES_IN_A_REPLY, LONGEST_NAME = 80, 1000  # the host takes no reply over 1 MiB
+GAUGES = ("heap", "mapped", "descriptors", "threads")
+SETTLING_RUNS = 2  # pytest holds on to parts of the last two runs
 SMALL_OBJECT_BYTES = 16
 count_blocks = getattr(sys, "getallocatedblocks", int)  # those of Python's own allocator, where it is in use
 clear_type_cache = getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache
@@ -98,7 +101,7 @@ class Screener(PytestTest):
         # type: (int) -> dict[str, Any]
         self.leave_for(self.items[number])
         self.item, self.problem, self.records = self.items[number], None, None
-        return self.window(1, is_read=False)
+        return self.timed_run()
 
     def leave_for(self, item):
         # type: (Any) -> None
@@ -112,18 +115,31 @@ class Screener(PytestTest):
             getattr(gc, "unfreeze", int)()
         os.chdir(self.folder)
 
-    def window(self, runs, is_read=True):
-        # type: (int, bool) -> dict[str, Any]
-        readings = [self.read() if is_read else bytearray(4)]
-        self.call_seconds, started = 0.0, real_time()
-        self.run_times(runs)
-        seconds = real_time() - started
-        readings.append(self.read() if is_read else readings[0])
+    def timed_run(self):
+        # type: () -> dict[str, Any]
+        started = real_time()
+        self.run_times(1)
+        return self.outcome(runs=1, seconds=real_time() - started, call_seconds=self.call_seconds)
+
+    def window(self, runs):
+        # type: (int) -> dict[str, Any]
+        """Both readings follow runs, and are kept as plain numbers, so that our own objects cancel out."""
+        gains, seconds = array.array("d", [0] * len(GAUGES)), array.array("d", [0])
+        if hasattr(gc, "freeze"):  # so that a reading has only new objects to collect
+            gc.collect()
+            gc.freeze()
+        for sign, count in ((-1, SETTLING_RUNS), (1, runs)):
+            seconds[0] = real_time()
+            self.run_times(count)
+            seconds[0] = real_time() - seconds[0]
+            self.read(gains, sign)
+        return self.outcome(runs=runs, seconds=seconds[0], **{name: int(gains[at]) for at, name in enumerate(GAUGES)})
+
+    def outcome(self, **fields):
+        # type: (**Any) -> dict[str, Any]
         if self.problem:
             return {"problem": as_text(self.problem.args[0])[:400], "is_skipped": self.problem.kind == "unavailable"}
-        gains = [after - before for before, after in zip(*readings)]  # noqa: B905
-        fields = dict(zip(("heap", "mapped", "descriptors", "threads"), gains))  # noqa: B905
-        return dict(fields, runs=runs, seconds=seconds, call_seconds=self.call_seconds)
+        return fields
 
     def run_times(self, runs):
         # type: (int) -> None
@@ -141,15 +157,13 @@ class Screener(PytestTest):
         self.call_seconds = report.duration if getattr(report, "when", "") == "call" else self.call_seconds
         PytestTest.note(self, report)
 
-    def read(self):
-        # type: () -> Any
-        for _name, drain in frameworks.drains():
-            drain()
-        clear_type_cache()  # it keeps the names that were last looked up
-        gc.collect()
-        getattr(gc, "freeze", int)()
+    def read(self, totals, sign):
+        # type: (Any, int) -> None
+        settle()
         heap, mapped = self.gauges.live()
-        return heap + SMALL_OBJECT_BYTES * count_blocks(), mapped, len(listing("/proc/self/fd")), threads()
+        heap += SMALL_OBJECT_BYTES * count_blocks()
+        for at, value in enumerate((heap, mapped, len(listing("/proc/self/fd")), threads())):
+            totals[at] += sign * value
 
     def busiest_line(self, runs):
         # type: (int) -> tuple[str, float]
@@ -162,7 +176,7 @@ class Screener(PytestTest):
         snapshots = []
         for count in (2, runs):
             self.run_times(count)
-            self.read()
+            settle()
             snapshots.append(tracemalloc.take_snapshot())
         tracemalloc.stop()
         for change in sorted(snapshots[1].compare_to(snapshots[0], "lineno"), key=lambda each: -each.size_diff):
@@ -170,6 +184,14 @@ class Screener(PytestTest):
             if frame.filename != tracemalloc.__file__ and not is_agent_file(frame.filename):
                 return place(frame.filename, frame.lineno), float(change.size_diff) / runs
         return "", 0
+
+
+def settle():
+    # type: () -> None
+    for _name, drain in frameworks.drains():
+        drain()
+    clear_type_cache()  # it keeps the names that were last looked up
+    gc.collect()
 
 
 def file_plugins(pytest, screener):
