@@ -29,7 +29,8 @@ def test_a_real_framework_runs_from_its_bundled_lock(backend, evaluate):
 
 
 def test_a_wheel_finds_the_system_libraries_that_manylinux_promises(backend, evaluate):
-    with backend.prepare(catalogue_recipes(["ujson"])[1], print) as environment:
+    [recipe] = (each for each in catalogue_recipes(["ujson"]) if each.pypi == ("ujson==5.4.0",))
+    with backend.prepare(recipe, print) as environment:
         assert evaluate(environment, "ujson.__version__", "import ujson") == "5.4.0"  # it links libstdc++
 
 

@@ -45,9 +45,9 @@ def test_a_probe_that_full_limits_still_runs_anywhere_when_asked():
 
 
 def test_a_package_alone_gets_its_own_releases_and_probes(index):
-    cells = plan(Request(targets=("ujson",)))
-    assert [cell.release.version for cell in cells] == ["5.3.0", "5.4.0", "5.11.0", "5.12.0"]
-    assert {cell.probe.name for cell in cells} == {"ujson_big_int"}
+    cells = plan(Request(targets=("sh",)))
+    assert [cell.release.version for cell in cells] == ["1.11", "1.12.0"]
+    assert {cell.probe.name for cell in cells} == {"sh_command"}
     assert not index.requests
 
 
@@ -83,7 +83,7 @@ def test_each_device_gets_its_own_build_or_a_reason(cells):
 
 
 def test_a_catalogue_probe_never_measures_the_cpu_as_another_device():
-    (cell,) = plan(Request(targets=("ujson==5.4",), devices=("cuda",)))
+    (cell,) = plan(Request(targets=("sh==1.11",), devices=("cuda",)))
     assert isinstance(cell.source, NoBuild)
     assert {each.release.package for each in plan(Request(devices=("gpu",)))} == {"openvino"}
 
