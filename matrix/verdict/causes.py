@@ -38,12 +38,20 @@ def next_burst(samples: Samples, trace: Trace) -> RunBurst | None:
     if not samples.sync_call and max(trace.collected[2:], default=0) <= thresholds.OWN_GARBAGE:
         return None
     room, steps = min(2 * thresholds.BURST_BYTES, samples.memory_limit // 8), 2 ** len(trace.bursts)
-    if len(trace.bursts) >= thresholds.LEAST_BURSTS:
+    if len(trace.bursts) >= thresholds.LEAST_BURSTS and not _is_piling_up_unseen(samples, trace):
         last = trace.bursts[-1]
         has_room = max(last.drained, last.collected) < room / 2 and last.steps == steps < trace.steps[-1]
         if not has_room or last.seconds >= _burst_seconds(trace):
             return None
     return RunBurst(2 * steps, room)
+
+
+def _is_piling_up_unseen(samples: Samples, trace: Trace) -> bool:
+    """Native memory never prompts a JVM to collect, so garbage that doubles with the burst is followed to a pile."""
+    before, last = trace.bursts[-2:]
+    has_doubled = last.collected >= max(thresholds.OWN_GARBAGE, thresholds.DOUBLING_RATIO[0] * before.collected)
+    has_time = last.steps == 2 * before.steps and last.seconds < samples.budget / 4
+    return samples.runtime == "jvm" and has_doubled and has_time and not garbage(trace)
 
 
 def _burst_seconds(trace: Trace) -> float:

@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from matrix import experiments
 from matrix.samples import Burst, Counter, Failure, Samples
 from matrix.verdict.curves import Curves
-from matrix.verdict.rule import judge
+from matrix.verdict.rule import judge, what_next
 from tests.verdict.scripted import KIB, MIB, cache, flat, line, run, sawtooth, total
 
 quick = settings(max_examples=25)
@@ -278,6 +279,15 @@ def test_a_leak_under_a_backlog_is_a_leak():
 def test_memory_that_a_collection_returns_is_deferred():
     found = bursts(run(heap=flat), collected=line(16 * KIB))
     assert (found.verdict, found.bytes_per_step) == ("deferred", 16 * KIB)
+
+
+def test_slow_steps_on_the_jvm_are_followed_until_their_garbage_is_a_pile():
+    samples = run(0.03, heap=flat)
+    samples.runtime, samples.sync_call = "jvm", "waitall()"
+    while isinstance(asked := what_next(samples), experiments.RunBurst):
+        burst = Burst(steps=asked.steps, drained=0, collected=4600 * asked.steps, seconds=0.03 * asked.steps)
+        samples.traces[0].bursts.append(burst)
+    assert (asked.verdict, asked.bytes_per_step, burst.steps) == ("deferred", 4600, 256)
 
 
 def test_memory_that_happens_to_go_during_one_collection_is_not_deferred():
