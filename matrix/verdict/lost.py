@@ -20,6 +20,7 @@ class Loss:
     unreachable_per_step: float  # the part of `lost` that not even a stale pointer leads to
     step: int  # of the last scan
     types: list[str]  # of the Python objects that are lost in every window, most first
+    is_seldom: bool  # the windows caught too few blocks to give a rate
 
     def growing(self, curves: Curves) -> list[Growth]:
         """A scan misses some lost blocks, so the counter's own rate is the truer where the two agree."""
@@ -61,6 +62,7 @@ def proven_loss(curves: Curves) -> Loss | None:
         unreachable_per_step=(sum(scans[-1].lost.values()) - sum(scans[0].lost.values())) / (steps[-1] - steps[0]),
         step=steps[-1],
         types=sorted(types, key=lambda name: -counts[name][-1]),
+        is_seldom=scans[-1].blocks - scans[0].blocks < min(thresholds.BLOCKS_FOR_A_RATE, (steps[-1] - steps[0]) / 2),
     )
 
 

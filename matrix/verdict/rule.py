@@ -62,7 +62,8 @@ class _Rule:
 
     def _if_lost(self) -> Decision | None:
         if loss := lost.proven_loss(self.curves):
-            is_open = loss.leaves_growth_unexplained(self.trace) and not self.curves.has_outgrown_caches()
+            lacks_rate = loss.is_seldom or loss.leaves_growth_unexplained(self.trace)
+            is_open = lacks_rate and not self.curves.has_outgrown_caches()
             return (self._more_steps() if is_open else None) or self._unless_contradicted(
                 conclusions.lost(self.curves, loss)
             )

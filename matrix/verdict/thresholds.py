@@ -106,6 +106,8 @@ CONFIRMING_SHARE = 1 / 8
 FIRST_SCAN = (400, 0.8, 64 * MIB)
 # Memory is lost if this many windows in a row lose it at a like rate, and the later ones add so many blocks.
 LOSING_WINDOWS, LOST_BLOCKS = 3, 2
+# Where most steps lose nothing, one block more or less changes the rate. With fewer than this, the counters give it.
+BLOCKS_FOR_A_RATE = 60
 # A window gains about this much at most, since each new block is looked at.
 WINDOW_BYTES = 16 * MIB
 MOST_SCANS = 8

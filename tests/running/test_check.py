@@ -17,6 +17,7 @@ CASES = Path(__file__).parents[2] / "benchmarks/cases"
         ("synthetic/lru_20000", "bounded", "held", None, 0),
         ("synthetic/cyclic_garbage", "deferred", None, None, None),
         ("synthetic/rare_64b_per_100", "leak", "lost", "heap", 0.8),  # glibc gives an 80 B block for 64 B
+        ("synthetic/rare_1m_per_500", "leak", "lost", "heap", 2105),
         ("synthetic/malloc_1m_untouched", "leak", "lost", "heap", 1 << 20),
         ("synthetic/late_after_1000", "leak", "lost", "heap", 4096),
         ("synthetic/noisy_256b", "leak", "lost", "heap", 272),

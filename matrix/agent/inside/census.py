@@ -6,6 +6,7 @@ A new object counts towards the nearest object above it that was there both time
 import array
 import collections
 import sys
+import weakref
 
 from . import caches
 from .holder_paths import Paths
@@ -113,6 +114,8 @@ class Census(object):
         old_sizes = {key: size for key, size in zip(before.keys, before.sizes) if key in wanted}  # noqa: B905
         holders = {}  # type: dict[str, dict[str, Any]]
         for key, at in places.items():
+            if is_weak_table(at, tree):
+                continue
             cache = filling_cache(at, before, now, tree)
             has_new_items = old_sizes[key] != now.sizes[at]
             path = (
@@ -157,3 +160,15 @@ def filling_cache(at, before, now, tree):
         if at == NO_PARENT:
             break
     return None
+
+
+def is_weak_table(at, tree):
+    # type: (int, ObjectTree) -> bool
+    """It grows because something else keeps its members alive."""
+    for _ in range(CACHE_DEPTH):
+        at = tree.parents[at]
+        if at == NO_PARENT:
+            break
+        if type(tree.objects[at]) in (weakref.WeakSet, weakref.WeakValueDictionary):
+            return True
+    return False
