@@ -135,6 +135,7 @@ class Samples(Struct, kw_only=True, omit_defaults=True):
     memory_limit: int = 0
     wanted_floor: float | None = None  # a neighbouring release leaks this slowly, so look until it would show
     loop_line: int | None = None  # for a script, where the loop is whose pass is a step; 0 if all of it is
+    other_loops: list[int] = []  # the lines of its loops that were not repeated, unless the user chose one
     can_inspect: bool = False  # scans, censuses and releases can be run
     bundled: list[str] = []  # the libraries whose allocators `bundled` adds up
     shares_shm: bool = False  # `memory_files` includes other programs' files in /dev/shm

@@ -99,6 +99,7 @@ class Worker(object):
             "can_inspect": True,
             "is_client": self.workload.is_client,
             "loop_line": self.workload.loop_line,
+            "other_loops": self.workload.other_loops,
         }
 
     def advance(self, steps, max_growth, thorough=False):

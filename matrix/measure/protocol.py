@@ -40,6 +40,7 @@ class Ready(Event, tag="ready", kw_only=True):
     objects_in_heap: bool = False
     can_inspect: bool = False
     loop_line: int | None = None
+    other_loops: list[int] = []
     is_client: bool = False  # the worker only drives its children, so its own memory does not count
     sync_call: str = ""
 

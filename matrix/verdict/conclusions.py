@@ -121,7 +121,7 @@ def not_a_leak(curves: Curves) -> Judgement:
         cache = full_cache(trace, causes.heap_growth(trace))
         verdict, (reason, advice) = Verdict.BOUNDED, say.bounded(level, cache)
     else:
-        verdict, reason, advice = Verdict.CLEAN, "", "Nothing to do."
+        verdict, reason, advice = Verdict.CLEAN, "", say.clean_advice()
     return replace(
         _answer(curves.samples, verdict, reason, advice, curves.floors(), trace.steps[-1], trace.seconds[-1]),
         bytes_per_step=_rounded(pile.per_step) if pile else 0.0,

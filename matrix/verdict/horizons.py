@@ -24,6 +24,14 @@ def has_used_its_time(horizons: Horizons, samples: Samples, trace: Trace) -> boo
     return is_late or _stepped(trace)[1] >= _seconds_needed(horizons, samples, trace)
 
 
+def could_outlast_a_small_cache(samples: Samples, trace: Trace, bytes_per_step: float) -> bool:
+    """Whether it has grown by so little that more steps may yet see it stop, and there is time for them."""
+    steps = trace.steps[-1]
+    is_small = steps < thresholds.SMALL_CACHE_STEPS and 0 < bytes_per_step * steps < thresholds.PLATEAU
+    allowed = trace.wall_seconds + seconds_left(samples, extended=True)
+    return samples.can_inspect and is_small and trace.wall_seconds < thresholds.STEPPING_SHARE * allowed
+
+
 def seconds_for_flat(samples: Samples, trace: Trace) -> float:
     """Memory that grows by the second needs seconds to show, however quick the steps are."""
     waits = [_seconds_needed(thresholds.FLAT, samples, trace)]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from matrix.experiments import Advance, Experiment, Pause, ScanHeap, SkipMinutes, Start, TakeCensus, Trim
-from matrix.samples import Counter, Samples, Trace
+from matrix.samples import COUNTS, Counter, Samples, Trace
 from matrix.verdict import causes, conclusions, horizons, lost, pacing, thresholds
 from matrix.verdict.curves import Curves
 from matrix.verdict.held import Holding
@@ -139,6 +139,10 @@ class _Rule:
         """The last resort: no block is lost and no holder grows, as far as we can tell."""
         samples, curves = self.samples, self.curves
         if longer := self._until(thresholds.TREND):
+            return longer
+        rate = sum(growth.per_step for growth in curves.growing if growth.counter not in COUNTS)
+        is_small = not curves.runaway and horizons.could_outlast_a_small_cache(samples, self.trace, rate)
+        if is_small and (longer := self._more_steps()):
             return longer
         if samples.outside:
             return conclusions.trend(curves, curves.growing)

@@ -85,6 +85,9 @@ HELD: Horizons = ((262_144, 0.25), (12_288, 12.0))
 TREND: Horizons = ((2_097_152, 0.25),)
 # Slower steps stop short of those two at this share of the budget, which leaves time for the other experiments.
 STEPPING_SHARE = 0.6
+# Growth under PLATEAU in fewer steps than this is what any table of recent strings does. It gets that share of the
+# stretched budget instead.
+SMALL_CACHE_STEPS = 32_768
 # A flat run goes on only to catch a leak that starts late or comes seldom.
 FLAT: Horizons = ((131_072, 0.25), (4096, 3.0), (16, 10.0))
 # It goes on for this long if it is noisy, for a finer floor. When the budget ends first, so many steps will do.

@@ -8,6 +8,7 @@ from matrix.samples import COUNTS, Counter, Holder, Samples
 from matrix.verdict.causes import Pile, Plateau
 from matrix.verdict.model import Growth
 
+MOST_LOOPS = 5
 NAMES = {
     Counter.HEAP: "the heap",
     Counter.MAPPED: "mapped memory",
@@ -89,6 +90,11 @@ class Wording:
         elif samples.can_inspect:
             unproven = "No lost heap block or growing Python object accounts for it."
         return f"It grew {how}. {unproven} A cache of more than {steps:,} entries, or {amount}, would look the same."
+
+    def clean_advice(self) -> str:
+        if not (lines := self.samples.other_loops[:MOST_LOOPS]):
+            return "Nothing to do."
+        return f"If you meant another of the script's loops, name it: {' or '.join(f'--loop {n}' for n in lines)}."
 
     def leak_advice(self, leaks: list[Growth]) -> str:
         counters = {leak.counter for leak in leaks}

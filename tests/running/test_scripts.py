@@ -80,3 +80,9 @@ def test_a_python_2_script_saved_on_windows_runs(cli, tmp_path):
     (tmp_path / "old.py").write_bytes(source.replace("\n", "\r\n").encode("utf-8-sig"))
     (cell,) = cli("run", SMALL, "--python", "2.7", "--probe", "old.py", "--backend", "local", "--json").json["cells"]
     assert (cell["verdict"], cell["bytes_per_step"]) == ("leak", pytest.approx(512, rel=0.1)), cell["reason"]
+
+
+def test_a_clean_loop_points_to_the_scripts_other_loops(cli, write):
+    write("two.py", "kept = []\nfor i in range(9):\n    kept.append(i)\nfor row in kept:\n    print(row)\n")
+    cell = cli("check", "two.py", "--json").json
+    assert (cell["verdict"], cell["advice"].endswith("--loop 2.")) == ("clean", True), cell["advice"]

@@ -430,3 +430,8 @@ def test_resident_pages_of_a_mapped_file_are_neither_a_leak_nor_a_plateau():
 def test_the_rate_in_a_bundled_allocator_is_what_it_uses():
     found = judge(run(heap=flat, bundled=line(500), private=line(800), mapped=line(1500)))
     assert found.bytes_per_step == 500
+
+
+def test_a_small_table_that_slow_steps_fill_late_is_outlasted():
+    assert judge(run(0.009, lost=flat, heap=cache(100, 12_000))).verdict == "bounded"
+    assert judge(run(0.009, lost=flat, heap=line(100))).verdict == "leak"

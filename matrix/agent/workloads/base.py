@@ -37,6 +37,7 @@ class Context(object):
 class Workload(object):
     noun = "probe"
     loop_line = None  # type: int | None  # of a script; 0 if all of it is the step
+    other_loops = []  # type: list[int]
     is_client = False  # this process only drives the ones that are measured
     own_threads = 0
 

@@ -107,7 +107,9 @@ class Items(object):
     def may_start_again(self):
         # type: () -> bool
         if self.passes() == self.passes_at_start:
-            raise Refusal("raised", "the loop on line %d has nothing to go through" % self.line)
+            raise Refusal(
+                "raised", "the loop on line %d has nothing to go through; name another with --loop LINE" % self.line
+            )
         self.passes_at_start = self.passes()
         return True
 

@@ -105,8 +105,23 @@ def last_loop(body, functions):
                 loop = last_loop(functions[name].body, others)
                 if loop and (is_start or starts_here):
                     best, starts_here = loop, starts_here and not is_start
-                in_helper = loop or in_helper
+                in_helper = loop if loop and not (in_helper and only_prints(loop)) else in_helper
     return best or in_helper
+
+
+def only_prints(loop):
+    # type: (Any) -> bool
+    return all(
+        kind(each) == "Print" or (kind(each) == "Expr" and kind(each.value) == "Call" and callee(each.value) == "print")
+        for each in loop.body
+    )
+
+
+def other_loops(module, chosen):
+    # type: (Any, Any) -> list[int]
+    """The lines of the outermost ones, in any function too."""
+    outermost = [node for node in nodes_in(module, LOOPS) if kind(node) in LOOPS]
+    return [loop.lineno for loop in outermost if chosen not in ast.walk(loop) and not only_prints(loop)]
 
 
 def called(statement, functions):

@@ -7,7 +7,7 @@ import types
 from ..channel import Refusal
 from .base import make_importable
 from .endless_loop import DRIVER, Items, make_endless
-from .loop_finder import find_loop, runs_something
+from .loop_finder import find_loop, other_loops, runs_something
 from .looping import LoopingWorkload
 
 MYPY = False
@@ -24,6 +24,7 @@ class Script(LoopingWorkload):
         self.tree, self.arguments = tree, arguments
         self.loop = find_loop(tree, line)
         self.loop_line = self.loop.lineno if self.loop else 0
+        self.other_loops = other_loops(tree, self.loop) if self.loop and not line else []
         self.name = os.path.splitext(os.path.basename(path))[0]
         if not (self.loop or runs_something(tree)):
             reason = "%s defines no step(state) function, and runs nothing. For a test, write FILE::TEST"
