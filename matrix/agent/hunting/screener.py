@@ -23,6 +23,7 @@ if MYPY:
 
 NAMES_IN_A_REPLY, LONGEST_NAME = 80, 1000  # the host takes no reply over 1 MiB
 GAUGES = ("heap", "mapped", "descriptors", "threads")
+SECONDS_FROZEN = 30  # old garbage is collected only this often, since with torch loaded that takes half a second
 SETTLING_RUNS = 2  # pytest holds on to parts of the last two runs
 SMALL_OBJECT_BYTES = 16
 count_blocks = getattr(sys, "getallocatedblocks", int)  # those of Python's own allocator, where it is in use
@@ -48,7 +49,7 @@ class Screener(PytestTest):
         self.item = None  # type: Any
         self.records = None  # type: Any
         self.installed = None  # type: Installed | None
-        self.call_seconds = 0.0
+        self.call_seconds, self.thaw_at = 0.0, real_time() + SECONDS_FROZEN
 
     def serve(self):
         # type: () -> None
@@ -112,7 +113,9 @@ class Screener(PytestTest):
                 teardown(*(self.item, item)[3 - teardown.__code__.co_argcount :])  # before pytest 7 it takes both
             except BaseException:
                 pass  # that is no fault of the next test's
-            getattr(gc, "unfreeze", int)()
+        if hasattr(gc, "unfreeze") and real_time() > self.thaw_at:
+            gc.unfreeze()
+            self.thaw_at = real_time() + SECONDS_FROZEN
         os.chdir(self.folder)
 
     def timed_run(self):
