@@ -15,6 +15,7 @@ NAMES = (
     "boundaries",
     "upgrade",
     "explain",
+    "hunt",
     "gpu",
     "overhead",
     "cold",

@@ -1,7 +1,7 @@
 """One suite on one release: lists its files, and shares out those that are not screened yet."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -42,7 +42,7 @@ class HuntOptions:
 class Suspect:
     package: str
     probe: Probe
-    look: str  # equal for those that screening cannot tell apart: a line that they share, or else their function
+    look: Hashable  # equal for those that screening cannot tell apart
 
 
 @contextmanager
@@ -105,7 +105,7 @@ class Ground:
         for each in sorted(self.results, key=lambda each: (each.file, each.test)):
             if each.kind == "suspect":
                 probe = self.probe(each.file, each.test)
-                yield Suspect(self.planned.release.package, probe, each.line or probe.name.partition("[")[0])
+                yield Suspect(self.planned.release.package, probe, _look(each))
 
     def finish(self) -> None:
         """Nothing records the packages of an existing interpreter, so only an unfinished hunt in one is resumed."""
@@ -140,3 +140,9 @@ class Ground:
             raise LeakmatrixError(f"pytest ran {self.id_of(result)}, which is not among the files that it listed")
         else:
             self._unreadable[result.file] = result.reason
+
+
+def _look(suspect: Screened) -> Hashable:
+    """A line that they share, or else one function, in any class and with any parameters, at much the same rate."""
+    function = suspect.test.partition("[")[0].rpartition("::")[2]
+    return suspect.line or (suspect.file, function, round(math.log2(max(1, suspect.rate))))

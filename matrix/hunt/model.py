@@ -28,6 +28,7 @@ class Screened(Struct, frozen=True, kw_only=True, omit_defaults=True):
     test: str  # empty if the whole file could not be read
     kind: Literal["flat", "suspect"] | SkipKind
     reason: str = ""
+    rate: float = 0.0  # for a suspect, its bytes per run
     line: str = ""  # for a suspect, the line outside its own file that allocates what stays
 
 

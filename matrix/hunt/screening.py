@@ -128,7 +128,8 @@ class _BatchScreening:
         if runs == "flat":
             return Screened(file=name[0], test=name[1], kind="flat")
         self.is_fit = max(last.threads, last.descriptors) <= 0 and max(last.heap, last.mapped) < PLAIN_BYTES
-        return Screened(file=name[0], test=name[1], kind="suspect", line=_shared_line(session, name[0], last))
+        rate, line = round(max(last.heap, last.mapped) / last.runs, 1), _shared_line(session, name[0], last)
+        return Screened(file=name[0], test=name[1], kind="suspect", rate=rate, line=line)
 
     def _add_file(self, file: str, reason: str) -> None:
         if self.batch.wants((file, "")) and not any(each.file == file and not each.test for each in self.results):

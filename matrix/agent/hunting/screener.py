@@ -184,7 +184,8 @@ class Screener(PytestTest):
         tracemalloc.stop()
         for change in sorted(snapshots[1].compare_to(snapshots[0], "lineno"), key=lambda each: -each.size_diff):
             frame = change.traceback[0]
-            if frame.filename != tracemalloc.__file__ and not is_agent_file(frame.filename):
+            is_ours = frame.filename == tracemalloc.__file__ or is_agent_file(frame.filename)
+            if change.count_diff >= runs and not is_ours:  # fewer are a table that was replaced
                 return place(frame.filename, frame.lineno), float(change.size_diff) / runs
         return "", 0
 

@@ -53,7 +53,7 @@ def required_values(arguments):
     # type: (list[tuple[str, str]]) -> dict[str, Any]
     values = {}  # type: dict[str, Any]
     for name, kind in arguments:
-        choice = re.match(r"\{.*?'(\w+)'", kind)
+        choice = re.match(r"\{.*'(float32)'", kind) or re.match(r"\{.*?'(\w+)'", kind)
         if "required" in kind:
             values[name] = choice.group(1) if choice else next((v for start, v in VALUES if kind.startswith(start)), 1)
     return values

@@ -1,10 +1,11 @@
-"""Every operator in OpenVINO's newest opset. It lists no inputs, so they are found by trial. Written by leakmatrix."""
+"""Every operator in OpenVINO's opsets. It lists no inputs, so they are found by trial. Written by leakmatrix."""
 
 import importlib
 import inspect
 import itertools
 import pkgutil
 import re
+import types
 
 import numpy as np
 import openvino
@@ -16,7 +17,10 @@ if MYPY:
 
 runtime = openvino if hasattr(openvino, "opset1") else importlib.import_module("openvino.runtime")
 _found = (re.match(r"opset(\d+)$", each[1]) for each in pkgutil.iter_modules(runtime.__path__))
-opset = importlib.import_module("%s.opset%d" % (runtime.__name__, max(int(each.group(1)) for each in _found if each)))
+_numbers = sorted(int(each.group(1)) for each in _found if each)
+opset = types.SimpleNamespace()  # each operator in its newest form; an opset that is still open lists only its own
+for _number in _numbers:
+    vars(opset).update(vars(importlib.import_module("%s.opset%d" % (runtime.__name__, _number))))
 core = runtime.Core()
 
 MOST_TRIED = 150  # for each kind of first input
