@@ -18,8 +18,8 @@ from matrix.running.executor import LocalExecutor
 from matrix.samples import Failure
 
 HUNG_SECONDS = 20.0
-# A first run also imports and fills caches, so it is only a sign of a slow test if it takes this many times too long.
-FIRST_RUN_ALLOWANCE = 20
+# A first run also imports and fills caches, so a second is tried unless it passes both this factor and this time.
+FIRST_RUN_ALLOWANCE, FIRST_RUN_SECONDS = 20, 2.0
 TRACED_RUNS, TRACING_SLOWDOWN = 8, 10
 LINE_SHARE = 0.25  # of the growth, for a line to stand for it
 
@@ -115,7 +115,7 @@ class _BatchScreening:
         if first.problem:
             return _skipped(name, "skipped" if first.is_skipped else "failed", first.problem)
         last, seconds = first, first.call_seconds
-        if seconds < FIRST_RUN_ALLOWANCE * slow:
+        if seconds < max(FIRST_RUN_ALLOWANCE * slow, FIRST_RUN_SECONDS):
             last = session.timed_run(HUNG_SECONDS + 2 * first.seconds)
             seconds = min(first.seconds, last.seconds)
         if seconds > slow:
