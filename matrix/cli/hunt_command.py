@@ -137,7 +137,7 @@ def _print(hunter: "Hunter", out: Path, markdown: Path | None, *, as_json: bool)
         lines = [*describe(found, cells), *summarise(hunter.screened, skipped, cells, hunter.unjudged)]
         click.echo(printable("\n".join(lines)))
     if markdown:
-        write_text(markdown, upstream_report(found, cells))
+        write_text(markdown, upstream_report(found, cells, hunter.planned, hunter.options.folder))
     publish(out)
 
 

@@ -1,4 +1,4 @@
-"""The `explain` and `bisect` commands that take a finding further."""
+"""The commands that repeat a finding, or take it further."""
 
 import shlex
 import sys
@@ -6,8 +6,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from matrix.hunt.suites import OPERATORS, OPERATORS_FOLDER, SDIST
 from matrix.plan.model import Interpreter, PlannedCell
 from matrix.results.model import Cell
+from matrix.results.redaction import redact
 from matrix.running.commands import Command, command_for
 
 
@@ -22,6 +24,21 @@ def next_commands(cell: Cell, planned: PlannedCell, out: Path | None) -> tuple[s
     if planned.release.package and not (source.recipe and source.recipe.wheel_files):
         commands.append(command.asking("bisect", (cell.package,), ("--bad", cell.version)).without("--python"))
     return tuple(map(_line, commands))
+
+
+def shareable_command(cell: Cell, planned: PlannedCell, fetched: Path) -> str:
+    """Tests that a hunt put into `fetched` are not on another machine, so there a hunt must bring them too."""
+    probe = planned.probe
+    if not probe.path.is_relative_to(fetched.resolve()):
+        return cell.command
+    command = command_for(planned, cell.environment)
+    if probe.root.name == OPERATORS_FOLDER:
+        tests = [OPERATORS, "-k", " and ".join(probe.test.partition("[")[0].split("::"))]
+    else:
+        tests = ["--tests", f"{SDIST}:{probe.name}"]
+    options = (word for option in command.options for word in option)
+    words = ["leakmatrix", "hunt", f"{cell.package}=={cell.version}", *tests, *options]
+    return shlex.join(redact(word, probe.root, planned.variables) for word in words)
 
 
 def _line(command: Command) -> str:

@@ -2,10 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from matrix.analysis.rates import loss
 from matrix.analysis.rows import newest_rows
+from matrix.hunt.commands import shareable_command
 from matrix.hunt.model import Discovery, SkippedTest
+from matrix.plan.model import PlannedCell
 from matrix.report.bug_report import bug_report
 from matrix.results.model import Cell
 from matrix.text import listing, one_line, plural
@@ -51,7 +54,9 @@ def summarise(
         yield f"Not judged: {plural(len(unjudged), 'more suspect')} like those. To judge them, raise --limit."
 
 
-def upstream_report(found: Sequence[Discovery], cells: Sequence[Cell]) -> str:
+def upstream_report(
+    found: Sequence[Discovery], cells: Sequence[Cell], planned: Sequence[PlannedCell], fetched: Path
+) -> str:
     """What a test itself keeps is no bug of the library's, so it is left out."""
     reports = []
     for discovery in (each for each in found if each.kept_by == "library"):
@@ -59,7 +64,8 @@ def upstream_report(found: Sequence[Discovery], cells: Sequence[Cell]) -> str:
         releases = [each for each in cells if (each.package, each.probe) == (cell.package, cell.probe)]
         others = [f"The same leak shows in {listing(discovery.probes[1:], MOST_LISTED)}."] * (len(discovery.probes) > 1)
         others += [f"It is allocated at {', called from '.join(discovery.site)}."] * bool(discovery.site)
-        reports.append(bug_report(cell, command=cell.command, boundary=others, others=releases))
+        command = shareable_command(cell, planned[cells.index(cell)], fetched)
+        reports.append(bug_report(cell, command=command, boundary=others, others=releases))
     return "\n---\n\n".join(reports) or "No leak was found in the library.\n"
 
 

@@ -16,7 +16,8 @@ from matrix.hunt.sdists import unpacked_tests
 from matrix.locations import AGENT
 
 SDIST, OPERATORS = "sdist", "--operators"
-OPERATOR_TESTS = AGENT / "hunting" / "operators"
+OPERATORS_FOLDER = "operators"
+OPERATOR_TESTS = AGENT / "hunting" / OPERATORS_FOLDER
 ANY_TEST = "any"
 
 
@@ -85,7 +86,7 @@ def usual_requirements(text: str, framework: str) -> tuple[str, ...]:
 def find_suite(text: str, release: Release, folder: Path) -> Suite:
     """What must be fetched or copied goes into `folder`."""
     if text == OPERATORS:
-        return FolderSuite(_operator_tests(release, folder / "operators"))
+        return FolderSuite(_operator_tests(release, folder / OPERATORS_FOLDER))
     typed, colons, test = text.partition("::")
     path = Path(os.path.expanduser(typed))
     if needs_a_release(text):

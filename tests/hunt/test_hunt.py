@@ -6,6 +6,7 @@ import sys
 import textwrap
 
 import pytest
+from distributed import LocalCluster
 
 from tests.running.helpers import eventually
 
@@ -153,6 +154,15 @@ def test_shards_and_jobs_screen_each_test_once(cli, write):
         for part in (1, 2)
     ]
     assert sum(counts) == 20 and all(counts)
+
+
+def test_a_cluster_screens_copies_of_the_tests_and_what_they_import(cli, write, tmp_path):
+    write("shop.py", "")
+    write("tests/test_where.py", f"import shop\n\ndef test_where():\n    assert {str(tmp_path)!r} not in shop.__file__")
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "processes": False, "protocol": "tcp"}
+    with LocalCluster(n_workers=1, **settings) as cluster:
+        found = cli("hunt", "--tests", "tests", "--scheduler", cluster.scheduler_address, "--json").json
+    assert (found["screened"], found["skipped"]) == (1, [])
 
 
 def test_an_interrupted_hunt_resumes_and_a_finished_one_starts_again(cli, write, tmp_path):
