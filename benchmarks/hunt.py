@@ -11,7 +11,7 @@ import numpy
 
 from benchmarks.harness import leakmatrix, note, timed
 
-SUITE = Path(numpy.__file__).parent / "polynomial/tests", Path(numpy.__file__).parent / "ma/tests/test_core.py"
+SUITE = Path(numpy.__file__).parent / "polynomial/tests", Path(numpy.__file__).parent / "lib/tests/test_arraypad.py"
 SEED, PLANTED, QUICK_SECONDS = 16, 10, 0.02
 # Each keeps a block that takes this many bytes of the heap: lost by C, never released, or held by a library.
 PLANTS = [("malloc", 32), ("reference", 32), ("held", 32), ("malloc", 48), ("reference", 64), ("held", 96)]

@@ -114,8 +114,8 @@ class _BatchScreening:
         first = session.first_run(number, HUNG_SECONDS + FIRST_RUN_ALLOWANCE * slow)
         if first.problem:
             return _skipped(name, "skipped" if first.is_skipped else "failed", first.problem)
-        last, seconds = first, first.call_seconds
-        if seconds < max(FIRST_RUN_ALLOWANCE * slow, FIRST_RUN_SECONDS):
+        last, seconds = first, first.seconds
+        if seconds > slow and first.call_seconds < max(FIRST_RUN_ALLOWANCE * slow, FIRST_RUN_SECONDS):
             last = session.timed_run(HUNG_SECONDS + 2 * first.seconds)
             seconds = min(first.seconds, last.seconds)
         if seconds > slow:

@@ -9,7 +9,7 @@ FIRST_RUNS, LONGEST_RUNS, LONGER_BY = 8, 2048, 4
 LEAST_WINDOWS = 3
 SECONDS_FOR_A_WINDOW = 1.5
 # Per run. The smallest block of glibc's is 32 B, so noise must cancel most of a leak to hide it.
-FLAT_BYTES, SUSPECT_BYTES = 8, 16
+FLAT_BYTES, SUSPECT_BYTES = 12, 16
 SUSPECT_COUNT = 0.25
 # Past this, more runs would only harm the tests that follow.
 PLAIN_BYTES, PLAIN_COUNT = 16 << 20, 16
