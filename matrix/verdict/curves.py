@@ -106,12 +106,12 @@ class Curves:
         )
 
     def is_worth_more_time(self) -> bool:
-        """A cache has filled too lately for what follows it to be judged, or the wanted floor is within reach."""
+        """It is not flat yet, a cache has only just filled, or the wanted floor is within reach."""
         if 0 < self.misses_wanted_floor() < thresholds.MOST_BUDGETS:
             return True
         if self.is_settling():
             return self.has_levelled(thresholds.GROWTH_SHARE)
-        return self.has_levelled(1 - thresholds.WARM_UP_SHARE)
+        return bool(self.restless)
 
     def floors(self) -> dict[Counter, float]:
         floors = {}

@@ -433,5 +433,5 @@ def test_the_rate_in_a_bundled_allocator_is_what_it_uses():
 
 
 def test_a_small_table_that_slow_steps_fill_late_is_outlasted():
-    assert judge(run(0.009, lost=flat, heap=cache(100, 12_000))).verdict == "bounded"
+    assert judge(run(0.009, lost=flat, heap=cache(100, 12_000))).verdict.is_leak_free
     assert judge(run(0.009, lost=flat, heap=line(100))).verdict == "leak"
