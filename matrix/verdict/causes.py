@@ -10,8 +10,6 @@ from matrix.verdict.gauges import PLACES
 from matrix.verdict.model import Place
 from matrix.verdict.trend import Series
 
-# A level counts if it holds for this many rows at the end.
-LAST_ROWS = 4
 # A plateau counts as reached at this share of its usual level.
 REACHED = 0.95
 LEVELLING = (
@@ -105,7 +103,7 @@ def retention(trace: Trace) -> Plateau | None:
     unused = _difference(trace, Counter.RSS, Counter.HEAP)
     idle = min(_rise_after_warm_up(held), _rise_after_warm_up(unused))
     # What warm-up left counts too, if a trim returns it and it is most of what the process gained.
-    returned = min(trace.trimmed or 0, min(unused.values[-LAST_ROWS:]) - unused.values[0])
+    returned = min(trace.trimmed or 0, min(unused.values[-thresholds.LAST_ROWS :]) - unused.values[0])
     if returned > _plateau(heap).size:
         idle = max(idle, returned)
     # Beside a larger cache, trimming would not cure what the user sees.
@@ -164,7 +162,7 @@ def _rise_after_warm_up(series: Series) -> int:
     warm = max(
         value for step, value in zip(series.steps, series.values, strict=True) if step <= thresholds.WARM_UP_STEPS
     )
-    return min(series.values[-LAST_ROWS:]) - warm
+    return min(series.values[-thresholds.LAST_ROWS :]) - warm
 
 
 def _difference(trace: Trace, whole: Counter, part: Counter) -> Series:

@@ -105,6 +105,17 @@ class Curves:
             for gauge in self.restless
         )
 
+    def has_just_filled_a_cache(self) -> bool:
+        """A large rise in one counter has ended. The others may only be following it."""
+        spans = (each.series.last(thresholds.GROWTH_SHARE) for each in self.gauges if each.counter not in self.rises)
+        return not self.runaway and any(
+            span.values[-1] - span.values[0] > thresholds.PLATEAU
+            and span[-thresholds.LAST_ROWS :].line.slope < thresholds.FILLED_SHARE * span.line.slope
+            and span[: len(span) // 2].is_steady()
+            for span in spans
+            if len(span) >= thresholds.GROWTH_ROWS
+        )
+
     def is_worth_more_time(self) -> bool:
         """It is not flat yet, a cache has only just filled, or the wanted floor is within reach."""
         if 0 < self.misses_wanted_floor() < thresholds.MOST_BUDGETS:

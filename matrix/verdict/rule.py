@@ -89,6 +89,8 @@ class _Rule:
             return self._without_limited_holders(holding)
         if not curves.has_outgrown_caches():
             return None
+        if curves.has_just_filled_a_cache():
+            return self._more_steps() or conclusions.undecided(curves)
         if longer := self._until(thresholds.HELD):
             return longer
         if self.can_experiment and trace.thorough_step != trace.steps[-1] and not self.samples.outside:

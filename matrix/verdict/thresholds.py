@@ -57,6 +57,8 @@ DOUBLING_RATIO, DOUBLINGS = (1.5, 3.0), 4
 FINE_FLOOR = 16.0
 # A cache has filled where growth falls to this share of what it was.
 FILLED_SHARE = 0.1
+# A level counts if it holds for this many rows at the end.
+LAST_ROWS = 4
 # A full cache goes on replacing its entries, and the allocator gives them blocks that fit less well. So the heap
 # creeps, ever more slowly, for about ten turnovers: by 0.5% of the cache in OpenVINO 2022.1.
 SLACK_SHARE = 0.01

@@ -435,3 +435,9 @@ def test_the_rate_in_a_bundled_allocator_is_what_it_uses():
 def test_a_small_table_that_slow_steps_fill_late_is_outlasted():
     assert judge(run(0.009, lost=flat, heap=cache(100, 12_000))).verdict.is_leak_free
     assert judge(run(0.009, lost=flat, heap=line(100))).verdict == "leak"
+
+
+@pytest.mark.parametrize(("entries", "is_leak"), [(7000, False), (10**9, True)])
+def test_what_follows_a_cache_that_has_just_filled_is_not_a_leak_yet(entries, is_leak):
+    samples = run(0.0138, lost=flat, heap=cache(114_000, 5000), private=cache(8192, entries))
+    assert (judge(samples).verdict == "leak") == is_leak
