@@ -1,10 +1,10 @@
 # /// script
 # [tool.leakmatrix]
-# operation = "text encoded"
+# operation = "text encoded and decoded"
 # devices = ["cpu"]
 # applies-to = ["tokenizers"]
 # ///
-"""Encodes a sentence with a WordPiece tokenizer."""
+"""Encodes a sentence with a WordPiece tokenizer, and decodes it again."""
 
 from typing import Any
 
@@ -16,8 +16,8 @@ def setup(ctx: Any) -> Any:
     tokenizer = Tokenizer(models.WordPiece({word: place for place, word in enumerate(words)}, unk_token="[UNK]"))
     tokenizer.normalizer = normalizers.BertNormalizer()
     tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
-    return tokenizer
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer  # needed from 1.0
 
 
 def step(tokenizer: Any) -> None:
-    tokenizer.encode("The cats sat on the mat.")
+    tokenizer.decode(tokenizer.encode("The cats sat on the mat.").ids)
