@@ -16,7 +16,7 @@ LIBRARY = """
     HISTORY = []
 
     def remember():
-        HISTORY.append(b"x" * 1_000_000)
+        HISTORY.append(bytes(40_000_000))
 
     def lose():
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(object()))
@@ -119,7 +119,7 @@ def test_leaks_with_one_holder_are_one_finding_and_the_tests_own_is_told_apart(c
             remember()
 
         def test_collects():
-            SEEN.append(b"x" * 1_000_000)
+            SEEN.append(bytes(40_000_000))
         """,
     )
     outcome = cli("hunt", "--tests", "tests", "--limit", 2, "--json", "--markdown", "report.md")
