@@ -9,14 +9,16 @@ from msgspec.structs import replace
 from matrix.hunt.suites import OPERATORS, OPERATORS_FOLDER, SDIST
 from matrix.plan.model import Interpreter, PlannedCell
 from matrix.results.model import Cell
-from matrix.results.redaction import redact
+from matrix.results.redaction import SHORTEST_SECRET, redact
 from matrix.running.commands import Command, command_for
 
 
 def next_commands(cell: Cell, planned: PlannedCell, out: Path | None) -> tuple[str, ...]:
     """For this machine, so unlike a cell's own command they name its paths. `bisect` needs a package to search."""
-    command = command_for(planned, cell.environment)
-    command = replace(command, options=command.options + ((("--out", str(out)),) if out else ()))
+    command = command_for(planned, cell.environment).without("--env")
+    # A longer value may be secret, so it must be set where the command is run.
+    own = [("--env", name + f"={value}" * (len(value) < SHORTEST_SECRET)) for name, value in planned.variables]
+    command = replace(command, options=(*command.options, *own, *[("--out", str(out))] * bool(out)))
     source = planned.source
     is_other_python = isinstance(source, Interpreter) and source.path != Path(sys.executable)
     python = [("--python", str(source.path))] if isinstance(source, Interpreter) and is_other_python else []

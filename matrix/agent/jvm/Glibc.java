@@ -6,7 +6,7 @@ import com.sun.jna.Native;
 import com.sun.jna.NativeLibrary;
 import com.sun.jna.Structure;
 
-/** The C allocator's own books, for a 64-bit process. */
+/** The C allocator's statistics, for a 64-bit process. */
 public final class Glibc {
     private static final int TEST_BLOCK_BYTES = 64 << 10;
     // Both structures have ten fields; these are the places of three.
