@@ -11,7 +11,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 def without_samples(cell: dict[str, Any]) -> dict[str, Any]:
     return cell | {
         "samples": {key: cell["samples"][key] for key in ("outside", "runtime") if key in cell["samples"]},
-        "probe_file": cell["probe_file"] | {"source": ""},
+        "probe_file": cell["probe_file"] | {"source": "", "imported": {}},
         "explanation": None,
     }
 

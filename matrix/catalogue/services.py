@@ -17,6 +17,8 @@ from matrix.errors import UsageError
 MOST_REQUESTS, MOST_CONCURRENCY = 1000, 32
 SHELL_OPERATORS = {"|", "||", "&", "&&", ";", ">", ">>", "<", "2>&1"}
 _TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+# A line continued with a backslash, and the no-break space of a command that was pasted from a web page.
+_SPACES = re.compile(r"\\\n|\xa0")
 _MODULE = re.compile(r"([A-Za-z_][\w.]*)(:[\w.()]+)?", re.ASCII)
 
 
@@ -65,7 +67,7 @@ def named_modules(service: Service) -> Iterator[str]:
 
 def _command(typed: str | tuple[str, ...], where: str) -> tuple[str, ...]:
     try:
-        words = shlex.split(typed.replace("\\\n", " ")) if isinstance(typed, str) else list(typed)
+        words = shlex.split(_SPACES.sub(" ", typed)) if isinstance(typed, str) else list(typed)
     except ValueError as error:
         raise UsageError(f"{where}: the command cannot be read: {str(error).lower()}") from error
     if not any(words[:1]) or any("\0" in word for word in words):

@@ -31,6 +31,7 @@ class ProbeRecord(Struct, frozen=True, kw_only=True, omit_defaults=True):
     upstream: tuple[str, ...] = ()
     complaint: str = ""
     on_purpose: bool = False
+    imported: dict[str, str] = {}  # the source of the files that a probe of the catalogue imports, by name
 
 
 class Culprit(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -79,6 +79,7 @@ def make_cell(
             upstream=probe.upstream,
             complaint=probe.complaint,
             on_purpose=probe.on_purpose,
+            imported=_imported(probe) if samples.traces else {},
         ),
         samples=samples,
     )
@@ -127,6 +128,11 @@ def _named(planned: PlannedCell) -> Release:
 def _source(probe: Probe) -> str:
     """None of a test, which may be someone else's code, and does not run without the rest of its project."""
     return "" if probe.test else probe.path.read_text("utf-8-sig", errors="replace")[:MAX_SOURCE_CHARACTERS]
+
+
+def _imported(probe: Probe) -> dict[str, str]:
+    """None of a user's, since a script may import a whole private application, settings and all."""
+    return {path.name: path.read_text("utf-8") for path in probe.files[1:]} if probe.catalogued else {}
 
 
 def _secret_headers(probe: Probe) -> list[tuple[str, str]]:

@@ -5,7 +5,6 @@
 # upstream = ["https://github.com/numpy/numpy/issues/10485"]
 # devices = ["cpu"]
 # applies-to = ["numpy"]
-# full = ["numpy<1.15"]
 # ///
 """Converts a NumPy scalar to int, on Python 2.7."""
 

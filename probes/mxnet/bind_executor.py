@@ -3,7 +3,6 @@
 # operation = "executor bound"
 # upstream = ["https://github.com/apache/mxnet/issues/17781", "https://github.com/apache/mxnet/issues/19214"]
 # applies-to = ["mxnet-mkl", "mxnet"]
-# full = ["mxnet-mkl>=1.4.1", "mxnet"]
 # ///
 """Binds and drops an executor, which the MKL-DNN subgraph pass rebuilds."""
 

@@ -3,7 +3,6 @@
 # operation = "convolution on a new shape"
 # upstream = ["https://github.com/apache/mxnet/issues/12746", "https://github.com/apache/mxnet/issues/13324"]
 # applies-to = ["mxnet-mkl", "mxnet"]
-# full = ["mxnet-mkl<=1.2.0", "mxnet-mkl==1.6.0", "mxnet==1.9.1"]
 # ///
 """Runs a convolution on a new input shape each time, for 4,096 shapes."""
 

@@ -3,7 +3,6 @@
 # operation = "NDArray of one element"
 # upstream = ["https://github.com/apache/mxnet/issues/14358"]
 # applies-to = ["mxnet-mkl", "mxnet"]
-# full = ["mxnet-mkl==1.2.0", "mxnet-mkl==1.3.1", "mxnet-mkl==1.4.0", "mxnet==1.9.1"]
 # ///
 """Creates and drops an NDArray with one element: the control for empty_ndarray."""
 

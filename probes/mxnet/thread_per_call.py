@@ -3,7 +3,6 @@
 # operation = "call from a new thread"
 # upstream = ["https://github.com/apache/mxnet/issues/19159"]
 # applies-to = ["mxnet-mkl", "mxnet"]
-# full = ["mxnet-mkl>=1.5.0", "mxnet"]
 # ///
 """Serves each call of a hybridized network from a new thread, as a threaded web server does."""
 

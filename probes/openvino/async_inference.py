@@ -6,16 +6,6 @@
 #     "https://github.com/openvinotoolkit/openvino/issues/25198",
 # ]
 # applies-to = ["openvino"]
-# full = [
-#     "openvino<=2019 R3",
-#     "openvino==2020.4",
-#     "openvino==2021.4.2",
-#     "openvino==2022.3.2",
-#     "openvino==2023.3.0",
-#     "openvino==2024.6.0",
-#     "openvino==2025.4.1",
-#     "openvino>=2026.5",
-# ]
 # ///
 """Starts an asynchronous inference, and waits for it."""
 

@@ -6,7 +6,6 @@
 #     "https://github.com/openvinotoolkit/openvino/issues/31383",
 # ]
 # applies-to = ["openvino>=2022.1"]
-# full = ["openvino<=2023.1", "openvino==2024.6.0", "openvino==2025.4.1", "openvino>=2026.5"]
 # ///
 """Compiles the same model on one Core, runs it once and drops it."""
 

@@ -3,7 +3,6 @@
 # operation = "array deleted"
 # complaint = "D"
 # applies-to = ["openvino"]
-# full = ["openvino==2018 R5", "openvino==2019 R2", "openvino>=2026.5"]
 # ///
 """Fills an array of 8 MB beside a loaded network, runs the network and deletes the array."""
 

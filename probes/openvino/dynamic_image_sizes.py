@@ -6,7 +6,6 @@
 #     "https://github.com/openvinotoolkit/openvino/issues/23316",
 # ]
 # applies-to = ["openvino>=2022.1"]
-# full = ["openvino==2022.3.2", "openvino==2024.6.0", "openvino>=2026.5"]
 # ///
 """Runs a convolution on a new image size each time, for 14,400 sizes."""
 

@@ -7,7 +7,6 @@
 #     "https://github.com/openvinotoolkit/openvino/pull/12053",
 # ]
 # applies-to = ["openvino>=2022.1"]
-# full = ["openvino<=2023.0.0", "openvino>=2026.5"]
 # ///
 """Runs an LSTM of dynamic length, on the same four lengths in turn."""
 

@@ -6,7 +6,6 @@
 #     "https://github.com/openvinotoolkit/openvino/issues/9926",
 # ]
 # applies-to = ["openvino>=2021.2,<2024"]
-# full = ["openvino<=2022.1.0", "openvino==2023.3.0"]
 # ///
 """Loads a channel-wise softmax network and drops it, through the Inference Engine API."""
 

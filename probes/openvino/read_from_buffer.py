@@ -4,7 +4,6 @@
 # upstream = ["https://github.com/openvinotoolkit/openvino/issues/6593"]
 # devices = ["cpu"]
 # applies-to = ["openvino>=2021.2,<2024"]
-# full = ["openvino<=2022.1.0", "openvino==2023.3.0"]
 # ///
 """Reads a network with 4,096 bytes of weights from memory and drops it, through the Inference Engine API."""
 

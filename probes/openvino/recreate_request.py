@@ -6,7 +6,6 @@
 #     "https://github.com/openvinotoolkit/openvino/issues/11939",
 # ]
 # applies-to = ["openvino>=2022.1"]
-# full = ["openvino<=2023.0.0", "openvino==2023.3.0", "openvino==2024.6.0", "openvino==2025.4.1", "openvino>=2026.5"]
 # ///
 """Creates an inference request, runs it once and drops it."""
 

@@ -6,7 +6,6 @@
 #     "https://github.com/openvinotoolkit/openvino/issues/31383",
 # ]
 # applies-to = ["openvino"]
-# full = ["openvino<=2023.1", "openvino==2023.3.0", "openvino==2024.6.0", "openvino==2025.4.1", "openvino>=2026.5"]
 # ///
 """Reads a network, loads it, runs it once and drops it."""
 

@@ -4,7 +4,6 @@
 # upstream = ["https://github.com/pytorch/pytorch/issues/1509"]
 # on-purpose = true
 # applies-to = ["torch"]
-# full = ["torch==1.6.0", "torch>=2.14"]
 # ///
 """Adds up losses that still carry their graphs: a mistake in the calling code, on any release."""
 

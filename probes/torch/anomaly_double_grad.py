@@ -3,7 +3,6 @@
 # operation = "differentiable gradient under anomaly detection"
 # upstream = ["https://github.com/pytorch/pytorch/issues/51349"]
 # applies-to = ["torch"]
-# full = ["torch<=1.9.0", "torch>=2.14"]
 # ///
 """Takes a differentiable gradient while anomaly detection is on."""
 

@@ -3,7 +3,7 @@
 # operation = "call of a compiled function"
 # upstream = ["https://github.com/pytorch/pytorch/issues/174468", "https://github.com/pytorch/pytorch/issues/188127"]
 # applies-to = ["torch>=2"]
-# full = ["torch>=2.7", { target = "torch==2.9.1", python = "3.13" }]
+# full = ["torch>=2", { target = "torch==2.9.1", python = "3.13" }]
 # ///
 """Calls a function that is already compiled."""
 

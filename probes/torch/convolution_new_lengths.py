@@ -3,7 +3,6 @@
 # operation = "convolution on a new length"
 # upstream = ["https://github.com/pytorch/pytorch/issues/98688", "https://github.com/pytorch/pytorch/issues/27971"]
 # applies-to = ["torch"]
-# full = ["torch==1.11.0", "torch==1.12.1", "torch>=2.14"]
 # ///
 """Runs a convolution on a new input length each time, which fills oneDNN's caches."""
 

@@ -3,7 +3,6 @@
 # operation = "factory call under a dispatch mode"
 # upstream = ["https://github.com/pytorch/pytorch/issues/122417"]
 # applies-to = ["torch>=1.13"]
-# full = ["torch<=2.5.1", "torch>=2.14"]
 # ///
 """Calls a tensor factory under a dispatch mode."""
 

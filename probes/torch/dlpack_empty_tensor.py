@@ -3,7 +3,6 @@
 # operation = "empty tensor sent through DLPack"
 # upstream = ["https://github.com/pytorch/pytorch/issues/117273"]
 # applies-to = ["torch"]
-# full = ["torch<=2.3.1", "torch>=2.14"]
 # ///
 """Sends a tensor with no elements through DLPack and back."""
 

@@ -3,7 +3,6 @@
 # operation = "differentiable gradient through a backward hook"
 # upstream = ["https://github.com/pytorch/pytorch/issues/82528"]
 # applies-to = ["torch>=1.8"]
-# full = ["torch<=2.0.0", "torch>=2.14"]
 # ///
 """Takes a differentiable gradient through a module that has a full backward hook."""
 

@@ -3,7 +3,6 @@
 # operation = "small result kept"
 # upstream = ["https://github.com/pytorch/pytorch/issues/49394", "https://github.com/pytorch/pytorch/issues/41486"]
 # applies-to = ["torch"]
-# full = ["torch==1.6.0", "torch>=2.14"]
 # ///
 """Keeps the last 2,000 tiny results, which pin the holes left by large temporaries."""
 

@@ -3,7 +3,6 @@
 # operation = "sum of a coalesced sparse tensor"
 # upstream = ["https://github.com/pytorch/pytorch/issues/52253"]
 # applies-to = ["torch"]
-# full = ["torch<=1.9.1", "torch>=2.14"]
 # ///
 """Sums a sparse tensor that is already coalesced and needs a gradient."""
 

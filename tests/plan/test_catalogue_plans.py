@@ -35,13 +35,9 @@ def test_the_full_matrix_needs_no_index_and_no_recipe_beyond_the_catalogues(inde
     assert compiled == ["3.10", "3.13"]
 
 
-def test_a_probe_that_full_limits_still_runs_anywhere_when_asked():
-    def versions(**more):
-        return [cell.release.version for cell in plan(Request(probes=("anomaly_double_grad",), **more))]
-
-    assert "2.0.0" not in versions(full=True)
-    assert "2.0.0" in versions()
-    assert versions(targets=("torch==2.0",)) == ["2.0.0"]
+def test_the_full_matrix_has_each_probe_on_every_release_of_its_package():
+    pairs = {(cell.release.version, cell.probe.name) for cell in plan(Request(targets=("torch",), full=True))}
+    assert len(pairs) == len({version for version, _ in pairs}) * len({probe for _, probe in pairs})
 
 
 def test_a_package_alone_gets_its_own_releases_and_probes(index):

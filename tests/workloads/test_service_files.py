@@ -18,6 +18,13 @@ def test_a_file_saved_on_windows_is_the_same_service(tmp_path):
     assert load_probe(str(path)).service == load_probe(str(EXAMPLE)).service
 
 
+def test_a_command_pasted_with_no_break_spaces_is_the_same_command(tmp_path):
+    path = tmp_path / "service.toml"
+    path.write_text(EXAMPLE.read_text().replace(" --port ", "\xa0--port\xa0"))
+    assert "\xa0" in path.read_text()
+    assert load_probe(str(path)).service == load_probe(str(EXAMPLE)).service
+
+
 def test_the_code_that_the_command_names_counts_in_the_hash():
     assert [file.name for file in load_probe(str(EXAMPLE)).files] == ["service.toml", "app.py"]
 
