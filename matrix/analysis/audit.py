@@ -64,7 +64,8 @@ def _look_up(package: str, version: str, measured: list[ReleaseStatus]) -> Audit
     nearby = sorted(_nearby_leaks(version, measured), key=lambda leak: not leak.is_probable)
     probably_leaks = any(leak.is_probable for leak in nearby)
     notes = [leak.sentence for leak in nearby]
-    notes += [sentence for _, sentence in status.refusals + status.false_alarms] if status else []
+    if status:
+        notes += [sentence for row, sentence in status.refusals + status.false_alarms if row is not status.leading_pile]
     if not (status and status.answered):
         summary = f"{package} {version} is untested{', but probably leaks' * probably_leaks}."
         return Audited(

@@ -56,7 +56,7 @@ class Comparison:
                 (self.fixes if rules_out(new, old) else self.lost_answers).append(change)
         elif old is None or not leaked:
             self.new_leaks.append(change)
-        elif rate_differs(old, new):
+        elif old.probe_hash == new.probe_hash and rate_differs(old, new):
             self.changed_rates.append(change)
         elif old.identity != new.identity:
             self.inherited_leaks.append(change)

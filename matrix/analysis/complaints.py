@@ -23,7 +23,6 @@ class Complaint(msgspec.Struct, frozen=True, kw_only=True):
 @dataclass(frozen=True)
 class Answer:
     complaint: Complaint
-    framework: str
     rows: list[Row]  # of the release complained of
     findings: list[Finding]  # of the same probes, on every release
 
@@ -52,12 +51,10 @@ def _answer(complaint: Complaint, overview: Overview) -> Answer | None:
         return None
     findings = [
         finding
-        for framework in overview.frameworks
-        if framework.name == concerned[0].framework
-        for history in framework.histories
-        if history.points[0].row.probe in complaint.probes
+        for history in overview.histories
+        if history.points[0].row.probe in complaint.probes and history.points[0].row.framework == concerned[0].framework
         for finding in (*leak_findings(history), *other_findings(history, [one for one in Verdict if one.is_leak_free]))
     ]
-    rows = [row for row in of_release if row.probe in complaint.probes] if complaint.version else []
+    rows = [row for row in of_release if row.probe in complaint.probes and row.applies] if complaint.version else []
     elsewhere = [one for one in findings if not rows or len(one.releases) > 1 or one.row not in rows]
-    return Answer(complaint, concerned[0].framework, rows, elsewhere)
+    return Answer(complaint, rows, elsewhere)

@@ -71,7 +71,7 @@ def plateau_findings(history: History) -> Iterator[Finding]:
     for older, newer in pairwise(answered):
         before, after = older.row.plateau_bytes or 0, newer.row.plateau_bytes or 0
         shed = newer.verdict in (Verdict.BOUNDED, Verdict.CLEAN) and before - after >= SHED_SHARE * before
-        if is_large_plateau(older.row) and shed:
+        if is_large_plateau(older.row) and shed and older.row.probe_hash == newer.row.probe_hash:
             yield Finding(
                 subject=_subject([older]),
                 claim=f"grows by {size(before)} over repeats of one {older.row.operation}{setting(older.row)}",
@@ -92,7 +92,7 @@ def growth(rows: list[Row]) -> str:
 
 
 def disagreement(rows: Sequence[Row]) -> str:
-    """`rows` share an identity. Empty unless their answers differ."""
+    """`rows` share an identity and a probe hash. Empty unless their answers differ."""
     answered = [row for row in rows if row.verdict.is_answer]
     if len({row.verdict for row in answered}) < 2:
         return ""
@@ -229,7 +229,8 @@ def _partial_fixes(bad: Sequence[Point]) -> Iterator[str]:
         fastest_since = max(fastest_since, newer.row, key=lambda row: row.bytes_per_step or 0)
         before, after = older.row.bytes_per_step or 0, fastest_since.bytes_per_step or 0
         # Another Python has objects of other sizes, so a drop there need not be the package's doing.
-        if 0 < after < before and older.row.python == newer.row.python and rate_differs(older.row, fastest_since):
+        is_alike = (older.row.python, older.row.probe_hash) == (newer.row.python, newer.row.probe_hash)
+        if 0 < after < before and is_alike and rate_differs(older.row, fastest_since):
             drop = f"from {size(before)} to {size(newer.row.bytes_per_step)}"
             yield f"Partly fixed by {newer.release.version}: {drop}."
             return
@@ -240,5 +241,5 @@ def _pythons(rows: Sequence[Row]) -> list[str]:
 
 
 def _is_disputed(point: Point) -> bool:
-    leaking = {row.python for row in point.rows if row.verdict is Verdict.LEAK}
-    return any(row.verdict.is_leak_free and row.python in leaking for row in point.rows)
+    leaking = {(row.python, row.probe_hash) for row in point.rows if row.verdict is Verdict.LEAK}
+    return any(row.verdict.is_leak_free and (row.python, row.probe_hash) in leaking for row in point.rows)

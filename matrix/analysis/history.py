@@ -95,7 +95,8 @@ def _discount_weak_neighbours(points: list[Point], keep: Collection[Point] = ())
 
 
 def _history(points: list[Point], known: list[MeasuredRelease]) -> History:
-    at_leaks = [row for point in points if point.verdict is Verdict.LEAK for row in point.rows]
+    leaking = (point for point in points if point.verdict is Verdict.LEAK)
+    at_leaks = [row for point in leaking for row in point.rows if row.probe_hash == point.row.probe_hash]
     spared = {row.python for row in at_leaks if row.verdict.is_leak_free}
     spared -= {row.python for row in at_leaks if row.verdict is Verdict.LEAK}
     for point in points:

@@ -9,53 +9,57 @@ from matrix.analysis.release_status import statuses_of
 from matrix.analysis.releases import MeasuredRelease, releases_of
 from matrix.analysis.rows import Row, grouped, newest_rows
 from matrix.results.model import Cell
+from matrix.text import file_name
 
 
 @dataclass(eq=False)
-class FrameworkResults:
-    """One matrix: a framework of the catalogue with its packages, or any other package alone."""
-
+class PackageResults:
     name: str
-    releases: list[MeasuredRelease]
+    releases: list[MeasuredRelease]  # oldest first
     histories: list[History]
     leaks: list[Finding]
     false_alarms: list[Finding]
 
+    @property
+    def page(self) -> str:
+        return f"packages/{file_name(self.releases[0].package)}.html"
+
+    @property
+    def rows(self) -> list[Row]:
+        return [row for release in self.releases for row in release.rows]
+
+    @property
+    def newest_answered(self) -> MeasuredRelease | None:
+        return next((each for each in reversed(self.releases) if each.has_answer), None)
+
+    @property
+    def is_watched(self) -> bool:
+        return all(row.is_watch for row in self.rows)
+
 
 class Overview:
     def __init__(self, cells: Iterable[Cell]) -> None:
-        self.frameworks = _frameworks(releases_of(newest_rows(cells)))
-        self.releases = [release for framework in self.frameworks for release in framework.releases]
+        self.releases = releases_of(newest_rows(cells))
+        self.packages = list(map(_package, grouped(self.releases, lambda release: release.package).values()))
         self.rows = [row for release in self.releases for row in release.rows]
-        self.histories = [history for framework in self.frameworks for history in framework.histories]
-        self.leaks = [finding for framework in self.frameworks for finding in framework.leaks]
-        self.false_alarms = [finding for framework in self.frameworks for finding in framework.false_alarms]
+        self.histories = [history for package in self.packages for history in package.histories]
+        self.leaks = [finding for package in self.packages for finding in package.leaks]
+        self.false_alarms = [finding for package in self.packages for finding in package.false_alarms]
         self.statuses = statuses_of(self.releases, self.histories)
         self.disagreements: list[tuple[str, list[Row]]] = [
             (sentence, rows)
             for history in self.histories
             for point in history.points
             if len(point.rows) > 1
-            for rows in grouped(point.rows, lambda row: row.python).values()
+            for rows in grouped(point.rows, lambda row: (row.python, row.probe_hash)).values()
             if (sentence := disagreement(rows))
         ]
 
 
-def _frameworks(releases: list[MeasuredRelease]) -> list[FrameworkResults]:
-    packages = grouped(releases, lambda release: release.package).values()
-    frameworks = []
-    for name, members in sorted(grouped(packages, _framework_name).items()):
-        # A package that took over from another, as mxnet did from mxnet-mkl, stands to its right.
-        ordered = [release for member in sorted(members, key=lambda member: member[0].key) for release in member]
-        histories = list(histories_of(ordered))
-        leaks = [finding for one in histories for finding in leak_findings(one)]
-        false_alarms = [finding for one in histories for finding in (*other_findings(one), *plateau_findings(one))]
-        for findings in (leaks, false_alarms):
-            findings.sort(key=lambda finding: (finding.row.package, finding.releases[0].key))
-        frameworks.append(FrameworkResults(name, ordered, histories, leaks, false_alarms))
-    return sorted(frameworks, key=lambda framework: -sum(len(release.rows) for release in framework.releases))
-
-
-def _framework_name(package: list[MeasuredRelease]) -> str:
-    named = max(row.framework for release in package for row in release.rows)
-    return named or package[0].package or "This environment"
+def _package(releases: list[MeasuredRelease]) -> PackageResults:
+    histories = list(histories_of(releases))
+    leaks = [finding for one in histories for finding in leak_findings(one)]
+    false_alarms = [finding for one in histories for finding in (*other_findings(one), *plateau_findings(one))]
+    for findings in (leaks, false_alarms):
+        findings.sort(key=lambda finding: finding.releases[0].key)
+    return PackageResults(releases[0].package or "This environment", releases, histories, leaks, false_alarms)

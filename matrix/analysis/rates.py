@@ -1,5 +1,6 @@
 """How fast cells grow, in words."""
 
+import math
 from collections.abc import Callable, Sequence
 
 from matrix.analysis.rows import Row
@@ -19,7 +20,13 @@ def figure(row: Row) -> str:
         return f"at {size(row.plateau_bytes)}"
     if row.verdict not in PILING_UP:
         return ""
-    return _amounts([row])[0] if any(_counts(row)) else size(row.bytes_per_step) if row.bytes_per_step else ""
+    amounts = _amounts([row])
+    return amounts[0] + " an hour" * row.is_watch if amounts else ""
+
+
+def magnitude(row: Row) -> float:
+    """To put the largest growth first. A process runs out of descriptors or threads before it runs out of memory."""
+    return math.inf if any(_counts(row)) else row.bytes_per_step or 0
 
 
 def outcome(row: Row) -> str:
@@ -30,7 +37,16 @@ def loss(rows: Sequence[Row]) -> str:
     """Such as "38 B per empty NDArray", or "1 descriptor and 2 KiB to 3 KiB per call"."""
     places = sorted({row.place for row in rows if row.place and row.place != "host"})
     where = f" in the {listing(places)}" if places else ""
-    return f"{listing(_amounts(rows)) or 'memory'}{where} per {rows[0].operation}"
+    return f"{listing(_amounts(rows)) or 'memory'}{where} per {unit(rows[0])}"
+
+
+def unit(row: Row) -> str:
+    return "hour" if row.is_watch else row.operation
+
+
+def per_unit(row: Row, per_step: float) -> float:
+    """A watch is stored by the millisecond, and read by the hour."""
+    return per_step * 3_600_000 if row.is_watch else per_step
 
 
 def size_span(values: Sequence[float]) -> str:
@@ -58,10 +74,10 @@ def _counts(row: Row) -> tuple[float | None, ...]:
 def _amounts(rows: Sequence[Row]) -> list[str]:
     amounts = []
     for (one, many), column in zip(_COUNTED, zip(*map(_counts, rows), strict=True), strict=True):
-        if values := [value for value in column if value]:
+        if values := [per_unit(rows[0], value) for value in column if value]:
             count = _span(values, number)
             amounts.append(f"{count} {one if count == '1' else many}")
-    if rates := [row.bytes_per_step for row in rows if row.bytes_per_step]:
+    if rates := [per_unit(row, row.bytes_per_step) for row in rows if row.bytes_per_step]:
         amounts.append(size_span(rates))
     return amounts
 

@@ -34,6 +34,10 @@ class MeasuredRelease:
     def number(self) -> Version | None:
         return None if self.key[0] else self.key[1]
 
+    @property
+    def has_answer(self) -> bool:
+        return any(row.verdict.is_answer for row in self.rows)
+
     def may_directly_follow(self, older: "MeasuredRelease") -> bool:
         """False where the numbers alone show that a release lies between them, as from 1.3.1 to 1.4.1."""
         if not (self.number and older.number):
@@ -57,7 +61,7 @@ def releases_of(rows: Iterable[Row]) -> list[MeasuredRelease]:
     """By package, and then oldest first."""
     releases = list(map(_release, grouped(rows, lambda row: (row.package, row.version)).values()))
     releases.sort(key=lambda release: (release.package, release.key))
-    answered = (one for one in releases if one.pythons and any(row.verdict.is_answer for row in one.rows))
+    answered = (one for one in releases if one.pythons and one.has_answer)
     for older, newer in pairwise(answered):
         newer.python_changes = older.package == newer.package and not set(older.pythons) & set(newer.pythons)
     return releases

@@ -9,14 +9,15 @@ from msgspec import Struct, structs
 
 from matrix.agent.languages import JVM_SUFFIXES
 from matrix.catalogue.model import Device
-from matrix.plan.model import with_tag
+from matrix.plan.model import APPLIES_ONLY, with_tag
 from matrix.results.builds import build_of_cell
 from matrix.results.model import Cell
 from matrix.samples import COUNTS, Counter
 from matrix.text import digest, file_name, one_line, sane, slug, web_link
-from matrix.verdict.model import Place, Verdict
+from matrix.verdict.model import Evidence, Place, Verdict
 
 SENTENCE_LIMIT = 1000
+ON_PURPOSE_ADVICE = "The probe leaks on purpose, as a control or to show a caller's mistake. No release would cure it."
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 
@@ -51,6 +52,8 @@ class Record(Struct, frozen=True, gc=False):
     date: str
     page: str
     build: str  # whose build of the release, such as "conda-forge"; empty if not known
+    evidence: Evidence | None
+    holder: str | None
 
 
 class Identity(NamedTuple):
@@ -76,12 +79,18 @@ class Row(Record, frozen=True, gc=False):
     own_build: bool  # the user brought it, so it says nothing certain of its makers' binary
     source_tag: str
     is_watch: bool
+    applies: bool  # false where the probe declares that it is not for this release
     position: int  # of its cell, among those that were read
 
     @property
     def reason_and_advice(self) -> str:
         """A failure's reason is a phrase, with no full stop of its own."""
         return f"{self.reason.removesuffix('.')}. {self.advice}" if self.advice else self.reason
+
+    @property
+    def is_control(self) -> bool:
+        """A leak that is the probe's own doing."""
+        return self.on_purpose and self.verdict is Verdict.LEAK
 
     @property
     def tagged_variant(self) -> str:
@@ -142,6 +151,7 @@ def _row(cell: Cell, position: int) -> Row:
     )
     counts = {growth.counter: sane(growth.per_step) for growth in cell.growing if growth.counter in COUNTS}
     low, high = cell.interval or (None, None)
+    is_control = cell.probe_file.on_purpose and cell.verdict is Verdict.LEAK
     return Row(
         package=package,
         version=version,
@@ -162,7 +172,7 @@ def _row(cell: Cell, position: int) -> Row:
         steps=int(sane(cell.steps) or 0),
         operation="millisecond" if cell.samples.outside else _name(cell.probe_file.operation or f"step of {probe}"),
         reason=one_line(cell.reason, SENTENCE_LIMIT),
-        advice=intern(one_line(cell.advice, SENTENCE_LIMIT)),
+        advice=ON_PURPOSE_ADVICE if is_control else intern(one_line(cell.advice, SENTENCE_LIMIT)),
         yanked=cell.yanked,
         community=_name(cell.community),
         backend=_name(cell.environment.backend),
@@ -179,8 +189,11 @@ def _row(cell: Cell, position: int) -> Row:
         # A cell that never ran has no runtime of its own, so its probe tells.
         is_python=cell.samples.runtime == "python" and not cell.probe_file.file.endswith(JVM_SUFFIXES),
         build=_name(build_of_cell(cell)),
+        evidence=cell.evidence,
+        holder=cell.holder and one_line(cell.holder, 400),
         own_build=cell.own_build,
         source_tag=_name(cell.source_tag),
         is_watch=cell.samples.outside,
+        applies=not (cell.verdict is Verdict.UNAVAILABLE and cell.reason.startswith(f"{cell.probe} {APPLIES_ONLY}")),
         position=position,
     )

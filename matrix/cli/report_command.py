@@ -26,7 +26,7 @@ def command(results: tuple[Path, ...], out: Path, as_json: bool) -> None:
     overview = write_report(cells_in(results), out)
     if as_json:
         click.echo(report_json(overview), nl=False)
-    counts = [plural(len(overview.rows), "cell"), plural(len(overview.leaks), "leak")]
+    counts = [plural(sum(row.applies for row in overview.rows), "cell"), plural(len(overview.leaks), "leak")]
     if overview.disagreements:
         counts.append(plural(len(overview.disagreements), "disagreement"))
     click.echo(f"{', '.join(counts)}: {out / 'index.html'}", err=as_json)

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from matrix.catalogue.model import Device, Index, Mounts, Probe, Proof, Recipe, Release
 
+APPLIES_ONLY = "applies only to"  # reports know such cells by these words, so they must stay
 FROM_SOURCE = "built from source"
 
 

@@ -13,6 +13,7 @@ from matrix.catalogue.model import Device
 class Slot:
     """The cells at one crossing, and how many crossings before it are empty."""
 
+    column: int
     skipped: int
     release: MeasuredRelease
     rows: list[Row]
@@ -29,6 +30,7 @@ class GridLine:
     variant: str  # if all its cells share one
     slots: list[Slot]
     skipped: int  # after the last slot
+    is_edited: bool  # its answers are for more than one version of the probe
 
 
 def lines_of(releases: Sequence[MeasuredRelease]) -> list[GridLine]:
@@ -41,25 +43,13 @@ def lines_of(releases: Sequence[MeasuredRelease]) -> list[GridLine]:
     for key in sorted(crossings):
         slots, previous = [], -1
         for column, rows in crossings[key]:
-            slots.append(Slot(column - previous - 1, releases[column], rows))
+            slots.append(Slot(column, column - previous - 1, releases[column], rows))
             previous = column
         variants = {row.tagged_variant for slot in slots for row in slot.rows}
         shared = variants.pop() if len(variants) == 1 else ""
-        lines.append(GridLine(slots[-1].rows[0], shared, slots, len(releases) - previous - 1))
+        hashes = {row.probe_hash for slot in slots for row in slot.rows if row.verdict.is_answer}
+        lines.append(GridLine(slots[-1].rows[0], shared, slots, len(releases) - previous - 1, len(hashes) > 1))
     return lines
-
-
-def tables_of(releases: Sequence[MeasuredRelease]) -> list[list[MeasuredRelease]]:
-    """Neighbouring packages share a table if they share a probe, as mxnet-mkl and mxnet do."""
-    tables: list[list[MeasuredRelease]] = []
-    previous: set[str] = set()
-    for package in grouped(releases, lambda release: release.package).values():
-        probes = {row.probe for release in package for row in release.rows}
-        if not probes & previous:
-            tables.append([])
-        tables[-1] += package
-        previous = probes
-    return tables
 
 
 def bands(releases: Sequence[MeasuredRelease], width: int) -> Iterator[Sequence[MeasuredRelease]]:
@@ -71,8 +61,10 @@ def tags(row: Row, slot: Slot, line: GridLine) -> list[str]:
     found = [f"py {row.python}"] if row.python and len(slot.release.pythons) > 1 else []
     if row.variant and row.tagged_variant != line.variant:
         found.append(row.tagged_variant)
-    twins = [other for other in slot.rows if _look(other)[:2] == _look(row)[:2]]
-    if (agreeing := sum(other.verdict is row.verdict for other in twins)) > 1:
+    if line.is_edited and row.verdict.is_answer:
+        found.append(f"probe {row.probe_hash[:6]}")
+    twins = [other for other in slot.rows if _look(other)[:-1] == _look(row)[:-1]]
+    if (agreeing := sum(other.verdict is row.verdict for other in twins)) > 1 and row.applies:
         return [*found, f"{agreeing} agree"]
     if any(other.backend != row.backend for other in twins):
         found.append(row.backend)
@@ -81,8 +73,8 @@ def tags(row: Row, slot: Slot, line: GridLine) -> list[str]:
     return found
 
 
-def _look(row: Row) -> tuple[str, str, str]:
-    return row.python, row.tagged_variant, row.verdict
+def _look(row: Row) -> tuple[str, str, str, str]:
+    return row.python, row.tagged_variant, row.probe_hash, row.verdict
 
 
 def marks(release: MeasuredRelease) -> list[str]:
@@ -100,4 +92,7 @@ def label_text(line: GridLine) -> str:
 
 
 def cell_text(row: Row, slot: Slot, line: GridLine) -> str:
-    return "\n".join(filter(None, (row.verdict, figure(row), *(f"({tag})" for tag in tags(row, slot, line)))))
+    if not row.applies:
+        return "-"
+    notes = [*["on purpose"] * row.is_control, *tags(row, slot, line)]
+    return "\n".join(filter(None, (row.verdict, figure(row), *(f"({note})" for note in notes))))

@@ -32,9 +32,9 @@ def summary(overview: Overview) -> bytes:
 
 def _blocks(overview: Overview) -> Iterator[str]:
     yield HEADING
-    counts = Counter(row.verdict for row in overview.rows)
+    counts = Counter(row.verdict for row in overview.rows if row.applies)
     verdicts = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
-    yield f"{plural(len(overview.rows), 'cell')}: {verdicts}.\n"
+    yield f"{plural(counts.total(), 'cell')}: {verdicts}.\n"
     for finding in (*overview.leaks, *overview.false_alarms):
         yield f"- {literal(finding.sentence)}"
     for sentence, _ in overview.disagreements:

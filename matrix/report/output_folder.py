@@ -33,6 +33,8 @@ def refuse_foreign(path: Path, signature: str) -> None:
 def publish(path: Path, content: bytes, signature: str) -> None:
     """Inside `writing_to`. Unlike a result, a page can be drawn again, so it is not worth a sync to disk."""
     refuse_foreign(path, signature)
+    if path.exists() and path.stat().st_size == len(content) and path.read_bytes() == content:
+        return
     path.parent.mkdir(exist_ok=True)
     draft = path.with_name(".report.draft")
     draft.unlink(missing_ok=True)

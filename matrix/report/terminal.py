@@ -60,6 +60,7 @@ def _fitting(releases: list[MeasuredRelease], width: int) -> Iterator[list[Measu
     for release in releases:
         words = [*header_text(release).split("\n"), *(f"(py {python})" for python in release.pythons)]
         words += [word for row in release.rows for word in (row.verdict, figure(row))]
+        words += ["(on purpose)" for row in release.rows if row.is_control]
         words += [word for row in release.rows if row.source_tag for word in f"({row.tagged_variant})".split()]
         needed = max(map(len, words)) + GUTTER
         if band and used + needed > room:
@@ -77,21 +78,26 @@ def _table(releases: Sequence[MeasuredRelease]) -> Table:
         table.add_column(Text(header_text(release)), overflow="fold")
     for line in lines_of(releases):
         values = {
-            slot.release: Text("\n").join(Text(cell_text(row, slot, line), STYLES[row.verdict]) for row in slot.shown)
+            slot.release: Text("\n").join(Text(cell_text(row, slot, line), _style(row)) for row in slot.shown)
             for slot in line.slots
         }
         table.add_row(Text(label_text(line)), *map(values.get, releases))
     return table
 
 
+def _style(row: Row) -> str:
+    return "" if row.is_control else STYLES[row.verdict]
+
+
 def _nothing_found(rows: list[Row]) -> str:
     answered = sum(row.verdict.is_answer for row in rows)
-    return f"No leak in the {plural(answered, 'cell')} with an answer." if answered else "No cell has an answer."
+    but = ", but for those that a probe causes on purpose" * any(row.is_control for row in rows)
+    return f"No leak in the {plural(answered, 'cell')} with an answer{but}." if answered else "No cell has an answer."
 
 
 def _notes(rows: list[Row]) -> Iterator[Text]:
     """Cells that need action or have no answer. Those with the same advice are told once."""
-    noted = (row for row in rows if row.verdict in NEEDS_ACTION or not row.verdict.is_answer)
+    noted = (row for row in rows if row.verdict in NEEDS_ACTION or (row.applies and not row.verdict.is_answer))
     groups = grouped(noted, lambda row: (row.verdict, row.advice, row.probe if row.verdict.is_answer else row.reason))
     for first, *others in list(groups.values())[:MOST_NOTES]:
         more = f" (and {plural(len(others), 'more cell')})" if others else ""

@@ -1,8 +1,10 @@
 """Cells made up for tests. None of them is a measurement."""
 
 import hashlib
+import re
 
 from matrix.environment.model import Origin
+from matrix.report.site.plot import BOTTOM, TOP, svg
 from matrix.results import store
 from matrix.results.model import Cell, Machine, ProbeRecord
 from matrix.samples import Burst, Counter, Samples, Trace
@@ -89,3 +91,9 @@ def showcase():
         cell("2019.2", "leak", package="other", python="3.7"),
         cell("2019.2", package="other", python="3.7", machine="m2"),
     ]
+
+
+def drawn_rise(chart):
+    """How far the cell's own curve climbs, as a share of the frame."""
+    heights = list(map(int, re.search(r'class="own" points="([^"]*)"', svg(chart))[1].split(",")))[1::2]
+    return (heights[0] - heights[-1]) / (BOTTOM - TOP)

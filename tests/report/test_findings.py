@@ -77,8 +77,8 @@ def test_a_leak_of_descriptors_needs_no_bytes():
     assert "loses 1 descriptor per call" in sentences([cell("1.0", "leak", 0, growing=growing)])[0]
 
 
-def test_a_watched_process_leaks_by_the_millisecond():
-    assert "38 B per millisecond" in sentences([cell("1.0", "leak", samples=Samples(outside=True))])[0]
+def test_a_watched_process_leaks_by_the_hour():
+    assert "130 MiB per hour" in sentences([cell("1.0", "leak", samples=Samples(outside=True))])[0]
 
 
 def test_clean_on_a_python_that_never_leaked_is_no_fix():
@@ -142,7 +142,33 @@ def test_no_answer_is_no_disagreement():
 
 def test_the_release_to_move_to_is_free_of_all_the_leaks():
     cells = [*history("LcLc"), *history("LLcc", probe="b"), *history("LLLc", probe="c")]
-    assert status(cells, "1.0.0").advice == "Move to 1.3.0 to be rid of them."
+    assert status(cells, "1.0.0").advice.startswith("Move to 1.3.0 to be rid of them.")
+
+
+def test_a_nearer_release_with_fewer_leaks_is_named_too():
+    cells = [*history("LLcc"), *history("LLLc", probe="b")]
+    assert status(cells, "1.0.0").advice.endswith("The nearest release with fewer leaks is 1.2.0, with 1.")
+    assert status([*cells, *history("ccLc", probe="c")], "1.0.0").nearer is None
+
+
+def test_the_largest_growth_comes_first_even_if_it_is_no_leak():
+    cells = [
+        *history("Lc"),
+        *history("Lc", probe="b", rate=900),
+        *history("Q", probe="c", rate=1 << 20, advice="Wait."),
+    ]
+    assert [leak.point.row.probe for leak in status(cells, "1.0.0").leaks] == ["b", "calls"]
+    assert status(cells, "1.0.0").advice.startswith(
+        "Its largest growth is not a leak: it queues up 1 MiB per call. Wait."
+    )
+    assert status(cells[:4] + history("Q", probe="c"), "1.0.0").advice.startswith("Move to 1.1.0")
+
+
+def test_cells_of_different_probe_hashes_are_never_compared():
+    edited = {"probe_file": ProbeRecord(sha256="other", file="calls.py", source="", operation="call")}
+    assert Overview([cell(verdict="leak"), cell(machine="m2", **edited)]).disagreements == []
+    assert "Partly" not in sentences([cell("1.0", "leak", 900), cell("1.1", "leak", 38, **edited)])[0]
+    assert Overview([cell("1.0", "bounded", plateau_bytes=600 << 20), cell("1.1", **edited)]).false_alarms == []
 
 
 def test_advice_admits_what_the_move_leaves_and_brings():
@@ -177,13 +203,13 @@ def test_python_changes_are_marked_between_answered_releases():
 
 def test_a_fix_that_was_not_measured_again_is_counted_and_admitted():
     advice = status([*history("Lc"), *history("LLLc", probe="b")], "1.0.0").advice
-    assert advice == "Move to 1.3.0 to be rid of them. For 1 of them, the fix was measured only on an earlier release."
+    assert "to be rid of them. For 1 of them, the fix was measured only on an earlier release." in advice
 
 
 def test_a_probe_that_leaks_on_purpose_blames_no_release():
     cells = history("LL", probe_file=ProbeRecord(sha256="", file="", source="", on_purpose=True))
     assert sentences(cells) == []
-    assert status(cells, "1.0.0").leaks == []
+    assert status(cells, "1.0.0").headline == "demo 1.0.0 shows no leak of its own in 1 probe."
 
 
 @pytest.mark.parametrize(
@@ -241,5 +267,5 @@ def test_a_clean_cell_of_an_edited_probe_is_no_fix():
 def test_one_watch_never_fixes_another():
     watch = {"package": "python", "probe": "watch", "samples": Samples(outside=True)}
     cells = [cell("2026-01-01T10:00:00", "leak", **watch), cell("2026-01-01T11:00:00", **watch)]
-    assert sentences(cells) == ["python 2026-01-01T10:00:00 loses 38 B per millisecond; no fix was measured."]
+    assert sentences(cells) == ["python 2026-01-01T10:00:00 loses 130 MiB per hour; no fix was measured."]
     assert status(cells, "2026-01-01T10:00:00").move_to is None

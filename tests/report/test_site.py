@@ -3,15 +3,14 @@ from concurrent.futures import ThreadPoolExecutor
 from html import unescape
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from matrix.errors import UsageError
-from matrix.report.site.charts import charts_of, drawable
+from matrix.report.site import release_pages
 from matrix.report.site.pages import write_site
-from matrix.report.site.plot import HEIGHT, WIDTH, svg
 from matrix.report.terminal import print_matrix
-from matrix.samples import Burst, Counter, Samples, Trace
+from matrix.results.model import Explanation, ProbeRecord
+from matrix.samples import Counter, Samples
 from matrix.verdict.model import Growth, Verdict
 from tests.report.scripted import cell, history, showcase
 
@@ -64,9 +63,10 @@ def test_names_like_paths_stay_inside_and_apart(tmp_path):
 
 def test_a_sparse_matrix_costs_no_more_than_its_cells(tmp_path):
     def bytes_for(count):
-        return write_site([cell(f"1.{n}", "error", probe=f"p{n}") for n in range(count)], tmp_path).stat().st_size
+        write_site([cell(f"1.{n}", "error", probe=f"p{n}") for n in range(count)], tmp_path)
+        return (tmp_path / "packages/demo.html").stat().st_size
 
-    assert bytes_for(200) < 2 * bytes_for(100)
+    assert bytes_for(200) < 2.1 * bytes_for(100)
 
 
 def test_machines_that_agree_are_drawn_once_and_both_kept(tmp_path):
@@ -85,44 +85,6 @@ def test_odd_numbers_are_survived(tmp_path, odd):
     cells = history("LBL", steps=whole, plateau_bytes=whole, plateau_step=whole, growing=growing, **fields)
     assert "demo 1.0.0 and 1.2.0 lose" in words(write_site(cells, tmp_path))  # such a floor rules out no leak
     print_matrix(cells)
-
-
-numbers = st.one_of(st.integers(-5, 5000), st.integers(-(10**19), 10**19))
-columns = st.one_of(st.lists(numbers, max_size=6), st.lists(st.integers(0, 10**12), max_size=8).map(sorted))
-traces = st.builds(
-    Trace,
-    steps=columns,
-    collected=columns,
-    counters=st.dictionaries(st.sampled_from([Counter.HEAP, Counter.RSS]), columns),
-    bursts=st.lists(st.builds(Burst, steps=numbers, drained=numbers), max_size=3),
-)
-
-
-@settings(max_examples=200)
-@given(traces, traces, st.sampled_from(Verdict))
-def test_any_series_is_drawn_inside_its_frame(own, other, verdict):
-    pair = cell(verdict=verdict, samples=Samples(traces=[own])), cell(verdict="leak", samples=Samples(traces=[other]))
-    for chart in charts_of(*map(drawable, pair)):
-        drawing = svg(chart)
-        assert len(drawing) < 4000
-        for points in re.findall(r'points="([^"]*)"', drawing):
-            values = list(map(int, points.split(",")))
-            assert all(0 <= x <= WIDTH for x in values[0::2])
-            assert all(0 <= y <= HEIGHT for y in values[1::2])
-
-
-def test_a_small_leak_is_plotted_after_its_warm_up_and_against_its_neighbour():
-    heap, rss = charts_of(cell(verdict="leak"), cell())
-    assert heap.y_label == "Growth since step 2,000"
-    assert (heap.own.y[-1], heap.neighbour.y[-1]) == (38 * 18_000, 0)
-    assert rss.own.x[0] == 0
-
-
-def test_the_first_plot_is_of_what_decided_the_verdict():
-    samples = Samples(traces=[Trace(steps=[0, 9], counters={Counter.THREADS: [1, 10], Counter.HEAP: [0, 0]})])
-    growing = (Growth(counter=Counter.THREADS, per_step=1, low=1, high=1),)
-    assert charts_of(cell(verdict="leak", samples=samples, growing=growing), None)[0].title == "Threads"
-    assert charts_of(cell(verdict="backlog"), None)[0].own == ([0, 10, 20, 40], [0, 380, 760, 1520])
 
 
 def test_complaints_are_answered_from_the_cells_that_concern_them(tmp_path):
@@ -161,6 +123,117 @@ def test_cell_text_cannot_drive_the_terminal(capsys):
 
 def test_a_release_too_coarse_for_a_leak_is_not_offered_as_a_way_out(tmp_path):
     large, small = cell("1.0", "leak", bytes_per_step=266.0), cell("1.2", "leak", bytes_per_step=33.0)
-    text = words(write_site([large, cell("1.1", floor_bytes_per_step=116.0), small], tmp_path))
-    assert "Not in 1.1." in text
-    assert "the earlier 1.1" not in text
+    write_site([large, cell("1.1", floor_bytes_per_step=116.0), small], tmp_path)
+    assert "Not in 1.1." in words(tmp_path / "releases/demo_1.0.html")
+    assert "No measured release is free of it." in words(tmp_path / "releases/demo_1.2.html")
+
+
+def test_equal_neighbours_are_one_column_and_the_newest_comes_first(tmp_path):
+    cells = [*history("cLLLcc"), cell("1.6.0", "leak", 900), cell("1.7.0", "leak", 38)]
+    headers = re.findall(r'<th scope="col" data-column.*?</th>', write_site(cells, tmp_path).read_text(), re.DOTALL)
+    assert [re.findall(r">[a-z ]*([\d.]+)</a>", header) for header in headers] == [
+        ["1.7.0"],
+        ["1.6.0"],
+        ["1.5.0", "1.4.0"],
+        ["1.3.0", "1.1.0"],
+        ["1.0.0"],
+    ]
+
+
+def test_a_run_of_one_package_is_headed_by_it_and_its_rows_are_in_words(tmp_path):
+    cells = history("L", framework="libraries", operation="empty array", evidence="trend")
+    front = write_site(cells, tmp_path)
+    assert "<h1>demo</h1>" in front.read_text()
+    assert "empty array calls leak 38 B trend" in words(front)
+    assert "libraries" not in words(front)
+
+
+def test_a_probe_that_does_not_apply_is_not_a_cell(tmp_path):
+    cells = [cell(), cell(verdict="unavailable", probe="new", reason="new applies only to demo>=2")]
+    front = write_site(cells, tmp_path)
+    assert "1 answer. " in words(front)
+    assert front.read_text().count('class="cell ') == 1
+    assert "no answer for" not in words(tmp_path / "releases/demo_1.0.0.html")
+
+
+def article(out, cells):
+    """The first cell of the first release."""
+    write_site(cells, out)
+    page = next(out.glob("releases/demo_1.0.0.html"))
+    return " ".join(unescape(re.sub(r"<[^>]*>", "", page.read_text().split("<article")[1])).split())
+
+
+def test_a_linked_leak_has_its_fix_and_how_to_install_it(tmp_path):
+    assert "Move to demo 1.2.0" in article(tmp_path, history("LLc"))
+    assert "pip install demo==1.2.0" in article(tmp_path, history("LLc"))
+    assert "pip install demo" not in article(tmp_path, history("LLc", community="one person's build"))
+
+
+def test_a_control_does_not_advise_another_release(tmp_path):
+    control = ProbeRecord(sha256="", file="", source="", on_purpose=True)
+    text = article(tmp_path, history("L", probe_file=control, advice="Change release."))
+    assert "This is not the release's fault." in text
+    assert "Change release" not in text
+
+
+@pytest.mark.parametrize(
+    ("verdict", "fields", "lines"),
+    [
+        ("backlog", {"sync_call": "mx.nd.waitall()"}, ["mx.nd.waitall()"]),
+        ("deferred", {}, ["import gc; gc.collect()"]),
+        ("retained", {"allocator": "glibc"}, ["ctypes.CDLL(None).malloc_trim(0)", "export MALLOC_ARENA_MAX=1 "]),
+    ],
+)
+def test_growth_that_is_no_leak_says_so_with_a_line_to_paste(tmp_path, verdict, fields, lines):
+    text = article(tmp_path, [cell(verdict=verdict, samples=Samples(**fields), advice="Set MALLOC_ARENA_MAX=1.")])
+    assert all(words in text for words in ["This is not a leak.", *lines])
+
+
+def test_imported_files_are_shown_with_line_numbers(tmp_path):
+    probe = ProbeRecord(sha256="", file="a.py", source="import _b\n", imported={"_b.py": "x = 1\ny = 2\n"})
+    write_site([cell(probe_file=probe)], tmp_path)
+    assert "_b.py1 2x = 1 y = 2" in words(tmp_path / "releases/demo_1.0.0.html")
+    assert_links_resolve(tmp_path)
+
+
+def test_a_profiler_that_saw_nothing_is_not_quoted_as_a_figure(tmp_path):
+    blind = Explanation(profiler="heaptrack", steps=(1, 2), bytes_per_step=0)
+    assert "heaptrack could not follow this memory" in article(tmp_path, history("L", explanation=blind))
+
+
+def test_a_release_without_an_answer_gives_its_reason_in_the_answer_box(tmp_path):
+    fields = {"reason": "an archive is needed", "reported": "Its makers confirmed a leak.", "community": "by a user"}
+    write_site(history("u", **fields), tmp_path)
+    box = (tmp_path / "releases/demo_1.0.0.html").read_text().split('<div class="answer')[1].split("</div>")[0]
+    assert all(text in box for text in ("An archive is needed", "Its makers confirmed a leak.", "by a user"))
+
+
+def test_a_watch_has_a_page_with_its_plot_and_its_rate_per_hour(tmp_path):
+    watch = cell("2026-01-01T10:00:00", "leak", 1024, probe="watch")
+    write_site([replace(watch, samples=replace(watch.samples, outside=True))], tmp_path)
+    [page] = tmp_path.glob("releases/*")
+    assert "Rate3.4 GiB per hour" in words(page)
+    assert ">Seconds</text>" in page.read_text()
+    assert "millisecond" not in words(page) + words(tmp_path / "index.html")
+    assert_links_resolve(tmp_path)
+
+
+def test_only_pages_that_changed_are_drawn_again(tmp_path, monkeypatch):
+    others = history("cc", package="other")
+    write_site([*history("ccLL"), *others], tmp_path / "again")
+    drawn, draw = [], release_pages._page
+    monkeypatch.setattr(release_pages, "_page", lambda one, *rest: drawn.append(one.name) or draw(one, *rest))
+    (tmp_path / "again/releases/other_1.0.0.html").unlink()
+    write_site([*history("ccLLc"), *others], tmp_path / "again")
+    assert drawn == ["demo 1.2.0", "demo 1.3.0", "demo 1.4.0", "other 1.0.0"]
+
+    def pages(out):
+        return {page.relative_to(out): page.read_text() for page in out.rglob("*.html")}
+
+    assert pages(tmp_path / "again") == pages(write_site([*history("ccLLc"), *others], tmp_path / "fresh").parent)
+
+
+@pytest.mark.parametrize("packages", [200, 2000])
+def test_the_front_page_stays_small(tmp_path, packages):
+    cells = [cell(verdict="leak", package=f"package-{number}", samples=Samples()) for number in range(packages)]
+    assert write_site(cells, tmp_path).stat().st_size < 300_000

@@ -1,7 +1,8 @@
 """Which samples to draw for a cell."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
+from itertools import accumulate
 
 from msgspec.structs import replace
 
@@ -9,9 +10,13 @@ from matrix.report.site.plot import Chart, Curve
 from matrix.results.model import Cell
 from matrix.samples import COUNTS, Burst, Counter, Trace
 from matrix.text import LARGEST_NUMBER, sane
+from matrix.units import duration
 from matrix.verdict.model import Verdict
+from matrix.verdict.thresholds import FLAT_SHARE
 
 MOST_POINTS = 64
+# The height of a flat plot, in leaks at the floor, so that drift under the floor looks as flat as the verdict says.
+FLOORS_IN_VIEW = 3
 NAMES = {
     Counter.HEAP: "Live heap",
     Counter.HELD: "Freed memory held by the allocator",
@@ -69,43 +74,60 @@ def charts_of(cell: Cell, neighbour: Cell | None) -> list[Chart]:
     if neighbour and (not neighbour.samples.traces or neighbour.samples.outside != cell.samples.outside):
         neighbour = None
     trace, other = cell.samples.traces[0], neighbour.samples.traces[0] if neighbour else Trace()
-    unit = "Milliseconds" if cell.samples.outside else "Steps"
     charts = []
     if cell.verdict in _PILES:
         title, cure, freed = _PILES[cell.verdict]
-        own, theirs = _bursts(trace, freed), _bursts(other, freed)
-        charts.append(Chart(title, f"Steps without a {cure}", f"Freed by a {cure}", own, theirs))
+        own = _pile(trace, freed)
+        theirs = _beside(_pile(other, freed), own)
+        charts.append(Chart(title, f"Steps without a {cure}", f"Most freed by a {cure}", own, theirs))
     leak = next((one for one in (cell, neighbour) if one and one.verdict is Verdict.LEAK), None)
     for counter in _counters(cell, leak):
         own, theirs = (_curve(one.steps, one.counters.get(counter, [])) for one in (trace, other))
-        start = _end_of_warm_up(own, leak, counter) if leak and cell.verdict is not Verdict.BOUNDED else 0
-        charts.append(
-            Chart(
-                NAMES[counter],
-                unit,
-                f"Growth since step {start:,}" if start else "Growth",
-                _growth(own, start),
-                _growth(theirs, start),
-                is_count=counter in COUNTS,
-                # Drift under the floor must look as flat as the verdict says that it is.
-                least_span=(sane(cell.floor_bytes_per_step) or 0) * (sane(cell.steps) or 0),
-            )
-        )
+        if len(own.x) > 1:
+            charts.append(_chart(cell, counter, own, theirs))
     return [chart for chart in charts if len(chart.own.x) > 1]
+
+
+def _chart(cell: Cell, counter: Counter, own: Curve, theirs: Curve) -> Chart:
+    is_watch = cell.samples.outside
+    chart = Chart(NAMES[counter], "Seconds" if is_watch else "Steps", "Growth", own, theirs, counter in COUNTS)
+    chart.steps_per_tick = 1000 if is_watch else 1
+    start = 0
+    if cell.verdict is Verdict.LEAK:
+        start = _end_of_warm_up(own, cell, counter)
+    elif cell.verdict is Verdict.CLEAN and counter is Counter.RSS:
+        # From zero, as `top` shows it. Against its own small range, any warm-up would look steep.
+        chart.y_label, chart.neighbour = "In all", _beside(theirs, own)
+        return chart
+    elif cell.verdict is Verdict.CLEAN:
+        # The part of the run that the verdict is about, beside a leak of the size that it rules out.
+        start = own.x[min(bisect_left(own.x, own.x[-1] * (1 - FLAT_SHARE)), len(own.x) - 2)]
+        chart.floor = 0 if chart.is_count else max(0, sane(cell.floor_bytes_per_step) or 0)
+        chart.least_span = min(LARGEST_NUMBER, FLOORS_IN_VIEW * chart.floor * (own.x[-1] - start))
+    if start:
+        chart.y_label = f"Growth after {duration(start / 1000)}" if is_watch else f"Growth since step {start:,}"
+    chart.own = _growth(_between(own, start or own.x[0], own.x[-1]))
+    chart.neighbour = _growth(_beside(theirs, chart.own))
+    return chart
 
 
 def _counters(cell: Cell, leak: Cell | None) -> list[Counter]:
     measured = cell.samples.traces[0].counters
-    chosen = [growth.counter for growth in leak.growing if growth.counter in measured][:2] if leak else []
+    if cell.verdict is Verdict.RETAINED:
+        chosen = [Counter.DEVICE_RESERVED, Counter.DEVICE_ALLOCATED] if cell.place == "device allocator" else []
+        chosen = chosen or [Counter.HELD, Counter.HEAP]
+    elif cell.verdict in _PILES:
+        return []  # the samples come after a drain and a collection, so they cannot show the pile
+    else:
+        chosen = [growth.counter for growth in leak.growing if growth.counter in measured][:2] if leak else []
     if not chosen:
-        usual = [Counter.DEVICE_ALLOCATED, Counter.DEVICE_RESERVED, Counter.DRIVER, Counter.HEAP, Counter.JAVA_HEAP]
-        chosen = [counter for counter in usual if counter in measured]
-    return list(dict.fromkeys([*chosen, Counter.RSS]))
+        chosen = [Counter.DEVICE_ALLOCATED, Counter.DEVICE_RESERVED, Counter.DRIVER, Counter.HEAP, Counter.JAVA_HEAP]
+    return [counter for counter in dict.fromkeys([*chosen, Counter.RSS]) if counter in measured]
 
 
 def _end_of_warm_up(curve: Curve, leak: Cell, counter: Counter) -> int:
     """Megabytes of warm-up would flatten the slope of a small leak, so its own plot starts after them."""
-    if not curve.x or all(growth.counter != counter for growth in leak.growing):
+    if all(growth.counter != counter for growth in leak.growing):
         return 0
     row = bisect_left(curve.x, max(sane(leak.plateau_step) or 0, min(curve.x[-1], sane(leak.steps) or 0) / 10))
     if len(curve.x) - row < 4 or abs(curve.y[row] - curve.y[0]) <= abs(curve.y[-1] - curve.y[row]):
@@ -113,9 +135,10 @@ def _end_of_warm_up(curve: Curve, leak: Cell, counter: Counter) -> int:
     return curve.x[row]
 
 
-def _bursts(trace: Trace, freed: Callable[[Burst], int]) -> Curve:
+def _pile(trace: Trace, freed: Callable[[Burst], int]) -> Curve:
+    """The most that piled up within so many steps. A burst in which the engine caught up shows less."""
     bursts = sorted(trace.bursts, key=lambda burst: burst.steps)
-    return _curve([0, *(burst.steps for burst in bursts)], [0, *map(freed, bursts)])
+    return _curve([0, *(burst.steps for burst in bursts)], list(accumulate(map(freed, bursts), max, initial=0)))
 
 
 def _curve(steps: list[int], values: list[int]) -> Curve:
@@ -126,7 +149,25 @@ def _curve(steps: list[int], values: list[int]) -> Curve:
     return Curve([], [])
 
 
-def _growth(curve: Curve, start: int) -> Curve:
-    row = bisect_left(curve.x, start)
-    base = curve.y[row] if row < len(curve.y) else 0
-    return Curve(curve.x[row:], [value - base for value in curve.y[row:]])
+def _beside(theirs: Curve, own: Curve) -> Curve:
+    return _between(theirs, own.x[0], own.x[-1]) if own.x else own
+
+
+def _between(curve: Curve, first: int, last: int) -> Curve:
+    """Cut at both ends, between two samples if need be."""
+    start, end = bisect_left(curve.x, first), bisect_right(curve.x, last)
+    x, y = curve.x[start:end], curve.y[start:end]
+    if 0 < start < len(curve.x) and curve.x[start] > first:
+        x, y = [first, *x], [_value_at(curve, first, start), *y]
+    if 0 < end < len(curve.x) and curve.x[end - 1] < last:
+        x, y = [*x, last], [*y, _value_at(curve, last, end)]
+    return Curve(x, y)
+
+
+def _value_at(curve: Curve, step: int, next_row: int) -> int:
+    (x0, x1), (y0, y1) = curve.x[next_row - 1 : next_row + 1], curve.y[next_row - 1 : next_row + 1]
+    return y0 + (y1 - y0) * (step - x0) // (x1 - x0)
+
+
+def _growth(curve: Curve) -> Curve:
+    return Curve(curve.x, [value - curve.y[0] for value in curve.y])

@@ -1,13 +1,15 @@
 """What a release's page shows of each of its cells."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from matrix.analysis.history import GRAVITY, History
+from matrix.analysis.rates import magnitude, per_unit, unit
 from matrix.analysis.rows import Row
 from matrix.environment.model import Origin
 from matrix.report.site.charts import NAMES, charts_of
 from matrix.report.site.plot import Chart
+from matrix.report.site.remedies import lines_to_paste
 from matrix.report.site.spool import Spool
 from matrix.results.model import Cell
 from matrix.samples import COUNTS
@@ -32,52 +34,77 @@ class Detail:
     facts: list[tuple[str, str]]
     environment: int  # its place in the page's list of environments
 
+    @property
+    def plainly(self) -> str:
+        if self.row.is_control:
+            return "This is not the release's fault."
+        if self.row.verdict is Verdict.CLEAN:
+            return "No leak was seen."
+        return "This is not a leak." if self.row.verdict.is_leak_free else ""
+
+    @property
+    def lines_to_paste(self) -> list[str]:
+        return lines_to_paste(self.cell)
+
+    @property
+    def has_own_advice(self) -> bool:
+        """More than to change release."""
+        return bool(self.row.holder or self.lines_to_paste)
+
 
 def neighbours_of(histories: Iterable[History]) -> dict[str, Row]:
-    """For each cell's page, the next answered release on one side: across a boundary if there is one."""
+    """The cell to plot beside each: for a leak its fix, and otherwise a release beside it, a leaking one if any."""
     neighbours = {}
     for history in histories:
+        without = {point: span.first_fixed or span.last_clean for span in history.ranges for point in span.bad}
         answered = [point for point in history.points if point.row.verdict.is_answer]
         for index, point in enumerate(answered):
-            sides = answered[max(0, index - 1) : index] + answered[index + 1 : index + 2]
-            for row in point.rows if sides else ():
-                free = row.verdict.is_leak_free
-                neighbours[row.page] = min(sides, key=lambda side: side.row.verdict.is_leak_free == free).row
+            sides = [without.get(point), *answered[max(0, index - 1) : index], *answered[index + 1 : index + 2]]
+            for row in point.rows:
+                if alike := [side.row for side in sides if side and side.row.probe_hash == row.probe_hash]:
+                    free = row.verdict.is_leak_free
+                    neighbours[row.page] = min(alike, key=lambda side: side.verdict.is_leak_free == free)
     return neighbours
 
 
-def details_of(rows: Iterable[Row], neighbours: dict[str, Row], spool: Spool) -> tuple[list[Detail], list[Origin]]:
-    """The cells, gravest first, and the environments that they share."""
+def details_of(rows: Iterable[Row], neighbours: Mapping[str, Row], spool: Spool) -> tuple[list[Detail], list[Origin]]:
+    """The cells, gravest and largest first, and the environments that they share."""
     details = []
     environments: list[Origin] = []
-    for row in sorted(rows, key=lambda row: GRAVITY[row.verdict]):
+    for row in sorted(rows, key=lambda row: (row.is_control, GRAVITY[row.verdict], -magnitude(row))):
         cell, neighbour = spool.cell(row), neighbours.get(row.page)
         if cell.environment not in environments:
             environments.append(cell.environment)
         charts = charts_of(cell, spool.cell(neighbour) if neighbour else None)
         facts = list(_facts(row, cell))
+        neighbour = neighbour if any(len(chart.neighbour.x) > 1 for chart in charts) else None
         details.append(Detail(row, cell, neighbour, charts, facts, environments.index(cell.environment)))
     return details, environments
 
 
 def _facts(row: Row, cell: Cell) -> Iterator[tuple[str, str]]:
-    step = "millisecond" if cell.samples.outside else "step"
+    step = "hour" if row.is_watch else "step"
+
+    def amount(per_step: float | None) -> str:
+        return size(per_step and per_unit(row, per_step))
+
     if row.bytes_per_step:
-        yield "Rate", f"{size(row.bytes_per_step)} per {row.operation}"
-    if cell.evidence:
-        yield "Evidence", EVIDENCE[cell.evidence].format(one_line(cell.holder or "", 400))
+        yield "Rate", f"{amount(row.bytes_per_step)} per {unit(row)}"
+    if row.evidence:
+        yield "Evidence", EVIDENCE[row.evidence].format(row.holder or "an object")
     if row.bytes_per_step_low is not None:
-        yield "Interval", f"{size(row.bytes_per_step_low)} to {size(row.bytes_per_step_high)} per {step}"
+        yield "Interval", f"{amount(row.bytes_per_step_low)} to {amount(row.bytes_per_step_high)} per {step}"
     for growth in cell.growing:
         if growth.counter in COUNTS:
-            rate, low, high = (number(sane(value) or 0) for value in (growth.per_step, growth.low, growth.high))
+            counts = (per_unit(row, sane(value) or 0) for value in (growth.per_step, growth.low, growth.high))
+            rate, low, high = map(number, counts)
             yield NAMES[growth.counter], f"{rate} per {step} ({low} to {high})"
-    if cell.bytes_per_hour and row.bytes_per_step:
+    if cell.bytes_per_hour and row.bytes_per_step and not row.is_watch:
         yield "At this pace", f"{size(cell.bytes_per_hour)} an hour"
     if row.floor_bytes_per_step is not None:
-        yield "Floor", f"{size(row.floor_bytes_per_step)} per {step}: a smaller leak would not show"
+        yield "Floor", f"{amount(row.floor_bytes_per_step)} per {step}: a smaller leak would not show"
     if row.plateau_bytes:
-        by = sane(cell.plateau_step)
+        by = None if row.is_watch else sane(cell.plateau_step)
         yield "Plateau", size(row.plateau_bytes) + (f", by step {by:,.0f}" if by else "")
     if row.verdict is Verdict.BOUNDED and cell.samples.traces and len(cell.samples.traces[0].detailed) > 1:
         (start, before), *_, (end, after) = sorted(cell.samples.traces[0].detailed.items())
@@ -87,11 +114,11 @@ def _facts(row: Row, cell: Cell) -> Iterator[tuple[str, str]]:
         yield "Place", row.place
     if cell.samples.driver_scope:
         yield "Driver's figure", _DRIVER_SCOPES[cell.samples.driver_scope]
-    if row.steps:
-        yield (
-            "Measured over",
-            f"{row.steps:,} {step}s" + (f", in {duration(seconds)}" if (seconds := sane(cell.seconds)) else ""),
-        )
+    if row.steps and row.is_watch:
+        yield "Watched for", duration(row.steps / 1000)
+    elif row.steps:
+        seconds = sane(cell.seconds)
+        yield "Measured over", f"{row.steps:,} steps" + (f", in {duration(seconds)}" if seconds else "")
     if cell.requirements or cell.variables:
         yield "With", one_line(", ".join([*cell.requirements, *cell.variables]), 1000)
     machine = cell.machine

@@ -1,7 +1,6 @@
 """A small line chart as inline SVG. A report can have 200,000 of them, so series stay in columns."""
 
 import math
-from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from functools import lru_cache
 from html import escape
@@ -13,6 +12,7 @@ from markupsafe import Markup
 WIDTH, HEIGHT = 380, 220
 LEFT, RIGHT, TOP, BOTTOM = 76, 360, 10, 178
 LEAST_BYTES, LEAST_COUNT = 4096, 4
+NEIGHBOUR_ROOM = 1.25
 
 
 class Curve(NamedTuple):
@@ -26,17 +26,20 @@ class Chart:
     x_label: str
     y_label: str
     own: Curve
-    neighbour: Curve
+    neighbour: Curve  # within the steps of `own`
     is_count: bool = False
     least_span: float = 0
+    floor: float = 0  # a rate to draw as a line
+    steps_per_tick: int = 1  # a watch's steps are milliseconds, and its axis is in seconds
 
 
 def svg(chart: Chart) -> Markup:
     own = chart.own
     first, last = own.x[0], max(own.x[-1], own.x[0] + 1)
-    neighbour = _within(chart.neighbour, first, last)
-    low = min(0, *own.y, *neighbour.y)
-    high = max(low + (LEAST_COUNT if chart.is_count else max(LEAST_BYTES, chart.least_span)), *own.y, *neighbour.y)
+    low = min(0, *own.y)
+    high = max(low + (LEAST_COUNT if chart.is_count else max(LEAST_BYTES, chart.least_span)), *own.y)
+    # The scale is the cell's own, so that no neighbour flattens its curve.
+    high = max([high, *(min(value, NEIGHBOUR_ROOM * high) for value in chart.neighbour.y)])
     low, high, value_axis = _value_axis(low, high, chart.is_count)
 
     def line(name: str, curve: Curve) -> str:
@@ -48,20 +51,22 @@ def svg(chart: Chart) -> Markup:
         points[1::2] = [BOTTOM - (y - low) * height // span for y in curve.y]
         return f'<polyline class="{name}" points="{msgspec.json.encode(points)[1:-1].decode()}"/>'
 
-    opening = _opening(chart.title, chart.x_label, chart.y_label)
-    return Markup(
-        f"{opening}{value_axis}{_step_axis(first, last)}{line('neighbour', neighbour)}{line('own', own)}</svg>"
-    )
+    floor = Curve([first, last], [0, round(chart.floor * (last - first))]) if chart.floor else Curve([], [])
+    others = line("floor", _framed(floor, low, high)) + line("neighbour", _framed(chart.neighbour, low, high))
+    axes = value_axis + _step_axis(first, last, chart.steps_per_tick)
+    return Markup(f"{_opening(chart.title, chart.x_label, chart.y_label)}{axes}{others}{line('own', own)}</svg>")
 
 
-def _within(curve: Curve, first: int, last: int) -> Curve:
-    """A longer run is cut at the edge of the plot."""
-    start, end = bisect_left(curve.x, first), bisect_right(curve.x, last)
-    x, y = curve.x[start:end], curve.y[start:end]
-    if x and end < len(curve.x):
-        y.append(y[-1] + (curve.y[end] - y[-1]) * (last - x[-1]) // (curve.x[end] - x[-1]))
-        x.append(last)
-    return Curve(x, y)
+def _framed(curve: Curve, low: int, high: int) -> Curve:
+    """It ends where it leaves by the top, and lies along the bottom where it is lower."""
+    x, y = curve.x, [max(low, value) for value in curve.y]
+    end = next((row for row, value in enumerate(y) if value > high), None)
+    if end is None:
+        return Curve(x, y)
+    if not end:
+        return Curve([], [])
+    leaves = x[end - 1] + (x[end] - x[end - 1]) * (high - y[end - 1]) // (y[end] - y[end - 1])
+    return Curve([*x[:end], leaves], [*y[:end], high])
 
 
 @lru_cache(maxsize=256)
@@ -75,12 +80,13 @@ def _opening(title: str, x_label: str, y_label: str) -> str:
 
 
 @lru_cache(maxsize=4)
-def _step_axis(first: int, last: int) -> str:
-    stride = _round_stride(last - first)
+def _step_axis(first: int, last: int, per_tick: int) -> str:
+    stride = _round_stride((last - first) / per_tick) * per_tick
     parts = []
     for step in range(-(-first // stride) * stride, last + 1, stride):
         x = LEFT + (step - first) * (RIGHT - LEFT) // (last - first)
-        parts.append(f'<path d="M{x} {BOTTOM}v4"/><text x="{x}" y="{BOTTOM + 17}">{_short(step, last)}</text>')
+        label = _short(step // per_tick, last // per_tick)
+        parts.append(f'<path d="M{x} {BOTTOM}v4"/><text x="{x}" y="{BOTTOM + 17}">{label}</text>')
     return "".join(parts)
 
 

@@ -1,5 +1,6 @@
 """Whole cells wait on disk until their page is drawn, so that memory does not grow with their samples."""
 
+import hashlib
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import IO
@@ -15,13 +16,19 @@ class Spool:
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
         self._offsets = [0]
+        self._digests: list[str] = []
         # Each cell is wanted again as a neighbour, on the page before or after its own.
         self._read = lru_cache(maxsize=128)(self._read_at)
 
     def keeping(self, cells: Iterable[Cell]) -> Iterator[Cell]:
         for cell in cells:
-            self._offsets.append(self._offsets[-1] + self._stream.write(_encoded(drawable(cell))))
+            content = _encoded(drawable(cell))
+            self._offsets.append(self._offsets[-1] + self._stream.write(content))
+            self._digests.append(hashlib.sha256(content).hexdigest()[:16])
             yield cell
+
+    def digest(self, row: Row) -> str:
+        return self._digests[row.position]
 
     def cell(self, row: Row) -> Cell:
         return self._read(row.position)

@@ -1,42 +1,51 @@
-"use strict";
-const form = document.getElementById("filters");
-const fields = [...form.querySelectorAll("select")];
-const all = (selector, root = document) => [...root.querySelectorAll(selector)];
-const groups = all("[data-group]").reverse(); // innermost first
-const cells = all(".cell");
 
-function apply() {
-  const chosen = Object.fromEntries(fields.map((field) => [field.name, field.value]));
-  const fits = (name, value) => !chosen[name] || chosen[name] === value;
-  const show = (selector, test) => all(selector).forEach((element) => (element.hidden = !test(element.dataset, element)));
+if (document.getElementById("filters")) {
+  const form = document.getElementById("filters");
+  const fields = all("select", form);
+  const cells = all(".cell");
+  const MATCH = "[data-verdict]:not(.other)";
 
-  for (const group of all("optgroup", form)) group.hidden = group.disabled = !fits("framework", group.label);
-  show("[data-answer]", (data) => data.answer === chosen.release);
-  show("[data-column]", (data) => fits("release", data.column));
-  show("td.empty", () => !chosen.release);
-  show("[data-verdict]", (data, element) =>
-    fits("verdict", data.verdict) &&
-    fits("device", data.device) &&
-    fits("framework", element.closest("[data-framework]").dataset.framework) &&
-    (data.releases ?? element.parentElement.dataset.column).split(" ").some((page) => fits("release", page)));
-  show("[data-framework]", (data) => fits("framework", data.framework));
-  for (const group of groups) group.hidden = !group.querySelector("[data-verdict]:not([hidden])");
-  // The release's own answer says all that the findings would.
-  document.body.classList.toggle("one-release", Boolean(chosen.release));
+  // A cell that does not match is faded and never blanked, since a blank means "not measured".
+  function apply() {
+    const asked = new URLSearchParams(location.search);
+    const chosen = fields.map(({ name }) => [name, asked.get(name)]).filter(([, value]) => value);
+    for (const field of fields) {
+      const value = asked.get(field.name) ?? "";
+      if (![...field.options].some((option) => option.value === value)) field.add(new Option(value));
+      field.value = value;
+    }
+    for (const element of all("[data-verdict]")) {
+      element.classList.toggle("other", chosen.some(([name, value]) => element.dataset[name] !== value));
+    }
+    for (const group of all("[data-group]")) group.hidden = chosen.length > 0 && !group.querySelector(MATCH);
+    for (const table of all(".matrix")) keepColumns(table, chosen.length > 0);
+    for (const link of all("nav a[href^='#']")) link.parentElement.hidden = document.getElementById(link.hash.slice(1)).hidden;
+    const count = cells.filter((cell) => cell.matches(MATCH)).length;
+    form.querySelector("output").value = chosen.length ? `${count} of ${cells.length} cells match` : "";
+  }
 
-  const query = new URLSearchParams(Object.entries(chosen).filter(([, value]) => value)).toString();
-  form.querySelector("output").value = query && `${cells.filter((cell) => !cell.hidden).length} of ${cells.length} cells`;
-  history.replaceState(null, "", location.pathname + (query && `?${query}`) + location.hash);
-}
+  function keepColumns(table, isFiltered) {
+    const matching = new Set(all(MATCH, table).map((cell) => Number(cell.parentElement.dataset.column)));
+    for (const each of all("[data-column]", table)) each.hidden = isFiltered && !matching.has(Number(each.dataset.column));
+    for (const gap of all(".empty", table)) {
+      const [first, count] = [Number(gap.dataset.first), Number(gap.dataset.count)];
+      const left = isFiltered ? [...matching].filter((column) => column >= first && column < first + count).length : count;
+      gap.hidden = !left;
+      gap.colSpan = left || 1;
+    }
+  }
 
-form.addEventListener("change", (event) => {
-  if (event.target.name === "framework") form.elements.release.value = "";
-  apply();
-});
-form.addEventListener("reset", () => setTimeout(apply));
-form.hidden = false;
-if (location.search) {
-  const asked = new URLSearchParams(location.search);
-  for (const field of fields) field.selectedIndex = Math.max(0, [...field.options].findIndex((option) => option.value === asked.get(field.name)));
+  // The address is the only state, so Back and a reload always show what it says.
+  function choose(values) {
+    const query = new URLSearchParams(values.filter(([, value]) => value)).toString();
+    history.pushState(null, "", location.pathname + (query && `?${query}`));
+    apply();
+  }
+
+  form.addEventListener("change", () => choose(fields.map(({ name, value }) => [name, value])));
+  form.addEventListener("reset", () => choose([]));
+  // A browser puts back what the menus showed just after these events.
+  for (const name of ["popstate", "pageshow"]) addEventListener(name, () => setTimeout(apply));
+  form.hidden = false;
   apply();
 }

@@ -1,0 +1,27 @@
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+
+@pytest.fixture(scope="module")
+def browser(chromium):
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def visit(browser):
+    @contextmanager
+    def opened(path, after="", **options):
+        with browser.new_context(**options) as context:
+            page, faults = context.new_page(), []
+            page.on("request", lambda request: request.url.startswith("file:") or faults.append(request.url))
+            page.on("requestfailed", lambda request: "NOT_FOUND" in request.failure and faults.append(request.url))
+            page.on("pageerror", lambda error: faults.append(error))
+            page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+            page.goto(path.as_uri() + after)
+            yield page
+            assert not faults
+
+    return opened
