@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
 
+from msgspec.structs import replace
+
 from matrix.samples import Counter, Scan, Trace
 from matrix.verdict import thresholds
 from matrix.verdict.curves import Curves, are_alike
@@ -30,6 +32,10 @@ class Loss:
             other = measured.get(growth.counter)
             if not other or not (are_alike(other.per_step, growth.per_step) or curves.has_outgrown_caches()):
                 measured[growth.counter] = growth
+            elif not has_gone_on:
+                # What is lost is in every window. What only the faster windows have may be a table that was resized.
+                rate = min(other.per_step, max(other.low, growth.per_step))
+                measured[growth.counter] = replace(other, per_step=rate)
         return list(measured.values())
 
     def leaves_growth_unexplained(self, trace: Trace) -> bool:

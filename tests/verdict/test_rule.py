@@ -390,6 +390,11 @@ def test_a_leak_smaller_than_the_drift_is_still_found_by_the_scans():
     assert judge(run(1.0, lost=line(32), heap=total(line(32), noise(4000)))).evidence == "lost"
 
 
+def test_the_rate_of_lost_memory_leaves_out_a_table_that_is_resized_now_and_then():
+    resized = total(lambda step: 8000 * (step > 540), lambda step: 16_000 * (step > 1080))
+    assert judge(run(lost=line(48), heap=total(line(48), resized))).bytes_per_step == 48
+
+
 def test_the_rate_of_lost_memory_leaves_out_a_cache_that_fills_beside_it():
     found = judge(run(lost=line(64), heap=total(line(64), cache(4096, 20_000))))
     assert (found.evidence, found.bytes_per_step) == ("lost", 64)
