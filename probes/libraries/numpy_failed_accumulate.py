@@ -3,7 +3,7 @@
 # operation = "accumulate into the wrong type"
 # upstream = ["https://github.com/numpy/numpy/pull/31699"]
 # devices = ["cpu"]
-# applies-to = ["numpy"]
+# applies-to = ["numpy>=1.15"]
 # ///
 """Accumulates floats into a new array of dates, and catches the error."""
 
