@@ -171,10 +171,14 @@ def _needs_longer_look(cell: Cell, leak: Cell) -> bool:
 
 
 def _neighbours(cells: dict[int, Cell]) -> Iterator[tuple[int, int]]:
-    """The places of answers to the same probe on releases that follow each other, both ways round."""
+    """The places of answers to the same probe on releases that follow each other, both ways round.
+
+    A release that a longer look left without an answer keeps its place. Otherwise each release behind it would be
+    measured for as long, one after another.
+    """
     lines: dict[tuple[str, ...], dict[str, list[int]]] = {}
     for place, cell in sorted(cells.items()):
-        if cell.verdict.is_answer:
+        if cell.verdict.is_answer or cell.samples.wanted_floor:
             line = lines.setdefault((cell.package, cell.probe, cell.device, cell.variant), {})
             line.setdefault(cell.version, []).append(place)
     for older, newer in chain.from_iterable(pairwise(line.values()) for line in lines.values()):

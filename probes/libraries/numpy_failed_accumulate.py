@@ -14,5 +14,5 @@ import numpy as np
 
 
 def step(state: Any) -> None:
-    with contextlib.suppress(TypeError):
+    with contextlib.suppress(TypeError, ValueError):  # old releases raise ValueError
         np.multiply.accumulate(np.ones(4), out=np.zeros(4, "datetime64[s]"))
