@@ -4,7 +4,7 @@
 # operation = "scalar converted to int"
 # upstream = ["https://github.com/numpy/numpy/issues/10485"]
 # devices = ["cpu"]
-# applies-to = ["numpy"]
+# applies-to = ["numpy<1.17"]
 # ///
 """Converts a NumPy scalar to int, on Python 2.7."""
 

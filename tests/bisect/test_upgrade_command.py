@@ -13,6 +13,7 @@ def settings():
         yield {"UV_DEFAULT_INDEX": index.url.replace("//", "//me:hunter2@")}
 
 
+@pytest.mark.slow
 def test_it_names_the_release_among_pins_that_move_together_and_measures_the_fix(cli, tmp_path, settings):
     scenario = upgrade_scenarios.SCENARIOS["moving_together"]
     arguments = (*scenario.arguments(tmp_path), "--backend", "local")
@@ -36,6 +37,7 @@ def test_it_names_the_release_among_pins_that_move_together_and_measures_the_fix
     ("name", "sentence", "cells"),
     [("good_leaks", "old.txt leaks too", 2), ("bad_does_not", "new.txt does not leak", 1)],
 )
+@pytest.mark.slow
 def test_it_stops_if_the_ends_are_not_as_described(cli, tmp_path, settings, name, sentence, cells):
     done = cli(*upgrade_scenarios.SCENARIOS[name].arguments(tmp_path), "--backend", "local", env=settings)
     assert (done.status, len(list(tmp_path.glob("results/cells/*")))) == (0, cells)

@@ -16,6 +16,7 @@ from matrix.errors import BuildFailed, Unavailable, UsageError
 from matrix.plan.model import Image
 
 
+@pytest.mark.slow
 def test_a_real_framework_runs_from_its_bundled_lock(backend, evaluate):
     recipe = next(each for each in catalogue_recipes(["mxnet-mkl"]) if each.name == "mxnet-mkl-1.3.1-py3.6")
     with backend.prepare(recipe, print) as environment:
@@ -34,6 +35,7 @@ def test_a_wheel_finds_the_system_libraries_that_manylinux_promises(backend, eva
         assert evaluate(environment, "ujson.__version__", "import ujson") == "5.4.0"  # it links libstdc++
 
 
+@pytest.mark.slow
 def test_the_agent_runs_on_python_27(backend, evaluate):
     with backend.prepare(Recipe(name="six", python="2.7", pypi=("six==1.16.0",)), print) as environment:
         assert evaluate(environment, "[sys.version[:3], six.__version__]", "import six") == ["2.7", "1.16.0"]

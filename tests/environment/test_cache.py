@@ -79,6 +79,7 @@ def test_a_failing_conda_mirror_builds_nothing(locked, own_cache, server, monkey
     assert not folders(own_cache)
 
 
+@pytest.mark.slow
 def test_the_budget_evicts_the_least_recently_used_and_clean_takes_only_ours(
     own_cache, wheel, cli, evaluate, monkeypatch
 ):

@@ -40,6 +40,7 @@ def test_dependencies_are_of_the_date_but_exact_pins_are_not(python):
     assert "chardet" not in lock.packages()
 
 
+@pytest.mark.slow
 def test_a_yanked_release_installs_when_pinned(evaluate):
     recipe = Recipe(name="multidict", python="3.7", pypi=("multidict==4.7.0",), as_of="2019-12-01")
     with choose_backend("local", print).prepare(recipe, print) as environment:
@@ -52,6 +53,7 @@ def test_plain_python_installs_from_source(evaluate):
         assert evaluate(environment, "sh.__version__", "import sh, pkg_resources") == "1.11"
 
 
+@pytest.mark.slow
 def test_pypi_never_replaces_a_distribution_from_conda(wheel):
     lock = solved(conda=("attrs=23.1.0",), wheel_files=(str(wheel(needs=["attrs>=19", "six"])),))
     assert {pin.partition("==")[0] for pin in lock.pypi} == {"sample", "six"}

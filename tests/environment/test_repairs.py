@@ -45,6 +45,7 @@ def test_an_unknown_module_is_never_guessed_at_nor_blamed_on_the_release(run, ex
     assert "lm_needy imports lm_squatted, which is not installed" in cell["reason"]
 
 
+@pytest.mark.slow
 def test_the_pins_of_a_file_give_way_only_where_the_target_needs_it(run, write, extra_index):
     for version in "123":
         extra_index.add("lm-top", version, needs=[f"lm-under=={version}"])

@@ -61,6 +61,7 @@ def test_a_native_leak_leads_into_its_library(cli, tmp_path):
     assert "of the measured rate" in again.stdout
 
 
+@pytest.mark.slow
 def test_symbols_are_resolved_in_a_container(cli, docker_engine):
     done = cli("explain", "multidict==4.7.0", "--probe", "multidict_iteration", "--backend", "docker", "--json")
     assert done.status == 0, done.stderr
@@ -71,6 +72,7 @@ def test_symbols_are_resolved_in_a_container(cli, docker_engine):
     assert explanation["types"][0]["name"] == "multidict._multidict.MultiDict"
 
 
+@pytest.mark.slow
 def test_mappings_are_counted_in_whole_pages(cli, write):
     done = cli("explain", "--probe", write("maps.py", MAPS_MEMORY), "--json")
     assert done.status == 0, done.stderr
@@ -114,6 +116,7 @@ def test_refuses_more_or_less_than_one_cell(cli, tmp_path, arguments, words):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_a_line_is_found_in_arrows_own_pool(cli, write):
     source = """
         import pyarrow

@@ -1,14 +1,12 @@
 import json
 import shlex
 import signal
-import subprocess
-import sys
 import textwrap
 
 import pytest
 from distributed import LocalCluster
 
-from tests.running.helpers import eventually
+from tests.running.helpers import eventually, start
 
 LIBRARY = """
     import ctypes
@@ -133,6 +131,7 @@ def test_leaks_with_one_holder_are_one_finding_and_the_tests_own_is_told_apart(c
     assert not any(b"only the source" in path.read_bytes() for path in tmp_path.glob("leakmatrix-results/**/*.*"))
 
 
+@pytest.mark.slow
 def test_an_installed_test_that_loses_32_bytes_is_found_and_its_command_runs(cli, write, tmp_path):
     (tmp_path / "site/shop/tests").mkdir(parents=True)
     write("site/shop/__init__.py", LIBRARY)
@@ -177,9 +176,10 @@ def test_an_interrupted_hunt_resumes_and_a_finished_one_starts_again(cli, write,
             time.sleep(0 if os.path.exists("go") else 60)
     """
     write("tests/test_two.py", textwrap.dedent(source))
-    with subprocess.Popen([sys.executable, "-m", "matrix", "hunt", "--tests", "tests"], cwd=tmp_path) as hunt:
+    with start(tmp_path, "hunt", "--tests", "tests") as hunt:
         eventually((tmp_path / "waiting").exists)
         hunt.send_signal(signal.SIGINT)
+        hunt.communicate()
     assert hunt.returncode == 130
     (tmp_path / "ran").rename(tmp_path / "go")
     for is_run_again in (False, True):

@@ -76,6 +76,7 @@ def test_objects_that_are_kept_are_a_leak_of_the_java_heap_alone(jdk):
     assert judgement.bytes_per_step == pytest.approx(16 + 24, rel=0.05)  # the object, and the list's node
 
 
+@pytest.mark.slow
 def test_a_fast_leak_of_objects_is_judged_before_the_java_heap_is_full(jdk, write):
     source = (OWN / "objects_kept.java").read_text().replace("new Object()", "new byte[20000]")
     judgement = judge(measure(jdk, write("fast.java", source)))
@@ -83,6 +84,7 @@ def test_a_fast_leak_of_objects_is_judged_before_the_java_heap_is_full(jdk, writ
     assert judgement.bytes_per_step == pytest.approx(20_000, rel=0.05)
 
 
+@pytest.mark.slow
 def test_native_memory_that_waits_for_a_finalizer_is_deferred(jdk):
     judgement = judge(measure(jdk, PROBES / "openjdk" / "deflater_dropped.scala"))
     assert judgement.verdict == "deferred"
@@ -95,6 +97,7 @@ def test_native_memory_that_is_freed_at_once_is_clean(jdk):
     assert judgement.floor_bytes_per_step < 4 * judgement.floors[Counter.HEAP]  # RSS would make it 256 times that
 
 
+@pytest.mark.slow
 def test_pages_that_are_written_outside_the_heap_are_counted(jdk, write):
     source = """
         import com.sun.jna.*;
@@ -108,6 +111,7 @@ def test_pages_that_are_written_outside_the_heap_are_counted(jdk, write):
     assert written[2] - written[1] == pytest.approx(1000 * 4096, rel=0.02)
 
 
+@pytest.mark.slow
 def test_garbage_on_the_java_heap_moves_no_counter(jdk):
     trace = record(jdk, OWN / "garbage.clj", [1, 100, 1000, 30_000])[1].traces[0]
     assert max(trace.collected[2:]) < 4 << 10
@@ -121,6 +125,7 @@ def test_memory_that_sync_gives_back_is_a_backlog(jdk):
     assert judgement.bytes_per_step == pytest.approx(8192, rel=0.05)
 
 
+@pytest.mark.slow
 def test_a_librarys_own_cleaner_gets_its_turn_and_its_warnings_are_counted(jdk):
     _, samples = record(jdk, OWN / "own_cleaner.java", [256, 256, 2048])
     trace = samples.traces[0]

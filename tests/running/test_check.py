@@ -168,6 +168,7 @@ def test_check_imports_neither_docker_nor_a_solver(write):
     assert not imported & {"docker", "rattler", "uv", "requests", "pandas", "jinja2"}
 
 
+@pytest.mark.slow
 def test_every_sample_counts_the_children_that_there_are(cli):
     first, second = cli("check", CASES / "further/child_per_step.py", "--json").json["samples"]["traces"]
     assert (first["counters"]["children"], second["counters"]["children"]) == (first["steps"], second["steps"])

@@ -73,11 +73,13 @@ def test_a_raw_allocation_leaks_in_the_driver(check, settings, scope):
 
 
 @pytest.mark.parametrize(("settings", "verdict"), [(["FAKE_LISTS_US"], "clean"), ([], "inconclusive")])
+@pytest.mark.slow
 def test_another_tenant_is_never_our_leak(check, settings, verdict):
     assert check(ALLOCATES.format(0), "FAKE_TENANT", *settings)["verdict"] == verdict
 
 
 @pytest.mark.parametrize("counter", ["memory_files", "pinned"])
+@pytest.mark.slow
 def test_pinned_memory_counts_beside_the_drivers_small_records(check, tmp_path, counter):
     control = tmp_path / "dev/nvidiactl"
     control.parent.mkdir()

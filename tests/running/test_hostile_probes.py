@@ -1,5 +1,7 @@
 """Each costs its own cell and no other, on both back ends."""
 
+import pytest
+
 from tests.running.helpers import NOOP, SMALL, running
 
 STEP = "import ctypes, os, subprocess, sys, threading, time\nkept = []\ndef step(state):\n    "
@@ -51,6 +53,7 @@ def test_each_gives_one_honest_cell_with_a_bounded_log(cli, write, backend, mark
     assert not running(marker)
 
 
+@pytest.mark.slow
 def test_a_hang_ends_at_the_time_limit_and_shows_where_it_was(cli, write, backend):
     sources = {hook: HANG.format(hook) for hook in ("setup", "step", "sync")}
     cells = run(cli, write, backend, sources, "--budget", 1, "--jobs", 3, "--memory", "512M")

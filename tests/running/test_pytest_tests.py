@@ -56,6 +56,7 @@ def test_what_pytest_keeps_is_not_the_tests_leak(cli, project):
     assert cell["verdict"] in ("clean", "bounded", "deferred"), cell["reason"]
 
 
+@pytest.mark.slow
 def test_a_test_runs_with_its_conftest_and_parameter_on_both_back_ends(cli, project, backend):
     name = "tests/test_app.py::TestGroup::test_loses[900]"
     (cell,) = cli("run", "ujson==5.4.0", "--probe", name, "--backend", backend, "--json").json["cells"]

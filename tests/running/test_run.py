@@ -25,6 +25,7 @@ def test_a_real_leak_stands_next_to_its_fix(cli, tmp_path, backend):
     assert "empty NDArray" in (tmp_path / "leakmatrix-results/index.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_plain_mxnet_loop_is_a_backlog_and_names_the_call_to_add(cli):
     (cell,) = cli("run", "mxnet-mkl==1.3.1", "--probe", "dense_inference", "--backend", "local", "--json").json["cells"]
     assert (cell["verdict"], cell["advice"]) == ("backlog", "Call mx.nd.waitall() in the loop.")

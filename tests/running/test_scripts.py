@@ -75,6 +75,7 @@ def test_the_reproduce_command_keeps_folder_loop_and_arguments(cli, write, tmp_p
     assert json.loads(cli(verb, "--json", *rest).stdout)["cells"] == [cell]
 
 
+@pytest.mark.slow
 def test_a_python_2_script_saved_on_windows_runs(cli, tmp_path):
     source = "#!/usr/bin/env python\nimport ctypes\nfor i in range(10):\n\tprint i\n\tctypes.CDLL(None).malloc(500)\n"
     (tmp_path / "old.py").write_bytes(source.replace("\n", "\r\n").encode("utf-8-sig"))

@@ -74,6 +74,7 @@ def test_memory_lost_in_any_worker_counts_once_for_each_request(cli, service, co
 
 
 @pytest.mark.parametrize("command", [UVICORN, GUNICORN])
+@pytest.mark.slow
 def test_the_holder_is_found_inside_the_workers(cli, service, command):
     cell = cli("check", service(command, "/keep/{n}"), "--json").json
     assert (cell["verdict"], cell["holder"]) == ("leak", "app.SPANS[...]"), cell["reason"]
@@ -99,6 +100,7 @@ def test_a_service_runs_on_both_back_ends_and_its_secrets_stay_out(cli, service,
     assert "hunter2222" not in done.stdout
 
 
+@pytest.mark.slow
 def test_explain_gives_a_services_line(cli, service):
     done = cli("explain", "--probe", service(GUNICORN, "/lose"))
     assert "Your line: app.py:9" in done.stdout, done.stderr

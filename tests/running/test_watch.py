@@ -16,6 +16,7 @@ def service(tmp_path, program):
     return tmp_path / "service"
 
 
+@pytest.mark.slow
 def test_a_c_program_that_loses_memory_is_told_from_one_that_churns(tmp_path, service, marker):
     with subprocess.Popen([service, "churn"]) as churning:
         try:
@@ -59,6 +60,7 @@ def test_a_usage_error_is_refused(cli, arguments):
     assert cli("watch", *arguments).status == 2
 
 
+@pytest.mark.slow
 def test_a_container_is_watched_against_its_own_limit(cli, docker_engine, service):
     container = docker_engine.containers.run(
         present_base(docker_engine.api)[0],
