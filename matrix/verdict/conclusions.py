@@ -191,7 +191,8 @@ def inconclusive(samples: Samples, reason: str, advice: str = "", longer: float 
     """`longer` is how many times the run must grow for a slow rise to clear the drift."""
     trace = samples.traces[0] if samples.traces else Trace()
     steps = trace.steps[-1] if trace.steps else 0
-    needed = 2 * samples.budget
+    # The default budget stretches, and one that the user gives does not.
+    needed = 2 * max(samples.budget, sum(each.wall_seconds for each in samples.traces))
     if steps:
         stepping = max(horizons.seconds_for_a_leak(samples, trace), longer * trace.seconds[-1])
         needed = max(needed, BUDGET_MARGIN * (stepping + trace.wall_seconds - trace.seconds[-1]))

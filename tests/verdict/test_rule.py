@@ -312,6 +312,13 @@ def test_slow_steps_that_each_lose_a_block_are_never_clean():
     assert judge(run(0.1, first.suggested_budget, heap=line(32))).verdict == "leak"
 
 
+def test_the_suggested_budget_is_longer_than_a_run_that_stretched_its_own():
+    samples = run(0.01, heap=lambda step: 40_000 * math.sqrt(step))
+    spent = sum(trace.wall_seconds for trace in samples.traces)
+    assert spent > 2 * samples.budget
+    assert judge(samples).suggested_budget >= 2 * spent
+
+
 def test_two_processes_that_disagree_give_no_answer():
     leaking, clean = run(heap=line(4096)), run(heap=flat)
     for first, second in ((leaking, clean), (clean, leaking)):
