@@ -56,5 +56,7 @@ def _answer(complaint: Complaint, overview: Overview) -> Answer | None:
         for finding in (*leak_findings(history), *other_findings(history, [one for one in Verdict if one.is_leak_free]))
     ]
     rows = [row for row in of_release if row.probe in complaint.probes and row.applies] if complaint.version else []
+    if complaint.unmeasured:  # which already says why the others have no answer
+        rows = [row for row in rows if row.verdict.is_answer] or rows[:1]
     elsewhere = [one for one in findings if not rows or len(one.releases) > 1 or one.row not in rows]
     return Answer(complaint, rows, elsewhere)

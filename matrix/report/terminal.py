@@ -1,6 +1,7 @@
 """The matrix as text. It ends every run, so it does without pandas, whose import can take seconds."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from rich import box
 from rich.console import Console
@@ -73,15 +74,17 @@ def _fitting(releases: list[MeasuredRelease], width: int) -> Iterator[list[Measu
 
 def _table(releases: Sequence[MeasuredRelease]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    table.add_column(Text(releases[0].package), overflow="fold", max_width=LABEL_WIDTH)
+    lines = lines_of(releases)
+    shared = lines[0].variant if len(lines) > 1 and len({line.variant for line in lines}) == 1 else ""
+    table.add_column(Text(f"{releases[0].package}\n{shared}".strip()), overflow="fold", max_width=LABEL_WIDTH)
     for release in releases:
         table.add_column(Text(header_text(release)), overflow="fold")
-    for line in lines_of(releases):
+    for line in lines:
         values = {
             slot.release: Text("\n").join(Text(cell_text(row, slot, line), _style(row)) for row in slot.shown)
             for slot in line.slots
         }
-        table.add_row(Text(label_text(line)), *map(values.get, releases))
+        table.add_row(Text(label_text(replace(line, variant="") if shared else line)), *map(values.get, releases))
     return table
 
 

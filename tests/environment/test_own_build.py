@@ -13,6 +13,7 @@ from matrix.plan.model import Request
 from matrix.plan.pins.model import Pin
 from matrix.plan.planner import plan
 from matrix.report.exports import write_report
+from matrix.report.terminal import print_matrix
 from matrix.results.store import read_all
 from tests.report.scripted import cell
 from tests.running.helpers import LEAKY, NOOP
@@ -77,6 +78,18 @@ def test_a_build_from_source_does_not_settle_a_complaint_about_the_binary(tmp_pa
     assert answer.rows and not answer.is_measured
     write_report(cells, tmp_path)
     assert json.loads((tmp_path / "results.json").read_text())["cells"][0]["build"] == cells[0].build
+
+
+def test_a_complaint_that_a_build_answers_does_not_repeat_why_the_binary_is_missing():
+    fields = {"package": "openvino", "framework": "openvino", "probe": "inference_loop"}
+    cells = [cell("2018.3.343", "unavailable", **fields), built("2018.3.343", "clean", "2018_R3", **fields)]
+    (answer,) = answers_in(Overview(cells))
+    assert [row.verdict for row in answer.rows] == ["clean"]
+
+
+def test_the_terminal_names_a_build_once_for_all_its_probes(capsys):
+    print_matrix([built("1.0.0", "clean", "v1", probe=name) for name in ("first", "second")])
+    assert capsys.readouterr().out.count("built from source at tag v1") == 1
 
 
 def test_images_of_several_releases_share_a_label_and_a_probe_keeps_to_its_releases():
