@@ -18,7 +18,7 @@ from matrix.samples import METHOD, Samples
 from matrix.verdict import thresholds
 from matrix.verdict.rule import judge, what_next
 
-FACTOR = 8
+FACTORS = (8, 1 / 8, 1e6, 1e-6)  # the last two switch its check off
 MOMENTS = 6  # of each run, at which the rule is asked what comes next
 
 
@@ -33,7 +33,7 @@ def measure() -> dict[str, float]:
 
 
 def _matters(name: str, runs: list[Samples], usual: list[list[object]]) -> bool:
-    for factor in (FACTOR, 1 / FACTOR):
+    for factor in FACTORS:
         with patch.object(thresholds, name, _scaled(getattr(thresholds, name), factor)):
             if any(_decisions(samples) != before for samples, before in zip(runs, usual, strict=True)):
                 return True
@@ -80,5 +80,6 @@ def _earlier(samples: Samples) -> Iterator[Samples]:
         yield replace(samples, traces=[earlier])
     for field in ("bursts", "releases", "censuses"):
         if done := getattr(trace, field):
-            yield replace(samples, traces=[replace(trace, **{field: done[:-1]})])
+            undone = {"releases": [], field: done[:-1]} if field == "censuses" else {field: done[:-1]}
+            yield replace(samples, traces=[replace(trace, **undone)])
     yield samples

@@ -17,6 +17,7 @@ ROOT = Path(__file__).parents[1]
 CASES = ROOT / "benchmarks/cases"
 LEAKMATRIX = (sys.executable, "-m", "matrix")
 NOT_A_LEAK = ("clean", "bounded", "deferred", "retained")
+KEEP = ("--out", os.environ["LEAKMATRIX_BENCH_RESULTS"]) if "LEAKMATRIX_BENCH_RESULTS" in os.environ else ()
 
 
 @dataclass(frozen=True)
@@ -85,8 +86,7 @@ def note(*words: object) -> None:
 def judge_cases(folder: str, *options: str) -> list[tuple[Case, Any, float]]:
     judged = []
     for case in Case.all_in(folder):
-        keep = ("--out", os.environ["LEAKMATRIX_BENCH_RESULTS"]) if "LEAKMATRIX_BENCH_RESULTS" in os.environ else ()
-        cell, seconds = leakmatrix("check", case.path, *options, *keep)
+        cell, seconds = leakmatrix("check", case.path, *options, *KEEP)
         wrong = "" if is_right(case.truth, cell["verdict"]) else f"WRONG: {cell['reason']}"
         note(case.path.stem, cell["verdict"], cell["evidence"] or "", f"{seconds:.1f} s", wrong)
         judged.append((case, cell, seconds))

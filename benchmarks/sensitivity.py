@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from benchmarks.harness import CASES, ROOT, leakmatrix, note
+from benchmarks.harness import CASES, KEEP, ROOT, leakmatrix, note
 
 LEAKY_INFERENCE = """
 import ctypes
@@ -64,7 +64,7 @@ def _watch(folder: Path) -> dict[str, float]:
     subprocess.run(["cc", "-fno-builtin", CASES / "service.c", "-o", folder / "service"], check=True)
     figures = {}
     for mode in ("leak", "churn"):
-        cell, seconds = leakmatrix("watch", "--", folder / "service", mode)
+        cell, seconds = leakmatrix("watch", *KEEP, "--", folder / "service", mode)
         note(cell["verdict"], cell["reason"])
         figures |= {f"watch_{mode}_is_leak": cell["verdict"] == "leak", f"watch_{mode}_seconds": seconds}
     return figures

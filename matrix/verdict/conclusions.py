@@ -56,6 +56,7 @@ def _leak(curves: Curves, growing: list[Growth], evidence: Evidence, proof: str)
     is_exact = main.counter is not Counter.DRIVER and bool(counted) and not trace.releases
     series = Series(trace.steps, trace.counters[main.counter])
     filled = causes.plateau_under_leak(series, main.per_step) if is_exact else None
+    proof += say.reserved([each for each in growing if each.counter in MAPPINGS and each not in counted])
     late = len(trace.steps) // 2 - 1
     steps_per_second = (trace.steps[-1] - trace.steps[late]) / max(1e-6, trace.seconds[-1] - trace.seconds[late])
     return Judgement(
@@ -85,8 +86,7 @@ def _counted_once(growing: list[Growth], trace: Trace) -> list[Growth]:
     bundled, private = rates.get(Counter.BUNDLED), rates.get(Counter.PRIVATE)
     if bundled and private:
         del rates[Counter.PRIVATE]
-    heap = rates[Counter.HEAP].per_step if Counter.HEAP in rates else 0
-    is_untouched = heap > thresholds.HANDLE_BYTES and Counter.PRIVATE in trace.counters
+    is_untouched = Counter.HEAP in rates and Counter.PRIVATE in trace.counters
     if bundled or private or Counter.MEMORY_FILES in rates or is_untouched:
         return [growth for growth in rates.values() if growth.counter not in MAPPINGS]
     return list(rates.values())

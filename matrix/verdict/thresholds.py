@@ -144,5 +144,3 @@ IDLE_LEAST, IDLE_SHARE = 6 * MIB, 0.1
 # Any framework's first call pages in several MiB of code, and takes a MiB or two of heap. A plateau is worth a verdict
 # past that; in a small process, past a tenth of it.
 PLATEAU, HEAP_PLATEAU, SMALL_PLATEAU = 16 * MIB, 3 * MIB, 512 * KIB
-# No more heap than this beside a leaked mapping is only the object that holds it.
-HANDLE_BYTES = 1 * KIB

@@ -59,6 +59,10 @@ class Wording:
         )
         return f"{self.growth(leaks)}. {proof}{first}{self._driver_scope()}"
 
+    def reserved(self, mappings: list[Growth]) -> str:
+        rate = self.rate(sum(each.per_step for each in mappings))
+        return f" Mappings grew by {rate}, of which only the pages in use are counted." if mappings else ""
+
     def lost(self, per_step: float, types: list[str]) -> str:
         text = f"A scan found {self.rate(per_step)} that nothing points to any more."
         return text + (f" A reference to each {types[0]} object is never released." if types else "")

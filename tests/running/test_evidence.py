@@ -151,6 +151,18 @@ def test_reading_a_mapped_file_is_clean_on_both_back_ends(cli, write, backend):
     assert cell["verdict"] == "clean", cell["reason"]
 
 
+def test_a_mapping_that_is_never_touched_is_named_beside_the_rate(cli, write):
+    source = """
+        import mmap
+        kept = []
+        def step(state): kept.append(mmap.mmap(-1, 65536, flags=mmap.MAP_PRIVATE))
+    """
+    cell = check(cli, write("mappings.py", source))
+    assert (cell["verdict"], cell["holder"]) == ("leak", "mappings.kept[...]")
+    assert cell["bytes_per_step"] < 1024
+    assert "Mappings grew by 64 KiB per step" in cell["reason"]
+
+
 def test_where_no_scan_can_run_the_cell_says_so(cli, write, library_path):
     cell = check(cli, write("leaky.py", LEAKY), "--env", f"LD_PRELOAD={library_path('libjemalloc.so.2')}")
     assert (cell["verdict"], cell["evidence"]) == ("leak", "trend")
