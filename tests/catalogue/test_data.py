@@ -1,6 +1,7 @@
 """The data files, the probes and the locks agree with each other."""
 
 import ast
+import re
 
 import pytest
 
@@ -45,6 +46,12 @@ def test_each_probe_describes_itself_and_has_releases(probe):
         oldest = min(minor(closest(build_of(entry).python, probe.requires_python)) for entry in entries)
         for file in probe.files:
             ast.parse(file.read_text(), type_comments=True, feature_version=max(oldest, (3, 5)))
+
+
+@pytest.mark.parametrize("probe", catalogue_probes(), ids=lambda probe: probe.name)
+def test_each_helper_that_a_probe_imports_is_there(probe):
+    helpers = re.findall(r"^(?:from|import) (_[a-z]\w*)", probe.path.read_text(), re.MULTILINE)
+    assert set(helpers) <= {file.stem for file in probe.files}
 
 
 def test_every_release_is_probed():
