@@ -187,10 +187,10 @@ def _notes(history: History, span: LeakRange[Point], leaks: list[Row]) -> Iterat
     leaking = _pythons(leaks)
     if history.spared:
         yield f"Seen on Python {listing(leaking)}, not on {listing(sorted(history.spared, key=version_key))}."
-    if span.first_fixed:
-        fixed_on = _pythons([row for row in span.first_fixed.rows if row.verdict.is_leak_free])
-        if fixed_on and leaking and not set(fixed_on) & set(leaking):
-            yield f"Python changes at the fix, from {span.last_bad.row.python} to {listing(fixed_on)}."
+    if before := _other_pythons(span.last_clean, leaking):
+        yield f"Python changes where it starts, from {listing(before)} to {span.bad[0].row.python}."
+    if after := _other_pythons(span.first_fixed, leaking):
+        yield f"Python changes at the fix, from {span.last_bad.row.python} to {listing(after)}."
     if disputed := [point.release.version for point in span.bad if _is_disputed(point)]:
         yield f"Machines or back ends disagree on {listing(disputed)}."
     if len({point.row.probe_hash for point in span.bad}) > 1:
@@ -238,6 +238,12 @@ def _partial_fixes(bad: Sequence[Point]) -> Iterator[str]:
 
 def _pythons(rows: Sequence[Row]) -> list[str]:
     return sorted({row.python for row in rows if row.python}, key=version_key)
+
+
+def _other_pythons(neighbour: Point | None, leaking: list[str]) -> list[str]:
+    """Those on which it is free of the leak, if the leak was seen on none of them: the Python may be the cause."""
+    free = _pythons([row for row in neighbour.rows if row.verdict.is_leak_free]) if neighbour else []
+    return free if leaking and not set(free) & set(leaking) else []
 
 
 def _is_disputed(point: Point) -> bool:

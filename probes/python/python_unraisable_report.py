@@ -1,6 +1,7 @@
 # /// script
 # [tool.leakmatrix]
 # operation = "unraisable exception kept in a local list"
+# upstream = ["https://github.com/python/cpython/issues/157443"]
 # devices = ["cpu"]
 # applies-to = ["python"]
 # ///

@@ -269,3 +269,13 @@ def test_one_watch_never_fixes_another():
     cells = [cell("2026-01-01T10:00:00", "leak", **watch), cell("2026-01-01T11:00:00", **watch)]
     assert sentences(cells) == ["python 2026-01-01T10:00:00 loses 130 MiB per hour; no fix was measured."]
     assert status(cells, "2026-01-01T10:00:00").move_to is None
+
+
+def test_a_change_of_python_at_either_end_of_a_leak_is_named():
+    def on(*pythons):
+        releases = zip(("1.0", "1.1", "1.2"), (Verdict.CLEAN, Verdict.LEAK, Verdict.CLEAN), pythons, strict=True)
+        return sentences([cell(version, verdict, python=python) for version, verdict, python in releases])[0]
+
+    assert on("3.7", "3.12", "3.12").endswith("Not in 1.0. Python changes where it starts, from 3.7 to 3.12.")
+    assert on("3.7", "3.7", "3.12").endswith("Not in 1.0. Python changes at the fix, from 3.7 to 3.12.")
+    assert "Python" not in on("3.12", "3.12", "3.12")
