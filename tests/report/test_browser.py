@@ -22,11 +22,11 @@ def site(tmp_path_factory):
     return write_site([*showcase(), explained, complaint], tmp_path_factory.mktemp("a site #1")).parent
 
 
-@pytest.mark.parametrize("name", ["index.html", "packages/demo.html", "releases/demo_1.2.0.html"])
+@pytest.mark.parametrize("name", ["index.html", "packages/demo.html", "releases/demo_1.2.0.html", "sources/*"])
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])
 def test_axe_finds_no_fault_and_the_page_fits(site, visit, name, scheme, width):
     viewport = {"width": width, "height": 800}
-    with visit(site / name, color_scheme=scheme, viewport=viewport, bypass_csp=True) as page:
+    with visit(next(site.glob(name)), color_scheme=scheme, viewport=viewport, bypass_csp=True) as page:
         results = Axe().run(page, options={"preload": False})  # it cannot fetch a stylesheet from disk
         assert results.violations_count == 0, results.generate_report()
         assert page.evaluate("document.documentElement.scrollWidth") <= width

@@ -192,8 +192,28 @@ def test_growth_that_is_no_leak_says_so_with_a_line_to_paste(tmp_path, verdict, 
 def test_imported_files_are_shown_with_line_numbers(tmp_path):
     probe = ProbeRecord(sha256="", file="a.py", source="import _b\n", imported={"_b.py": "x = 1\ny = 2\n"})
     write_site([cell(probe_file=probe)], tmp_path)
-    assert "_b.py1 2x = 1 y = 2" in words(tmp_path / "releases/demo_1.0.0.html")
+    [page] = tmp_path.glob("sources/*")
+    assert "_b.py, which it imports 1 2x = 1 y = 2" in words(page)
+    assert f"sources/{page.name}" in (tmp_path / "releases/demo_1.0.0.html").read_text()
     assert_links_resolve(tmp_path)
+
+
+def test_each_cell_links_to_its_own_code_and_code_that_no_cell_has_is_removed(tmp_path):
+    def importing(version, code):
+        return cell(
+            version=version, probe_file=ProbeRecord(sha256="", file="a.py", source="a", imported={"b.py": code})
+        )
+
+    write_site([importing("1.0", "old code"), importing("1.1", "old code"), importing("1.2", "new code")], tmp_path)
+    pages = {
+        version: re.search(r'sources/[^"]+', (tmp_path / f"releases/demo_{version}.html").read_text())[0]
+        for version in ("1.0", "1.1", "1.2")
+    }
+    assert pages["1.0"] == pages["1.1"]
+    assert "old code" in words(tmp_path / pages["1.1"])
+    assert "new code" in words(tmp_path / pages["1.2"])
+    write_site([importing("1.2", "new code")], tmp_path)
+    assert list(tmp_path.glob("sources/*")) == [tmp_path / pages["1.2"]]
 
 
 def test_a_profiler_that_saw_nothing_is_not_quoted_as_a_figure(tmp_path):

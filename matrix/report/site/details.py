@@ -33,6 +33,7 @@ class Detail:
     charts: list[Chart]
     facts: list[tuple[str, str]]
     environment: int  # its place in the page's list of environments
+    source_page: str
 
     @property
     def plainly(self) -> str:
@@ -78,7 +79,8 @@ def details_of(rows: Iterable[Row], neighbours: Mapping[str, Row], spool: Spool)
         charts = charts_of(cell, spool.cell(neighbour) if neighbour else None)
         facts = list(_facts(row, cell))
         neighbour = neighbour if any(len(chart.neighbour.x) > 1 for chart in charts) else None
-        details.append(Detail(row, cell, neighbour, charts, facts, environments.index(cell.environment)))
+        environment = environments.index(cell.environment)
+        details.append(Detail(row, cell, neighbour, charts, facts, environment, spool.source_page(row)))
     return details, environments
 
 

@@ -1,4 +1,4 @@
-"""The static site: a front page, a page for each package with its matrix, and a page for each release."""
+"""The static site: a front page, and a page for each package, each release and each probe."""
 
 import tempfile
 from collections.abc import Iterable
@@ -13,6 +13,7 @@ from matrix.report.output_folder import publish, refuse_foreign, remove_stale, w
 from matrix.report.site.columns import matrices_of
 from matrix.report.site.release_pages import draw_releases
 from matrix.report.site.search_index import search_index
+from matrix.report.site.source_pages import draw_sources
 from matrix.report.site.spool import Spool
 from matrix.report.site.templating import SIGNATURE, TEMPLATES, templates
 from matrix.results.model import Cell
@@ -41,6 +42,7 @@ def draw_site(cells: Iterable[Cell], out: Path, downloads: Iterable[str] = ()) -
         overview = Overview(spool.keeping(cells))
         disputes = {row.page: sentence for sentence, rows in overview.disagreements for row in rows}
         draw_releases(overview, disputes, spool, out)
+        draw_sources(spool.distinct_probes(row for row in overview.rows if row.applies), out)
     _write_assets(overview, out)
     _draw_overviews(overview, disputes, list(downloads), out)
     remove_stale(out / "releases", {out / release.page for release in overview.releases}, SIGNATURE)

@@ -46,15 +46,23 @@ def svg(chart: Chart) -> Markup:
         if len(curve.x) < 2:
             return ""
         width, steps, height, span = RIGHT - LEFT, last - first, BOTTOM - TOP, high - low
-        points = curve.x * 2
-        points[0::2] = [LEFT + (x - first) * width // steps for x in curve.x]
-        points[1::2] = [BOTTOM - (y - low) * height // span for y in curve.y]
+        xs = [LEFT + (x - first) * width // steps for x in curve.x]
+        points = _corners(xs, [BOTTOM - (y - low) * height // span for y in curve.y])
         return f'<polyline class="{name}" points="{msgspec.json.encode(points)[1:-1].decode()}"/>'
 
     floor = Curve([first, last], [0, round(chart.floor * (last - first))]) if chart.floor else Curve([], [])
     others = line("floor", _framed(floor, low, high)) + line("neighbour", _framed(chart.neighbour, low, high))
     axes = value_axis + _step_axis(first, last, chart.steps_per_tick)
     return Markup(f"{_opening(chart.title, chart.x_label, chart.y_label)}{axes}{others}{line('own', own)}</svg>")
+
+
+def _corners(xs: list[int], ys: list[int]) -> list[int]:
+    """As x, y, x, y. A point inside a level stretch draws nothing, and most curves are mostly level."""
+    points = [xs[0], ys[0]]
+    for x, before, y, after in zip(xs[1:], ys, ys[1:], [*ys[2:], None], strict=False):
+        if not before == y == after:
+            points += x, y
+    return points
 
 
 def _framed(curve: Curve, low: int, high: int) -> Curve:
@@ -82,12 +90,12 @@ def _opening(title: str, x_label: str, y_label: str) -> str:
 @lru_cache(maxsize=4)
 def _step_axis(first: int, last: int, per_tick: int) -> str:
     stride = _round_stride((last - first) / per_tick) * per_tick
-    parts = []
+    ticks, labels = "", ""
     for step in range(-(-first // stride) * stride, last + 1, stride):
         x = LEFT + (step - first) * (RIGHT - LEFT) // (last - first)
-        label = _short(step // per_tick, last // per_tick)
-        parts.append(f'<path d="M{x} {BOTTOM}v4"/><text x="{x}" y="{BOTTOM + 17}">{label}</text>')
-    return "".join(parts)
+        ticks += f"M{x} {BOTTOM}v4"
+        labels += f'<text x="{x}" y="{BOTTOM + 17}">{_short(step // per_tick, last // per_tick)}</text>'
+    return f'<path d="{ticks}"/>{labels}'
 
 
 def _value_axis(low: int, high: float, is_count: bool) -> tuple[int, int, str]:
@@ -106,12 +114,13 @@ def _value_axis(low: int, high: float, is_count: bool) -> tuple[int, int, str]:
 
 @lru_cache(maxsize=1024)
 def _gridlines(bottom: int, top: int, tick: int, unit: str, power: int) -> str:
-    parts = []
+    lines, labels = "", ""
     for value in range(-(-bottom // tick) * tick, top + 1, tick):
         y = BOTTOM - (value - bottom) * (BOTTOM - TOP) // (top - bottom)
         label = f"{value // 1024**power} {unit}" if unit and value else _short(value, top)
-        parts.append(f'<path d="M{LEFT} {y}H{RIGHT}"/><text class="y" x="{LEFT - 6}" y="{y + 4}">{label}</text>')
-    return "".join(parts)
+        lines += f"M{LEFT} {y}H{RIGHT}"
+        labels += f'<text x="{LEFT - 6}" y="{y + 4}">{label}</text>'
+    return f'<path d="{lines}"/><g class="y">{labels}</g>'
 
 
 def _round_stride(span: float) -> int:

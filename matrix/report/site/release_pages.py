@@ -50,7 +50,6 @@ def _page(
     spool: Spool,
 ) -> str:
     details, environments = details_of((row for row in release.rows if row.applies), neighbours, spool)
-    imported = dict.fromkeys(each for detail in details for each in detail.cell.probe_file.imported.items())
     template = templates().get_template("watch.html" if all(row.is_watch for row in release.rows) else "release.html")
     return template.render(
         from_others,
@@ -58,6 +57,5 @@ def _page(
         release=release,
         details=details,
         environments=environments,
-        imported=list(imported),
         disputes=disputes,
     )

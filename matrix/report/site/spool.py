@@ -1,6 +1,7 @@
 """Whole cells wait on disk until their page is drawn, so that memory does not grow with their samples."""
 
 import hashlib
+import sys
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import IO
@@ -9,7 +10,8 @@ import msgspec
 
 from matrix.analysis.rows import Row
 from matrix.report.site.charts import drawable
-from matrix.results.model import Cell
+from matrix.report.site.source_pages import source_page
+from matrix.results.model import Cell, ProbeRecord
 
 
 class Spool:
@@ -17,6 +19,7 @@ class Spool:
         self._stream = stream
         self._offsets = [0]
         self._digests: list[str] = []
+        self._source_pages: list[str] = []
         # Each cell is wanted again as a neighbour, on the page before or after its own.
         self._read = lru_cache(maxsize=128)(self._read_at)
 
@@ -25,10 +28,19 @@ class Spool:
             content = _encoded(drawable(cell))
             self._offsets.append(self._offsets[-1] + self._stream.write(content))
             self._digests.append(hashlib.sha256(content).hexdigest()[:16])
+            self._source_pages.append(sys.intern(source_page(cell.probe_file)))
             yield cell
 
     def digest(self, row: Row) -> str:
         return self._digests[row.position]
+
+    def source_page(self, row: Row) -> str:
+        return self._source_pages[row.position]
+
+    def distinct_probes(self, rows: Iterable[Row]) -> Iterator[ProbeRecord]:
+        """Those whose code is stored."""
+        by_page = {page: row for row in rows if (page := self.source_page(row))}
+        return (self.cell(row).probe_file for row in by_page.values())
 
     def cell(self, row: Row) -> Cell:
         return self._read(row.position)

@@ -2,7 +2,7 @@
 
 import html
 import re
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 
 import jinja2
@@ -95,7 +95,6 @@ def _definitions(facts: list[tuple[str, str]]) -> Markup:
     return Markup("".join(f"<dt>{html.escape(name)}</dt><dd>{html.escape(value)}</dd>" for name, value in facts))
 
 
-@lru_cache(maxsize=256)
 def _numbered(source: str) -> Markup:
     """The numbers stand apart, so that a copy of the code has none."""
     code = text.printable(source).removesuffix("\n")
