@@ -46,7 +46,7 @@ class Loss:
 
 
 def proven_loss(curves: Curves) -> Loss | None:
-    scans = _last_round(curves.trace)[-thresholds.LOSING_WINDOWS - 1 :]
+    scans = last_round(curves.trace)[-thresholds.LOSING_WINDOWS - 1 :]
     if len(scans) <= thresholds.LOSING_WINDOWS or scans[-1].blocks - scans[1].blocks < thresholds.LOST_BLOCKS:
         return None
     steps = [scan.step for scan in scans]
@@ -74,14 +74,14 @@ def proven_loss(curves: Curves) -> Loss | None:
 
 def is_losing(trace: Trace) -> bool:
     """A round of scans is under way."""
-    scans = _last_round(trace)
+    scans = last_round(trace)
     is_open = 0 < len(scans) < thresholds.MOST_SCANS and not trace.not_scanned
     return is_open and (len(scans) == 1 or sum(scans[-1].alike.values()) > sum(scans[-2].alike.values()))
 
 
 def next_scan_step(trace: Trace) -> int:
     """Windows that lose memory too unevenly for a proof are doubled."""
-    scans = _last_round(trace)
+    scans = last_round(trace)
     if len(scans) > 1:
         return scans[-1].step + (scans[-1].step - scans[-2].step) * (2 if len(scans) > thresholds.LOSING_WINDOWS else 1)
     first, row = scans[0].step, trace.steps.index(scans[0].step)
@@ -115,7 +115,7 @@ def _heaps(trace: Trace) -> list[int]:
     return list(map(sum, zip(*columns, strict=True))) or [0] * len(trace.steps)
 
 
-def _last_round(trace: Trace) -> list[Scan]:
+def last_round(trace: Trace) -> list[Scan]:
     return trace.scans[max((place for place, scan in enumerate(trace.scans) if scan.is_first), default=0) :]
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from matrix.report.site.charts import charts_of, drawable
 from matrix.report.site.plot import HEIGHT, WIDTH, svg
-from matrix.samples import Burst, Counter, Samples, Trace
+from matrix.samples import Burst, Counter, Samples, Scan, Trace
 from matrix.verdict.model import Growth, Verdict
 from tests.report.scripted import STEPS, cell, drawn_rise
 
@@ -45,6 +45,16 @@ def test_the_first_plot_is_of_what_decided_the_verdict():
     growing = (Growth(counter=Counter.THREADS, per_step=1, low=1, high=1),)
     assert charts_of(cell(verdict="leak", samples=samples, growing=growing), None)[0].title == "Threads"
     assert charts_of(cell(verdict="backlog"), None)[0].own == ([0, 10, 20, 40], [0, 380, 760, 1520])
+
+
+def test_lost_memory_that_noise_hides_in_the_heap_is_plotted_from_its_scans():
+    def first_chart(heap):
+        scans = [Scan(step=30, is_first=True), *(Scan(step=30 + n, lost={Counter.HEAP: 90 * n}) for n in (30, 60, 90))]
+        samples = Samples(traces=[Trace(steps=[0, 30, 60, 90, 120], counters={Counter.HEAP: heap}, scans=scans)])
+        return charts_of(drawable(cell(verdict="leak", evidence="lost", samples=samples)), None)[0]
+
+    assert first_chart([0, 60_000, 2_000, 58_000, -11_000]).own == ([30, 60, 90, 120], [0, 2700, 5400, 8100])
+    assert first_chart([0, 2700, 5400, 8100, 10_800]).title == "Live heap"
 
 
 def test_a_retained_cell_plots_what_the_allocator_holds():

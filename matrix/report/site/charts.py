@@ -11,12 +11,15 @@ from matrix.results.model import Cell
 from matrix.samples import COUNTS, Burst, Counter, Trace
 from matrix.text import LARGEST_NUMBER, sane
 from matrix.units import duration
+from matrix.verdict.lost import last_round
 from matrix.verdict.model import Verdict
 from matrix.verdict.thresholds import FLAT_SHARE
 
 MOST_POINTS = 64
 # The height of a flat plot, in leaks at the floor, so that drift under the floor looks as flat as the verdict says.
 FLOORS_IN_VIEW = 3
+# A leak's curve that ends lower than this share of its own range is more noise than slope.
+CLEAR_RISE = 3 / 4
 NAMES = {
     Counter.HEAP: "Live heap",
     Counter.HELD: "Freed memory held by the allocator",
@@ -63,6 +66,7 @@ def drawable(cell: Cell) -> Cell:
         if trace.detailed
         else {},
         bursts=trace.bursts[:MOST_POINTS],
+        scans=last_round(trace)[-MOST_POINTS:],
     )
     return replace(cell, samples=replace(cell.samples, traces=[thin]))
 
@@ -85,7 +89,15 @@ def charts_of(cell: Cell, neighbour: Cell | None) -> list[Chart]:
         own, theirs = (_curve(one.steps, one.counters.get(counter, [])) for one in (trace, other))
         if len(own.x) > 1:
             charts.append(_chart(cell, counter, own, theirs))
+    if cell.evidence == "lost" and charts and _is_noisy(charts[0].own):
+        lost = _curve([scan.step for scan in trace.scans], [sum(scan.lost.values()) for scan in trace.scans])
+        charts.insert(0, Chart("Memory that nothing points to", "Steps", "Found by a scan", lost, Curve([], [])))
     return [chart for chart in charts if len(chart.own.x) > 1]
+
+
+def _is_noisy(curve: Curve) -> bool:
+    """A scan can prove a leak long before it stands out from what a busy library allocates and frees."""
+    return len(curve.y) > 1 and curve.y[-1] - curve.y[0] < CLEAR_RISE * (max(curve.y) - min(curve.y))
 
 
 def _chart(cell: Cell, counter: Counter, own: Curve, theirs: Curve) -> Chart:
