@@ -64,7 +64,11 @@ def test_each_complaint_has_probes_or_a_reason():
     assert complaints()
     for complaint in complaints():
         assert complaint.probes or complaint.unmeasured
-        assert all(concerns(probes[name], catalogue_packages()[complaint.package]) for name in complaint.probes)
+        package, named = catalogue_packages()[complaint.package], [probes[name] for name in complaint.probes]
+        assert not named or any(concerns(probe, package) for probe in named)
+        # Its answer also shows findings from the rest of the framework, such as Clojure's beside Scala's.
+        related = [each for each in catalogue_packages().values() if each.framework_name == package.framework_name]
+        assert all(any(concerns(probe, each) for each in related) for probe in named)
         assert complaint.version in ["", *(release.version for release in releases_of(complaint.package))]
 
 

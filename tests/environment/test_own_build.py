@@ -39,7 +39,9 @@ def test_every_output_names_the_tag(cli, write, tmp_path):
         "leakmatrix run 'openvino==2018 R5' --probe leaky.py --python PATH --tag 2018_R5 --build '<b>ours</b>'"
     )
     write_report([one], tmp_path / "site")
-    outputs = [path for path in (tmp_path / "site").rglob("*") if path.suffix in OUTPUTS]
+    # A probe's code is the same for every build, and its page shows no result.
+    files = (path for path in (tmp_path / "site").rglob("*") if path.parent.name != "sources")
+    outputs = [path for path in files if path.suffix in OUTPUTS]
     assert {path.suffix for path in outputs} == OUTPUTS
     for path in outputs:
         text = path.read_text().replace("\\_", "_")

@@ -69,11 +69,21 @@ class Heap(object):
     def free_fast_bins(self, arena):
         # type: (int) -> None
         """Small freed chunks wait in these lists, still marked as in use."""
-        for chunk in self.memory.words(arena + FAST_BINS_OFFSET - WORD, (FAST_BINS + 1) * WORD):
-            while chunk in self.used:
+        for first in self.memory.words(arena + FAST_BINS_OFFSET - WORD, (FAST_BINS + 1) * WORD):
+            # Links are masked from glibc 2.32 on. In a heap at low addresses, as Debian's Python has, a masked link
+            # can equal a chunk's address by chance. So each reading is tried on the whole list.
+            _, chunks = max(self.fast_bin(first, is_masked) for is_masked in (True, False))
+            for chunk in chunks:
                 self.free.append((chunk + HEADER, chunk + self.used.pop(chunk)))
-                link = self.memory.word(chunk + HEADER)
-                chunk = link if link in self.used else link ^ ((chunk + HEADER) >> 12)  # masked from glibc 2.32 on
+
+    def fast_bin(self, first, is_masked):
+        # type: (int, bool) -> tuple[tuple[bool, int], set[int]]
+        """How well the list reads (whether it ends as it should, and its length), and its chunks."""
+        chunks, chunk = set(), first  # type: set[int], int
+        while chunk in self.used and self.used[chunk] == self.used[first] and chunk not in chunks:
+            chunks.add(chunk)
+            chunk = self.memory.word(chunk + HEADER) ^ ((chunk + HEADER) >> 12 if is_masked else 0)
+        return (chunk == 0, len(chunks)), chunks
 
     def walk(self, start, end):
         # type: (int, int) -> bool

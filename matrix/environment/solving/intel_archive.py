@@ -44,7 +44,9 @@ def install(name: str, prefix: Path) -> None:
     with scratch() as folder:
         try:
             with tarfile.open(locate(name)) as archive:
-                archive.extractall(folder / "unpacked", filter="data")
+                # Python has the filter from 3.11.4 on. Debian 12 has 3.11.2, and the archive's installer is run anyway.
+                archive.extraction_filter = getattr(tarfile, "data_filter", None)
+                archive.extractall(folder / "unpacked")
         except (tarfile.TarError, EOFError) as error:
             raise BuildFailed(f"{name} cannot be unpacked: {error}", "Download it again.") from error
         installer = _find(folder / "unpacked", "install.sh", name)
