@@ -146,3 +146,10 @@ def test_a_full_disk_stops_the_run_with_a_message_and_keeps_what_was_stored(cli,
 def test_the_installed_release_must_be_the_one_asked_for(asked, installed, is_same):
     with nullcontext() if is_same else pytest.raises(ProbeFailed):
         check_release(Proof(distribution="demo", **asked), installed)
+
+
+def test_a_probe_that_does_not_apply_stores_its_hash_but_no_code(cli, tmp_path):
+    cli("run", "torch==1.8.0", "--probe", "compiled_call", "--backend", "local", "--out", "out")
+    cell = stored(tmp_path / "out")["compiled_call"]
+    assert cell["reason"] == "compiled_call applies only to torch>=2"
+    assert (len(cell["probe_file"]["sha256"]), cell["probe_file"]["source"]) == (64, "")

@@ -90,12 +90,11 @@ def _opening(title: str, x_label: str, y_label: str) -> str:
 @lru_cache(maxsize=4)
 def _step_axis(first: int, last: int, per_tick: int) -> str:
     stride = _round_stride((last - first) / per_tick) * per_tick
-    ticks, labels = "", ""
+    labels = ""
     for step in range(-(-first // stride) * stride, last + 1, stride):
         x = LEFT + (step - first) * (RIGHT - LEFT) // (last - first)
-        ticks += f"M{x} {BOTTOM}v4"
         labels += f'<text x="{x}" y="{BOTTOM + 17}">{_short(step // per_tick, last // per_tick)}</text>'
-    return f'<path d="{ticks}"/>{labels}'
+    return labels
 
 
 def _value_axis(low: int, high: float, is_count: bool) -> tuple[int, int, str]:
