@@ -21,6 +21,7 @@ class Loss:
     alongside: list[Growth]  # by the counters, in the same windows
     unreachable_per_step: float  # the part of `lost` that not even a stale pointer leads to
     step: int  # of the last scan
+    width: int  # the steps that the windows cover
     types: list[str]  # of the Python objects that are lost in every window, most first
     is_seldom: bool  # the windows caught too few blocks to give a rate
 
@@ -35,8 +36,13 @@ class Loss:
             elif not has_gone_on:
                 # What is lost is in every window. What only the faster windows have may be a table that was resized.
                 rate = min(other.per_step, max(other.low, growth.per_step))
-                measured[growth.counter] = replace(other, per_step=rate)
+                measured[growth.counter] = growth if self._is_drift(growth, rate) else replace(other, per_step=rate)
         return list(measured.values())
+
+    def _is_drift(self, scanned: Growth, rate: float) -> bool:
+        """A child's heap may still be warming up when its parent's is not, by as much as a flat counter may drift."""
+        excess = (rate - scanned.per_step) * self.width
+        return scanned.counter is Counter.CHILD_MEMORY and 0 < excess <= thresholds.DRIFT[Counter.CHILD_MEMORY]
 
     def leaves_growth_unexplained(self, trace: Trace) -> bool:
         """Much more grows than is lost. A cache may be filling beside the leak, and the rate must not include it."""
@@ -67,6 +73,7 @@ def proven_loss(curves: Curves) -> Loss | None:
         alongside=list(filter(None, alongside)),
         unreachable_per_step=(sum(scans[-1].lost.values()) - sum(scans[0].lost.values())) / (steps[-1] - steps[0]),
         step=steps[-1],
+        width=steps[-1] - steps[0],
         types=sorted(types, key=lambda name: -counts[name][-1]),
         is_seldom=scans[-1].blocks - scans[0].blocks < min(thresholds.BLOCKS_FOR_A_RATE, (steps[-1] - steps[0]) / 2),
     )

@@ -29,7 +29,7 @@ def run(step_seconds=1e-5, budget=None, outside=False, lost=None, wanted_floor=N
             case experiments.Advance():
                 _add_row(trace, asked, step_seconds, counters)
             case experiments.ScanHeap():
-                _add_scan(trace, asked, lost)
+                _add_scan(trace, asked, lost, Counter.CHILD_MEMORY if "child_memory" in counters else Counter.HEAP)
             case experiments.Trim():
                 trace.trimmed = 0
             case experiments.RunBurst():
@@ -55,13 +55,11 @@ def _add_row(trace, advance, step_seconds, counters):
         trace.counters.setdefault(Counter(name), []).append(base + round(value(step)))
 
 
-def _add_scan(trace, scan, lost):
+def _add_scan(trace, scan, lost, counter):
     step = trace.steps[-1]
     first = step if scan.is_first else max(each.step for each in trace.scans if each.is_first)
-    found = {Counter.HEAP: round(lost(step) - lost(first))}
-    trace.scans.append(
-        Scan(step=step, is_first=scan.is_first, lost=found, alike=found, blocks=found[Counter.HEAP] // 32)
-    )
+    found = {counter: round(lost(step) - lost(first))}
+    trace.scans.append(Scan(step=step, is_first=scan.is_first, lost=found, alike=found, blocks=found[counter] // 32))
 
 
 def flat(step):

@@ -453,3 +453,9 @@ def test_a_small_table_that_slow_steps_fill_late_is_outlasted():
 def test_what_follows_a_cache_that_has_just_filled_is_not_a_leak_yet(entries, is_leak):
     samples = run(0.0138, lost=flat, heap=cache(114_000, 5000), private=cache(8192, entries))
     assert (judge(samples).verdict == "leak") == is_leak
+
+
+@pytest.mark.parametrize(("beside", "rate"), [(cache(20, 2000), 208), (line(100), 308)])
+def test_a_childs_warm_up_is_not_part_of_its_rate_but_what_a_scan_misses_is(beside, rate):
+    found = judge(run(lost=line(208), heap=flat, child_memory=total(line(208), beside)))
+    assert (found.evidence, found.bytes_per_step) == ("lost", rate)
