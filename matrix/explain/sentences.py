@@ -9,7 +9,7 @@ from matrix.text import listing
 from matrix.verdict.curves import Curves
 from matrix.verdict.lost import proven_loss
 
-# Outside these shares of the measured rate, the profile and the measurement did not see the same thing.
+# Outside these shares of the measured growth, the profile and the measurement did not see the same thing.
 AGREEMENT = (0.8, 1.25)
 
 
@@ -33,7 +33,7 @@ def answer(cell: Cell, explanation: Explanation) -> Iterator[str]:
 def describe(cell: Cell, explanation: Explanation) -> Iterator[str]:
     rate, (short, long) = visible_rate(cell), explanation.steps
     share = explanation.bytes_per_step / rate
-    whole = "the growth that it can see" if out_of_sight(cell) else "the measured rate"
+    whole = "the growth that it can see" if out_of_sight(cell) else "the measured growth"
     seen = (
         f"\nBetween {short:,} and {long:,} steps, {explanation.profiler} saw {units.size(explanation.bytes_per_step)}"
     )

@@ -58,7 +58,7 @@ def test_a_native_leak_leads_into_its_library(cli, tmp_path):
     command = next(line for line in (tmp_path / "b").read_text().splitlines() if line.startswith("leakmatrix "))
     again = cli(*shlex.split(command)[1:])
     assert "JSONToObj" in again.stdout
-    assert "of the measured rate" in again.stdout
+    assert "of the measured growth" in again.stdout
 
 
 @pytest.mark.slow
@@ -78,7 +78,9 @@ def test_mappings_are_counted_in_whole_pages(cli, write):
     assert done.status == 0, done.stderr
     explanation = done.json["explanation"]
     assert "memray" in explanation["profiler"]
-    assert total(explanation["stacks"]) == pytest.approx(done.json["bytes_per_step"], rel=0.01)
+    # The pages are never touched, so the cell gives their growth beside its rate.
+    (mapped,) = (growth["per_step"] for growth in done.json["growing"] if growth["counter"] == "mapped")
+    assert total(explanation["stacks"]) == pytest.approx(mapped, rel=0.01)
     assert explanation["stacks"][0]["bytes_per_step"] >= 61_440
 
 
