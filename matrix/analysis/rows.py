@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 
 from matrix.agent.languages import JVM_SUFFIXES
 from matrix.catalogue.model import Device
-from matrix.plan.model import APPLIES_ONLY, with_tag
+from matrix.plan.model import means_not_applicable, with_tag
 from matrix.results.builds import build_of_cell
 from matrix.results.model import Cell
 from matrix.samples import COUNTS, Counter
@@ -194,6 +194,6 @@ def _row(cell: Cell, position: int) -> Row:
         own_build=cell.own_build,
         source_tag=_name(cell.source_tag),
         is_watch=cell.samples.outside,
-        applies=not (cell.verdict is Verdict.UNAVAILABLE and cell.reason.startswith(f"{cell.probe} {APPLIES_ONLY}")),
+        applies=not (cell.verdict is Verdict.UNAVAILABLE and means_not_applicable(cell.reason, cell.probe)),
         position=position,
     )

@@ -13,7 +13,7 @@ from matrix.catalogue.rules import build_of
 from matrix.catalogue.targets import Target, parse_target
 from matrix.errors import UsageError
 from matrix.plan.mismatch import probe_mismatch
-from matrix.plan.model import NoBuild, OwnBuild, PlannedCell, Request, Source
+from matrix.plan.model import NoBuild, OwnBuild, PlannedCell, Request, Source, not_applicable_reason
 from matrix.plan.pairing import probes_by_package
 from matrix.plan.releases import is_wheel
 
@@ -52,8 +52,7 @@ def own_cells(request: Request, probes: Sequence[Probe], place: Source, own: Own
             # What was reported of the makers' binary, and who else built it, is not about this build.
             cell = replace(cell, release=replace(cell.release, version=entry.row.version, order=entry.row.order))
             if not applies(cell.probe, entry):
-                reason = f"{cell.probe.name} applies only to {' and '.join(cell.probe.applies_to)}"
-                cell = replace(cell, source=NoBuild(reason))
+                cell = replace(cell, source=NoBuild(not_applicable_reason(cell.probe)))
         yield cell
 
 

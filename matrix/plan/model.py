@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from matrix.catalogue.model import Device, Index, Mounts, Probe, Proof, Recipe, Release
 
-APPLIES_ONLY = "applies only to"  # reports know such cells by these words, so they must stay
+_APPLIES_ONLY = "applies only to"  # reports know such cells by these words, so they must stay
 FROM_SOURCE = "built from source"
 
 
@@ -146,3 +146,11 @@ class PlannedCell(Struct, frozen=True, kw_only=True):
     budget: float | None = None
     wanted_floor: float | None = None  # look until a leak of this rate would show
     own_build: OwnBuild | None = None
+
+
+def not_applicable_reason(probe: Probe) -> str:
+    return f"{probe.name} {_APPLIES_ONLY} {' and '.join(probe.applies_to)}"
+
+
+def means_not_applicable(reason: str, probe_name: str) -> bool:
+    return reason.startswith(f"{probe_name} {_APPLIES_ONLY}")

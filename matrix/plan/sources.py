@@ -13,7 +13,7 @@ from matrix.catalogue.rules import build_of, proof_of, recipe_of
 from matrix.plan.choose_python import runs_on, steadiest, suitable_pythons
 from matrix.plan.cpython import python_of
 from matrix.plan.mismatch import device_mismatch
-from matrix.plan.model import APPLIES_ONLY, NoBuild
+from matrix.plan.model import NoBuild, not_applicable_reason
 from matrix.plan.pinned import BaseEnvironment
 from matrix.plan.pypi import ARCHITECTURE
 from matrix.plan.releases import Indexes
@@ -44,7 +44,7 @@ class Sources:
         entry, probe = pairing.entry, pairing.probe
         if not applies(probe, entry):
             advice = "" if concerns(probe, entry.package) else "To try it anyway, copy it and delete its applies-to."
-            return NoBuild(f"{probe.name} {APPLIES_ONLY} {' and '.join(probe.applies_to)}", advice)
+            return NoBuild(not_applicable_reason(probe), advice)
         if mismatch := device_mismatch(entry, probe, device):
             return mismatch
         if entry.package in INTERPRETERS:

@@ -13,7 +13,7 @@ from matrix.catalogue.python_names import is_free_threaded, series
 from matrix.environment.model import Origin
 from matrix.environment.solving.lock import find_lock
 from matrix.measure.protocol import Ready
-from matrix.plan.model import APPLIES_ONLY, PlannedCell
+from matrix.plan.model import PlannedCell, means_not_applicable
 from matrix.results.builds import installed_build
 from matrix.results.machine import this_machine
 from matrix.results.model import Cell, ProbeRecord
@@ -50,7 +50,7 @@ def make_cell(
     samples.warnings = {shareable(site): count for site, count in samples.warnings.items()}
     recipe, own = planned.source.recipe, planned.own_build
     lock = find_lock(recipe) if recipe and origin.lock else None
-    applies = not (failure and failure.reason.startswith(f"{probe.name} {APPLIES_ONLY}"))
+    applies = not (failure and means_not_applicable(failure.reason, probe.name))
     return Cell(
         **asdict(judge(samples)),
         **asdict(_named(planned)),
