@@ -25,7 +25,7 @@ class PublishedResults(BuildHookInterface):
         with bundle.open("w", encoding="utf-8") as stream:
             for path in sorted(Path(self.root).glob("reports/results/cells/*.json")):
                 print(json.dumps(without_samples(json.loads(path.read_bytes())), separators=(",", ":")), file=stream)
-        build_data["force_include"][str(bundle)] = "matrix/bundled/results.jsonl"
+        build_data["force_include"][str(bundle)] = "leakmatrix/bundled/results.jsonl"
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         self._scratch.cleanup()

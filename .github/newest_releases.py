@@ -2,7 +2,7 @@
 
 import sys
 
-from matrix.catalogue.frameworks import catalogue_packages
+from leakmatrix.catalogue.frameworks import catalogue_packages
 
 for name in sys.argv[1:]:
     # A range that matches nothing is an error, so it starts at a release that is known to exist.

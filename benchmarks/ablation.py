@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+from leakmatrix.results.store import read_all
+from leakmatrix.samples import METHOD, Samples
+from leakmatrix.verdict import thresholds
+from leakmatrix.verdict.rule import judge, what_next
 from msgspec.structs import replace
 
 from benchmarks.harness import ROOT, note
-from matrix.results.store import read_all
-from matrix.samples import METHOD, Samples
-from matrix.verdict import thresholds
-from matrix.verdict.rule import judge, what_next
 
 FACTORS = (8, 1 / 8, 1e6, 1e-6)  # the last two switch its check off
 MOMENTS = 6  # of each run, at which the rule is asked what comes next

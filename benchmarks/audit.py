@@ -43,7 +43,9 @@ def _from_wheel(name: str, source: Path, pins: Path) -> dict[str, float]:
     runs = []
     for _ in range(RUNS):
         before = _cpu_seconds()
-        done, seconds = timed([sys.executable, "-m", "matrix", "audit", pins], {"PYTHONDONTWRITEBYTECODE": ""}, folder)
+        done, seconds = timed(
+            [sys.executable, "-m", "leakmatrix", "audit", pins], {"PYTHONDONTWRITEBYTECODE": ""}, folder
+        )
         if not done.stdout.startswith(f"{PINS} packages"):
             raise RuntimeError(done.stderr)
         runs.append((seconds, _cpu_seconds() - before))

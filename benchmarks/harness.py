@@ -15,7 +15,7 @@ from typing import Any
 
 ROOT = Path(__file__).parents[1]
 CASES = ROOT / "benchmarks/cases"
-LEAKMATRIX = (sys.executable, "-m", "matrix")
+LEAKMATRIX = (sys.executable, "-m", "leakmatrix")
 NOT_A_LEAK = ("clean", "bounded", "deferred", "retained")
 KEEP = ("--out", os.environ["LEAKMATRIX_BENCH_RESULTS"]) if "LEAKMATRIX_BENCH_RESULTS" in os.environ else ()
 

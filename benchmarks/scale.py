@@ -14,10 +14,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
-
-from matrix.locations import DATA
-from matrix.results.model import Cell
-from matrix.results.store import read_all
+from leakmatrix.locations import DATA
+from leakmatrix.results.model import Cell
+from leakmatrix.results.store import read_all
 
 PROBES, RELEASES = 25, 40
 
@@ -48,7 +47,7 @@ def _write_cells(models: list[Cell], count: int, folder: Path) -> None:
 
 def _report(scratch: Path) -> dict[str, float]:
     started = time.monotonic()
-    command = [sys.executable, "-m", "matrix", "report", str(scratch / "cells"), "--out", str(scratch / "site")]
+    command = [sys.executable, "-m", "leakmatrix", "report", str(scratch / "cells"), "--out", str(scratch / "site")]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as child:
         _, status, usage = os.wait4(child.pid, 0)
     if status:

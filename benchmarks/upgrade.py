@@ -5,11 +5,12 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from leakmatrix.bisect.upgrade.changes import Changes, Names
+from leakmatrix.bisect.upgrade.search import Search
+
 from benchmarks import upgrade_scenarios
 from benchmarks.harness import CASES, leakmatrix, note
 from benchmarks.local_index import local_index
-from matrix.bisect.upgrade.changes import Changes, Names
-from matrix.bisect.upgrade.search import Search
 
 FOLDER = CASES / "workloads/upgrade"
 LOCAL = ("--backend", "local")

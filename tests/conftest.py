@@ -59,7 +59,7 @@ def cli(tmp_path):
 
     def run(*arguments, env=None):
         done = subprocess.run(
-            [sys.executable, "-m", "matrix", *map(str, arguments)],
+            [sys.executable, "-m", "leakmatrix", *map(str, arguments)],
             cwd=tmp_path,
             env={**os.environ, **(env or {})},
             capture_output=True,

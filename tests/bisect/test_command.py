@@ -1,8 +1,8 @@
-from matrix.bisect.blame import blame
-from matrix.bisect.outcome import summarise
-from matrix.catalogue.model import Release
-from matrix.environment.model import Origin
-from matrix.verdict.model import Judgement, Verdict
+from leakmatrix.bisect.blame import blame
+from leakmatrix.bisect.outcome import summarise
+from leakmatrix.catalogue.model import Release
+from leakmatrix.environment.model import Origin
+from leakmatrix.verdict.model import Judgement, Verdict
 
 
 def test_it_finds_both_ends_of_a_real_leak_and_shares_its_results(cli, tmp_path):

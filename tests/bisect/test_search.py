@@ -3,12 +3,11 @@ import math
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
-from matrix.analysis.ranges import leak_ranges
-from matrix.bisect import search
-from matrix.bisect.outcome import summarise
-from matrix.catalogue.model import Release
-from matrix.verdict.model import Judgement, Verdict
+from leakmatrix.analysis.ranges import leak_ranges
+from leakmatrix.bisect import search
+from leakmatrix.bisect.outcome import summarise
+from leakmatrix.catalogue.model import Release
+from leakmatrix.verdict.model import Judgement, Verdict
 
 GAPS = {"u": Verdict.UNAVAILABLE, "e": Verdict.ERROR, "i": Verdict.INCONCLUSIVE}
 

@@ -3,11 +3,10 @@ import math
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from leakmatrix.bisect.upgrade.changes import Changes, Side, changes_between
+from leakmatrix.bisect.upgrade.search import Search
+from leakmatrix.environment.solving.metadata import Installed
 from packaging.requirements import Requirement
-
-from matrix.bisect.upgrade.changes import Changes, Side, changes_between
-from matrix.bisect.upgrade.search import Search
-from matrix.environment.solving.metadata import Installed
 
 NAMES = "abcdefghijkl"
 names = st.sampled_from(NAMES)

@@ -4,18 +4,17 @@ import ast
 import re
 
 import pytest
-
-from matrix.analysis.complaints import complaints
-from matrix.catalogue.coverage import applies, concerns, full_pairings
-from matrix.catalogue.frameworks import catalogue_packages
-from matrix.catalogue.names import canonical_package, find_release, requirement_pin
-from matrix.catalogue.probes import catalogue_probes, load_probe
-from matrix.catalogue.pythons import closest, minor
-from matrix.catalogue.recipes import catalogue_recipes
-from matrix.catalogue.rules import build_of
-from matrix.catalogue.targets import parse_target
-from matrix.environment.solving.lock import BUNDLED_LOCKS, SUBDIR, lock_name
-from matrix.errors import UsageError
+from leakmatrix.analysis.complaints import complaints
+from leakmatrix.catalogue.coverage import applies, concerns, full_pairings
+from leakmatrix.catalogue.frameworks import catalogue_packages
+from leakmatrix.catalogue.names import canonical_package, find_release, requirement_pin
+from leakmatrix.catalogue.probes import catalogue_probes, load_probe
+from leakmatrix.catalogue.pythons import closest, minor
+from leakmatrix.catalogue.recipes import catalogue_recipes
+from leakmatrix.catalogue.rules import build_of
+from leakmatrix.catalogue.targets import parse_target
+from leakmatrix.environment.solving.lock import BUNDLED_LOCKS, SUBDIR, lock_name
+from leakmatrix.errors import UsageError
 
 
 def releases_of(package):
@@ -27,7 +26,7 @@ def test_probes_of_one_name_are_refused_with_both_paths(tmp_path, monkeypatch, o
     for name in ("one/decode_image.py", other, "one/_shared.py", "two/_shared.py"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
-    monkeypatch.setattr("matrix.catalogue.probes.PROBES", tmp_path)
+    monkeypatch.setattr("leakmatrix.catalogue.probes.PROBES", tmp_path)
     with pytest.raises(UsageError, match="same name") as caught:
         load_probe("decode_image")
     assert "one/decode_image.py" in str(caught.value) and other in str(caught.value)

@@ -3,11 +3,10 @@
 import subprocess
 
 import pytest
-
-from matrix.environment.backends.local import LocalBackend
-from matrix.plan.model import Request
-from matrix.plan.planner import plan
-from matrix.plan.pypi import ARCHITECTURE
+from leakmatrix.environment.backends.local import LocalBackend
+from leakmatrix.plan.model import Request
+from leakmatrix.plan.planner import plan
+from leakmatrix.plan.pypi import ARCHITECTURE
 
 DRIVER = """
 import sys

@@ -4,10 +4,9 @@ import subprocess
 import sys
 
 import pytest
-
-from matrix.catalogue.probes import load_probe
-from matrix.catalogue.tables import MAX_FILE_BYTES
-from matrix.errors import UsageError
+from leakmatrix.catalogue.probes import load_probe
+from leakmatrix.catalogue.tables import MAX_FILE_BYTES
+from leakmatrix.errors import UsageError
 
 DECLARED = '''\
 # -*- coding: utf-8 -*-
@@ -132,6 +131,6 @@ def test_an_unknown_name_gets_the_nearest(write, tmp_path):
 
 
 def test_loading_imports_nothing_heavy():
-    code = "import sys, matrix.catalogue.probes as p; p.load_probe('inference_loop'); print(*sys.modules)"
+    code = "import sys, leakmatrix.catalogue.probes as p; p.load_probe('inference_loop'); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"docker", "rattler", "requests", "pandas", "jinja2", "packaging"} & set(modules)

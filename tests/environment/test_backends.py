@@ -5,15 +5,14 @@ import tarfile
 from pathlib import Path
 
 import pytest
+from leakmatrix.catalogue.model import Recipe
+from leakmatrix.catalogue.recipes import catalogue_recipes
+from leakmatrix.environment.backends.choice import choose_backend
+from leakmatrix.environment.solving import intel_archive
+from leakmatrix.environment.solving.lock import find_lock
+from leakmatrix.errors import BuildFailed, Unavailable, UsageError
+from leakmatrix.plan.model import Image
 from msgspec.structs import replace
-
-from matrix.catalogue.model import Recipe
-from matrix.catalogue.recipes import catalogue_recipes
-from matrix.environment.backends.choice import choose_backend
-from matrix.environment.solving import intel_archive
-from matrix.environment.solving.lock import find_lock
-from matrix.errors import BuildFailed, Unavailable, UsageError
-from matrix.plan.model import Image
 
 
 @pytest.mark.slow

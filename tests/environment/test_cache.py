@@ -3,20 +3,19 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from leakmatrix.catalogue.model import Recipe
+from leakmatrix.environment.backends.choice import choose_backend
+from leakmatrix.environment.cache.budget import prune_downloads
+from leakmatrix.environment.cache.entries import disk_use
+from leakmatrix.environment.solving.lock import cached_locks, lock_name, write_lock
+from leakmatrix.environment.solving.solver import lock_for
+from leakmatrix.errors import BuildFailed, UsageError
 from msgspec.structs import replace
-
-from matrix.catalogue.model import Recipe
-from matrix.environment.backends.choice import choose_backend
-from matrix.environment.cache.budget import prune_downloads
-from matrix.environment.cache.entries import disk_use
-from matrix.environment.solving.lock import cached_locks, lock_name, write_lock
-from matrix.environment.solving.solver import lock_for
-from matrix.errors import BuildFailed, UsageError
 
 BUILD_AND_DIE = """
 import os
-from matrix.catalogue.model import Recipe
-from matrix.environment.backends.choice import choose_backend
+from leakmatrix.catalogue.model import Recipe
+from leakmatrix.environment.backends.choice import choose_backend
 recipe = Recipe(name="six-1.16.0-py3.10", python="3.10", pypi=("six==1.16.0",))
 with choose_backend("local", print).prepare(recipe, lambda text: "PyPI" in text and os.kill(os.getpid(), 9)):
     pass
@@ -83,7 +82,7 @@ def test_a_failing_conda_mirror_builds_nothing(locked, own_cache, server, monkey
 def test_the_budget_evicts_the_least_recently_used_and_clean_takes_only_ours(
     own_cache, wheel, cli, evaluate, monkeypatch
 ):
-    monkeypatch.setattr("matrix.environment.cache.budget.EVICT_DOWN_TO", 1)
+    monkeypatch.setattr("leakmatrix.environment.cache.budget.EVICT_DOWN_TO", 1)
     size = 10 << 20
     used, stale, new = (
         Recipe(name=name, python="3.10", wheel_files=(str(wheel(name, padding=size)),))

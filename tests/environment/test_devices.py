@@ -2,15 +2,14 @@ import json
 from contextlib import nullcontext
 
 import pytest
-
-from matrix.agent import drm
-from matrix.agent.channel import Refusal
-from matrix.catalogue.model import Recipe
-from matrix.environment import devices
-from matrix.environment.devices import gpu_name, require_device
-from matrix.errors import Unavailable
-from matrix.plan.model import Request
-from matrix.plan.planner import plan
+from leakmatrix.agent import drm
+from leakmatrix.agent.channel import Refusal
+from leakmatrix.catalogue.model import Recipe
+from leakmatrix.environment import devices
+from leakmatrix.environment.devices import gpu_name, require_device
+from leakmatrix.errors import Unavailable
+from leakmatrix.plan.model import Request
+from leakmatrix.plan.planner import plan
 
 H100 = "NVIDIA H100 80GB HBM3, 550.54.15, 9.0"
 

@@ -13,17 +13,16 @@ from contextlib import contextmanager, suppress
 
 import psutil
 import pytest
+from leakmatrix.catalogue.model import Recipe
+from leakmatrix.environment.backends.choice import choose_backend
+from leakmatrix.environment.backends.docker.base_image import present_base
+from leakmatrix.environment.backends.docker.engine import OWNER_LABEL, RUN_LABEL, NoEngine, owner
+from leakmatrix.environment.cleaning import clean
+from leakmatrix.environment.devices import gpu_name
+from leakmatrix.environment.model import Limits
+from leakmatrix.errors import Unavailable, UsageError
+from leakmatrix.plan.model import Image
 from msgspec.structs import replace
-
-from matrix.catalogue.model import Recipe
-from matrix.environment.backends.choice import choose_backend
-from matrix.environment.backends.docker.base_image import present_base
-from matrix.environment.backends.docker.engine import OWNER_LABEL, RUN_LABEL, NoEngine, owner
-from matrix.environment.cleaning import clean
-from matrix.environment.devices import gpu_name
-from matrix.environment.model import Limits
-from matrix.errors import Unavailable, UsageError
-from matrix.plan.model import Image
 
 
 @pytest.fixture
@@ -187,7 +186,7 @@ def test_killing_the_run_leaves_no_container(environment, derive, write, docker_
         found = docker_engine.api.containers(all=True, filters={"label": RUN_LABEL})
         return [each["State"] for each in found if each["ImageID"] == image]
 
-    with subprocess.Popen([sys.executable, "-m", "matrix", *command]) as run:
+    with subprocess.Popen([sys.executable, "-m", "leakmatrix", *command]) as run:
         try:
             wait_until(lambda: containers() == ["running"])
         finally:

@@ -1,15 +1,14 @@
 import re
 
 import pytest
+from leakmatrix.catalogue.model import Recipe
+from leakmatrix.environment import network
+from leakmatrix.environment.backends.choice import choose_backend
+from leakmatrix.environment.solving.lock import find_lock, lock_name, read_lock, write_lock
+from leakmatrix.environment.solving.refresh import refresh_locks, remove_other_locks
+from leakmatrix.environment.solving.solver import solve
+from leakmatrix.errors import BuildFailed, LeakmatrixError, Unavailable
 from msgspec.structs import replace
-
-from matrix.catalogue.model import Recipe
-from matrix.environment import network
-from matrix.environment.backends.choice import choose_backend
-from matrix.environment.solving.lock import find_lock, lock_name, read_lock, write_lock
-from matrix.environment.solving.refresh import refresh_locks, remove_other_locks
-from matrix.environment.solving.solver import solve
-from matrix.errors import BuildFailed, LeakmatrixError, Unavailable
 
 
 def solved(python="3.10", **recipe):

@@ -4,17 +4,17 @@ import json
 import sys
 
 import pytest
+from leakmatrix.analysis.audit import audit
+from leakmatrix.analysis.complaints import answers_in
+from leakmatrix.analysis.overview import Overview
+from leakmatrix.errors import UsageError
+from leakmatrix.plan.model import Request
+from leakmatrix.plan.pins.model import Pin
+from leakmatrix.plan.planner import plan
+from leakmatrix.report.exports import write_report
+from leakmatrix.report.terminal import print_matrix
+from leakmatrix.results.store import read_all
 
-from matrix.analysis.audit import audit
-from matrix.analysis.complaints import answers_in
-from matrix.analysis.overview import Overview
-from matrix.errors import UsageError
-from matrix.plan.model import Request
-from matrix.plan.pins.model import Pin
-from matrix.plan.planner import plan
-from matrix.report.exports import write_report
-from matrix.report.terminal import print_matrix
-from matrix.results.store import read_all
 from tests.report.scripted import cell
 from tests.running.helpers import LEAKY, NOOP
 

@@ -3,12 +3,12 @@ import uuid
 
 import pytest
 from click.testing import CliRunner
+from leakmatrix.catalogue.model import Recipe
+from leakmatrix.cli import main
+from leakmatrix.environment.solving import conda
+from leakmatrix.environment.solving.solver import solve
 
 from benchmarks.local_index import local_index
-from matrix.catalogue.model import Recipe
-from matrix.cli import main
-from matrix.environment.solving import conda
-from matrix.environment.solving.solver import solve
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
+from leakmatrix.report.bug_report import bug_report
+from leakmatrix.results.model import Culprit, Explanation, ProbeRecord
 from markdown_it import MarkdownIt
 
-from matrix.report.bug_report import bug_report
-from matrix.results.model import Culprit, Explanation, ProbeRecord
 from tests.report.scripted import cell, history
 
 HOSTILE = "````\n# heading\n<script>x</script> [link](http://a.example) | @someone\n~~~\n```"

@@ -2,16 +2,16 @@ import ctypes
 
 import msgspec
 import pytest
+from leakmatrix.agent.profiling.heaptrack import newest_cxx_library
+from leakmatrix.errors import LeakmatrixError
+from leakmatrix.explain.blocks import block_bytes
+from leakmatrix.explain.explainer import MOST_BYTES, within_limit
+from leakmatrix.explain.recording import BlockChange, Frame, heap_changes
+from leakmatrix.explain.sizing import lengths
+from leakmatrix.explain.stacks import native_culprits
+from leakmatrix.results.model import Culprit, Explanation
+from leakmatrix.samples import Samples, Trace
 
-from matrix.agent.profiling.heaptrack import newest_cxx_library
-from matrix.errors import LeakmatrixError
-from matrix.explain.blocks import block_bytes
-from matrix.explain.explainer import MOST_BYTES, within_limit
-from matrix.explain.recording import BlockChange, Frame, heap_changes
-from matrix.explain.sizing import lengths
-from matrix.explain.stacks import native_culprits
-from matrix.results.model import Culprit, Explanation
-from matrix.samples import Samples, Trace
 from tests.report.scripted import cell
 
 RECORDING = """\

@@ -5,12 +5,11 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
-from matrix.hunt.discoveries import is_kept_by_the_test
-from matrix.hunt.journal import Journal
-from matrix.hunt.model import Screened, Window
-from matrix.hunt.sdists import unpack_tests
-from matrix.hunt.sieve import next_window
+from leakmatrix.hunt.discoveries import is_kept_by_the_test
+from leakmatrix.hunt.journal import Journal
+from leakmatrix.hunt.model import Screened, Window
+from leakmatrix.hunt.sdists import unpack_tests
+from leakmatrix.hunt.sieve import next_window
 
 
 def sieved(heap_after, seconds_per_run=0.001):

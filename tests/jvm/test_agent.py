@@ -6,20 +6,19 @@ import zipfile
 from pathlib import Path
 
 import pytest
-
-from matrix.catalogue.frameworks import find_package
-from matrix.catalogue.model import Probe, Proof
-from matrix.catalogue.rules import build_of, recipe_of
-from matrix.environment.backends.choice import choose_backend
-from matrix.environment.model import Launch, Limits
-from matrix.experiments import Advance
-from matrix.locations import PROBES
-from matrix.measure.link import Link, ProbeFailed
-from matrix.measure.process import MeasuredProcess
-from matrix.measure.recorder import Recorder
-from matrix.running.trial import EXACT_STATISTICS, Trial
-from matrix.samples import Counter, Samples
-from matrix.verdict.rule import judge
+from leakmatrix.catalogue.frameworks import find_package
+from leakmatrix.catalogue.model import Probe, Proof
+from leakmatrix.catalogue.rules import build_of, recipe_of
+from leakmatrix.environment.backends.choice import choose_backend
+from leakmatrix.environment.model import Launch, Limits
+from leakmatrix.experiments import Advance
+from leakmatrix.locations import PROBES
+from leakmatrix.measure.link import Link, ProbeFailed
+from leakmatrix.measure.process import MeasuredProcess
+from leakmatrix.measure.recorder import Recorder
+from leakmatrix.running.trial import EXACT_STATISTICS, Trial
+from leakmatrix.samples import Counter, Samples
+from leakmatrix.verdict.rule import judge
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="environments are built on Linux only")
 

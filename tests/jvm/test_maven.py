@@ -4,9 +4,8 @@ import hashlib
 import socket
 
 import pytest
-
-from matrix.environment.solving import maven
-from matrix.errors import BuildFailed, Unavailable, UsageError
+from leakmatrix.environment.solving import maven
+from leakmatrix.errors import BuildFailed, Unavailable, UsageError
 
 CLOJURE = "org.clojure:clojure:1.9.0"
 

@@ -3,9 +3,8 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-
-from matrix.plan.model import Request
-from matrix.plan.planner import plan
+from leakmatrix.plan.model import Request
+from leakmatrix.plan.planner import plan
 
 
 class Index(ThreadingHTTPServer):

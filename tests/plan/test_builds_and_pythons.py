@@ -1,7 +1,6 @@
 import pytest
-
-from matrix.errors import UsageError
-from matrix.plan.pypi import ARCHITECTURE
+from leakmatrix.errors import UsageError
+from leakmatrix.plan.pypi import ARCHITECTURE
 
 on_x86 = pytest.mark.skipif(ARCHITECTURE != "x86_64", reason="these releases have builds for x86-64 only")
 

@@ -2,13 +2,12 @@ import sys
 from pathlib import Path
 
 import pytest
-
-from matrix.catalogue.model import Recipe
-from matrix.catalogue.recipes import catalogue_recipes
-from matrix.errors import UsageError
-from matrix.plan.model import Image, Interpreter, NoBuild, Request
-from matrix.plan.planner import plan
-from matrix.plan.pypi import ARCHITECTURE
+from leakmatrix.catalogue.model import Recipe
+from leakmatrix.catalogue.recipes import catalogue_recipes
+from leakmatrix.errors import UsageError
+from leakmatrix.plan.model import Image, Interpreter, NoBuild, Request
+from leakmatrix.plan.planner import plan
+from leakmatrix.plan.pypi import ARCHITECTURE
 
 pytestmark = pytest.mark.skipif(ARCHITECTURE != "x86_64", reason="the catalogue's builds are for x86-64")
 

@@ -5,12 +5,11 @@ import zipfile
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
-from matrix.errors import LeakmatrixError, UsageError
-from matrix.plan.choose_python import steadiest
-from matrix.plan.index_address import configured_index
-from matrix.plan.model import NoBuild
-from matrix.plan.pypi import ARCHITECTURE
+from leakmatrix.errors import LeakmatrixError, UsageError
+from leakmatrix.plan.choose_python import steadiest
+from leakmatrix.plan.index_address import configured_index
+from leakmatrix.plan.model import NoBuild
+from leakmatrix.plan.pypi import ARCHITECTURE
 
 PURE = "py3-none-any"
 on_x86 = pytest.mark.skipif(ARCHITECTURE != "x86_64", reason="the catalogue's builds are for x86-64")

@@ -1,8 +1,7 @@
 import pytest
-
-from matrix.catalogue import frameworks, targets
-from matrix.errors import UsageError
-from matrix.plan.model import NoBuild
+from leakmatrix.catalogue import frameworks, targets
+from leakmatrix.errors import UsageError
+from leakmatrix.plan.model import NoBuild
 
 DEMO = """
 [packages.demo]

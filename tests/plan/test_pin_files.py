@@ -2,12 +2,12 @@ import subprocess
 import sys
 
 import pytest
+from leakmatrix.errors import UsageError
+from leakmatrix.plan.pinned import BaseEnvironment
+from leakmatrix.plan.pins.installable import read_installable
 from uv import find_uv_bin
 
 from benchmarks.local_index import local_index
-from matrix.errors import UsageError
-from matrix.plan.pinned import BaseEnvironment
-from matrix.plan.pins.installable import read_installable
 
 PROJECT = """
 [project]

@@ -1,8 +1,7 @@
 import pytest
-
-from matrix.errors import UsageError
-from matrix.plan.model import Request
-from matrix.plan.settings import with_project_settings
+from leakmatrix.errors import UsageError
+from leakmatrix.plan.model import Request
+from leakmatrix.plan.settings import with_project_settings
 
 SETTINGS = """\
 targets = ["ujson>=5.2"]

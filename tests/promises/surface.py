@@ -7,8 +7,7 @@ import tempfile
 from pathlib import Path
 
 import click
-
-from matrix.cli import main
+from leakmatrix.cli import main
 
 CELLS = Path(__file__).with_name("feb62f8") / "cells"
 LEAKY = "kept = []\ndef step(state):\n    kept.append(bytearray(2048))\n"
@@ -56,7 +55,7 @@ def json_keys(folder):
     (folder / "pins.txt").write_text("orjson==3.0.1\nnumpy==1.14.0\n")
     printed = {}
     for name, (verb, *rest) in COMMANDS.items():
-        command = [sys.executable, "-m", "matrix", verb, "--json", *map(str, rest)]
+        command = [sys.executable, "-m", "leakmatrix", verb, "--json", *map(str, rest)]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
         assert done.stdout, done.stderr
         printed[name] = {"status": done.returncode, "keys": sorted(set(_key_paths(json.loads(done.stdout))))}
@@ -75,9 +74,9 @@ def _key_paths(value, path=""):
 
 
 def frame():
-    import matrix
+    import leakmatrix
 
-    table = matrix.load(CELLS)
+    table = leakmatrix.load(CELLS)
     return {
         "types": table.dtypes.map(lambda kind: kind.kind).to_dict(),
         "rows": json.loads(table.to_json(orient="records")),

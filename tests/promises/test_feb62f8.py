@@ -4,9 +4,9 @@ import json
 
 import msgspec
 import pytest
+from leakmatrix.results.store import read
+from leakmatrix.verdict.model import Verdict
 
-from matrix.results.store import read
-from matrix.verdict.model import Verdict
 from tests.promises import surface
 
 RELEASED = json.loads((surface.CELLS.parent / "surface.json").read_text())
@@ -22,7 +22,7 @@ def contains(whole, part):
 
 
 def test_the_fixtures_hold_every_verdict():
-    assert {read(path).verdict for path in FILES} == set(Verdict)
+    assert {read(path).verdict for path in FILES} == set(Verdict) - {Verdict.GROWING}  # feb62f8 had no such verdict
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)

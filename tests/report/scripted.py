@@ -3,12 +3,12 @@
 import hashlib
 import re
 
-from matrix.environment.model import Origin
-from matrix.report.site.plot import BOTTOM, TOP, svg
-from matrix.results import store
-from matrix.results.model import Cell, Machine, ProbeRecord
-from matrix.samples import Burst, Counter, Samples, Trace
-from matrix.verdict.model import Growth, Verdict
+from leakmatrix.environment.model import Origin
+from leakmatrix.report.site.plot import BOTTOM, TOP, svg
+from leakmatrix.results import store
+from leakmatrix.results.model import Cell, Machine, ProbeRecord
+from leakmatrix.samples import Burst, Counter, Samples, Trace
+from leakmatrix.verdict.model import Growth, Verdict
 
 STEPS = list(range(0, 20_001, 400))
 LETTERS = {

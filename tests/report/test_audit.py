@@ -5,13 +5,13 @@ import venv
 from importlib import metadata
 
 import pytest
+from leakmatrix.analysis.audit import audit
+from leakmatrix.analysis.overview import Overview
+from leakmatrix.analysis.pins import pins_in
+from leakmatrix.errors import UsageError
+from leakmatrix.plan.pins.files import MOST_BYTES
+from leakmatrix.plan.pins.model import Pin
 
-from matrix.analysis.audit import audit
-from matrix.analysis.overview import Overview
-from matrix.analysis.pins import pins_in
-from matrix.errors import UsageError
-from matrix.plan.pins.files import MOST_BYTES
-from matrix.plan.pins.model import Pin
 from tests.report.scripted import cell, history, saved
 
 
@@ -100,7 +100,7 @@ def test_without_a_file_this_environment_is_audited(cli, tmp_path):
 
 
 def test_pins_can_come_through_a_pipe_and_the_build_is_named():
-    command = [sys.executable, "-m", "matrix", "audit", "/dev/stdin"]
+    command = [sys.executable, "-m", "leakmatrix", "audit", "/dev/stdin"]
     done = subprocess.run(command, input="torch==1.7.1\n", capture_output=True, text=True)
     assert done.returncode == 1
     assert "Build measured: conda-forge." in done.stdout

@@ -2,11 +2,11 @@ import re
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+from leakmatrix.report.site.pages import write_site
+from leakmatrix.results.model import Culprit, Explanation, ProbeRecord
+from leakmatrix.samples import Failure, Samples
 from playwright.sync_api import expect
 
-from matrix.report.site.pages import write_site
-from matrix.results.model import Culprit, Explanation, ProbeRecord
-from matrix.samples import Failure, Samples
 from tests.report.scripted import cell, history, showcase
 
 LONG_FRAME = "torch::autograd::" * 12 + "apply in libtorch_cpu.so"

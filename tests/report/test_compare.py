@@ -1,6 +1,6 @@
 import pytest
+from leakmatrix.analysis.compare import compare
 
-from matrix.analysis.compare import compare
 from tests.report.scripted import cell, history, saved
 
 

@@ -4,15 +4,15 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import jsonschema
+import leakmatrix
 import msgspec
 import pytest
+from leakmatrix.analysis.overview import Overview
+from leakmatrix.report.exports import write_report
+from leakmatrix.report.markdown import summary
+from leakmatrix.report.results_json import schemas
 from markdown_it import MarkdownIt
 
-import matrix
-from matrix.analysis.overview import Overview
-from matrix.report.exports import write_report
-from matrix.report.markdown import summary
-from matrix.report.results_json import schemas
 from tests.report.scripted import cell, history, saved, showcase
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -98,13 +98,13 @@ def test_load_gives_a_row_for_each_cell(tmp_path):
     saved(tmp_path, showcase())
     (tmp_path / "cells/cut.json").write_text("{")
     with pytest.warns(UserWarning, match="cut.json"):
-        frame = matrix.load(str(tmp_path))
+        frame = leakmatrix.load(str(tmp_path))
     assert len(frame) == len(showcase())
     assert frame.query("probe == 'empty_array' and verdict == 'leak'").bytes_per_step.tolist() == [38] * 9
     assert frame.query("verdict == 'error'").bytes_per_step.isna().all()
 
 
 def test_load_of_nothing_has_the_documented_columns(tmp_path):
-    frame = matrix.load(tmp_path)
+    frame = leakmatrix.load(tmp_path)
     assert frame.empty
     assert [name for name in frame.columns if f"`{name}`" not in (DOCS / "reports.md").read_text()] == []

@@ -1,12 +1,12 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from leakmatrix.analysis.overview import Overview
+from leakmatrix.analysis.ranges import leak_ranges
+from leakmatrix.results.model import ProbeRecord
+from leakmatrix.samples import Counter, Samples
+from leakmatrix.verdict.model import Growth, Verdict
 
-from matrix.analysis.overview import Overview
-from matrix.analysis.ranges import leak_ranges
-from matrix.results.model import ProbeRecord
-from matrix.samples import Counter, Samples
-from matrix.verdict.model import Growth, Verdict
 from tests.report.scripted import cell, history
 
 

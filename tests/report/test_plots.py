@@ -2,11 +2,11 @@ import re
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from leakmatrix.report.site.charts import charts_of, drawable
+from leakmatrix.report.site.plot import HEIGHT, WIDTH, svg
+from leakmatrix.samples import Burst, Counter, Samples, Scan, Trace
+from leakmatrix.verdict.model import Growth, Verdict
 
-from matrix.report.site.charts import charts_of, drawable
-from matrix.report.site.plot import HEIGHT, WIDTH, svg
-from matrix.samples import Burst, Counter, Samples, Scan, Trace
-from matrix.verdict.model import Growth, Verdict
 from tests.report.scripted import STEPS, cell, drawn_rise
 
 numbers = st.one_of(st.integers(-5, 5000), st.integers(-(10**19), 10**19))

@@ -4,14 +4,14 @@ import shlex
 from pathlib import Path
 
 import pytest
+from leakmatrix.catalogue.probes import load_probe
+from leakmatrix.report.exports import write_report
+from leakmatrix.report.site.charts import charts_of, drawable
+from leakmatrix.results.store import read_all
+from leakmatrix.verdict.rule import judge
 from playwright.sync_api import expect
 
 from benchmarks.harness import CASES, is_right
-from matrix.catalogue.probes import load_probe
-from matrix.report.exports import write_report
-from matrix.report.site.charts import charts_of, drawable
-from matrix.results.store import read_all
-from matrix.verdict.rule import judge
 from tests.report.scripted import drawn_rise
 
 REPORTS = Path(__file__).parents[2] / "reports"

@@ -3,15 +3,15 @@ from concurrent.futures import ThreadPoolExecutor
 from html import unescape
 
 import pytest
+from leakmatrix.errors import UsageError
+from leakmatrix.report.site import release_pages
+from leakmatrix.report.site.pages import write_site
+from leakmatrix.report.terminal import print_matrix
+from leakmatrix.results.model import Explanation, ProbeRecord
+from leakmatrix.samples import Counter, Samples
+from leakmatrix.verdict.model import Growth, Verdict
 from msgspec.structs import replace
 
-from matrix.errors import UsageError
-from matrix.report.site import release_pages
-from matrix.report.site.pages import write_site
-from matrix.report.terminal import print_matrix
-from matrix.results.model import Explanation, ProbeRecord
-from matrix.samples import Counter, Samples
-from matrix.verdict.model import Growth, Verdict
 from tests.report.scripted import cell, history, showcase
 
 

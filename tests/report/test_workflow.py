@@ -5,10 +5,9 @@ import sys
 from pathlib import Path
 
 import pytest
-
-from matrix.catalogue.targets import parse_target
-from matrix.environment.solving import conda
-from matrix.results.machine import POOL_VARIABLE, this_machine
+from leakmatrix.catalogue.targets import parse_target
+from leakmatrix.environment.solving import conda
+from leakmatrix.results.machine import POOL_VARIABLE, this_machine
 
 ROOT = Path(__file__).parents[2]
 WORKFLOW = (ROOT / ".github/workflows/publish.yml").read_text()

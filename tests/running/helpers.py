@@ -12,7 +12,7 @@ SMALL = "six==1.16.0"  # a pure wheel, so the environment is quick to build
 
 
 def start(folder, *arguments):
-    command = [sys.executable, "-m", "matrix", *map(str, arguments)]
+    command = [sys.executable, "-m", "leakmatrix", *map(str, arguments)]
     return subprocess.Popen(
         command,
         cwd=folder,

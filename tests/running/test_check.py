@@ -161,7 +161,7 @@ def test_a_usage_error_exits_with_2_and_no_traceback(cli, write, arguments):
 
 
 def test_check_imports_neither_docker_nor_a_solver(write):
-    command = [sys.executable, "-X", "importtime", "-m", "matrix", "check", write("ok.py", NOOP)]
+    command = [sys.executable, "-X", "importtime", "-m", "leakmatrix", "check", write("ok.py", NOOP)]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in lines}
     assert "psutil" in imported

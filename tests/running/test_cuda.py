@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 
 import pytest
+from leakmatrix.environment import devices
 
-from matrix.environment import devices
 from tests.running.helpers import NOOP, SMALL
 
 ALLOCATES = """
@@ -23,8 +23,8 @@ def step(state):
 
 READS = """
 import json
-from matrix.agent.channel import Refusal
-from matrix.agent.nvidia import CudaDevice
+from leakmatrix.agent.channel import Refusal
+from leakmatrix.agent.nvidia import CudaDevice
 card = CudaDevice()
 try:
     print(json.dumps([{card.used() >> 20 for _ in range(8)}.pop(), card.scope]))

@@ -3,9 +3,8 @@ from collections import Counter
 from contextlib import closing
 
 import pytest
-
-from matrix.agent.scan.glibc_heap import Heap
-from matrix.agent.scan.process_memory import ProcessMemory
+from leakmatrix.agent.scan.glibc_heap import Heap
+from leakmatrix.agent.scan.process_memory import ProcessMemory
 
 KEPT, CHUNK_BYTES = 10_000, 48
 FREES_EVERY_OTHER_BLOCK = f"""

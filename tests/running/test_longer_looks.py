@@ -4,14 +4,14 @@ from collections import deque
 from pathlib import Path
 
 import pytest
+from leakmatrix.catalogue.model import Release
+from leakmatrix.catalogue.probes import load_probe
+from leakmatrix.plan.model import Interpreter, PlannedCell
+from leakmatrix.running.display import display
+from leakmatrix.running.runner import Job, Runner
+from leakmatrix.samples import Samples
 from msgspec.structs import replace
 
-from matrix.catalogue.model import Release
-from matrix.catalogue.probes import load_probe
-from matrix.plan.model import Interpreter, PlannedCell
-from matrix.running.display import display
-from matrix.running.runner import Job, Runner
-from matrix.samples import Samples
 from tests.report.scripted import cell
 
 RATE = 38

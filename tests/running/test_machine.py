@@ -1,6 +1,6 @@
 import os
 
-from matrix.results.machine import this_machine
+from leakmatrix.results.machine import this_machine
 
 
 def test_clones_of_one_image_on_other_hardware_are_other_machines(monkeypatch):

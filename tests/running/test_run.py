@@ -4,10 +4,10 @@ import sys
 from contextlib import nullcontext
 
 import pytest
+from leakmatrix.catalogue.model import Proof
+from leakmatrix.measure.link import ProbeFailed
+from leakmatrix.measure.proof import check_release
 
-from matrix.catalogue.model import Proof
-from matrix.measure.link import ProbeFailed
-from matrix.measure.proof import check_release
 from tests.running.helpers import LEAKY, NOOP, SMALL, eventually, running, start, stored
 
 

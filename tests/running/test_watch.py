@@ -3,8 +3,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from leakmatrix.environment.backends.docker.base_image import present_base
 
-from matrix.environment.backends.docker.base_image import present_base
 from tests.running.helpers import running, start
 
 SERVICE = Path(__file__).parents[2] / "benchmarks/cases/service.c"

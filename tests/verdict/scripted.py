@@ -1,9 +1,9 @@
 """Samples from a formula, in answer to the experiments that the real rule asks for."""
 
-from matrix import experiments
-from matrix.samples import Burst, Census, Counter, Samples, Scan, Trace
-from matrix.verdict.model import Judgement
-from matrix.verdict.rule import what_next
+from leakmatrix import experiments
+from leakmatrix.samples import Burst, Census, Counter, Samples, Scan, Trace
+from leakmatrix.verdict.model import Judgement
+from leakmatrix.verdict.rule import what_next
 
 KIB, MIB = 1 << 10, 1 << 20
 BASE = 20 * MIB

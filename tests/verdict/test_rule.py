@@ -5,11 +5,11 @@ import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from leakmatrix import experiments
+from leakmatrix.samples import Burst, Counter, Failure, Samples
+from leakmatrix.verdict.curves import Curves
+from leakmatrix.verdict.rule import judge, what_next
 
-from matrix import experiments
-from matrix.samples import Burst, Counter, Failure, Samples
-from matrix.verdict.curves import Curves
-from matrix.verdict.rule import judge, what_next
 from tests.verdict.scripted import KIB, MIB, cache, flat, line, run, sawtooth, total
 
 quick = settings(max_examples=25)

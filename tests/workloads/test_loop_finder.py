@@ -4,9 +4,8 @@ import textwrap
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
-from matrix.agent.workloads.endless_loop import make_endless
-from matrix.agent.workloads.loop_finder import find_loop, is_probe, runs_something
+from leakmatrix.agent.workloads.endless_loop import make_endless
+from leakmatrix.agent.workloads.loop_finder import find_loop, is_probe, runs_something
 
 
 @pytest.mark.parametrize(

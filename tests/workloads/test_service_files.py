@@ -4,10 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
-from matrix.catalogue.probes import load_probe
-from matrix.catalogue.services import parse_service
-from matrix.errors import UsageError
+from leakmatrix.catalogue.probes import load_probe
+from leakmatrix.catalogue.services import parse_service
+from leakmatrix.errors import UsageError
 
 EXAMPLE = Path(__file__).parents[2] / "benchmarks/cases/workloads/service/service.toml"
 

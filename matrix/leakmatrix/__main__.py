@@ -1,0 +1,3 @@
+from leakmatrix.cli import main
+
+main()

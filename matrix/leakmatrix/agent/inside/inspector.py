@@ -1,0 +1,92 @@
+"""Measures the process that it runs in. Each public method answers a request, in the worker or in a Python child."""
+
+import gc
+import importlib
+import os
+import sys
+
+from ..outside.family import own_children
+from . import clock
+from .collector import Collector
+from .gauges import Gauges
+
+MYPY = False
+if MYPY:
+    from typing import Any
+
+AGENT_PACKAGE = __name__.partition(".")[0]
+
+
+class Inspector(object):
+    def __init__(self):
+        # type: () -> None
+        self.gauges = Gauges()
+        self.collector = Collector(lambda: sum(self.gauges.live()))
+        self.counter = None  # type: Any
+
+    def read(self, steps, thorough):
+        # type: (int, bool) -> dict[str, Any]
+        self.collector.collect(steps, thorough)
+        return {"counters": self.gauges.read(), "has_sleeper": has_sleeper()}
+
+    def trim(self):
+        # type: () -> int
+        return self.gauges.trim()
+
+    def prepare_scan(self):
+        # type: () -> bool
+        """Garbage would pass for lost."""
+        if self.gauges.allocator.name != "glibc":
+            return False
+        collect_everything()
+        return True
+
+    def census(self, roots=(), hidden=()):
+        # type: (Any, Any) -> dict[str, Any]
+        from .census import Census
+
+        self.counter = self.counter or Census()
+        collect_everything()
+        holders = self.counter.take(list(roots), list(hidden))
+        return {"holders": holders, "has_sleeper": has_sleeper(), "pid": os.getpid()}
+
+    def end_census(self):
+        # type: () -> bool
+        if self.counter:
+            self.counter.before = None
+            self.gauges.trim()  # or the census's own memory would look retained
+        return True
+
+    def release(self, caches, seconds, pids):
+        # type: (list[str], float, list[int]) -> bool
+        """In these processes, or else in all without children: a parent may take the jump for its workers' silence."""
+        if os.getpid() in pids or not (pids or own_children()):
+            if self.counter:
+                self.counter.empty_caches(caches)
+            clock.skip(seconds)
+        return True
+
+    def profile(self, profiler, action, arguments):
+        # type: (str, str, dict[str, Any]) -> bool
+        """For `leakmatrix.explain`. What an action finds goes to the output folder."""
+        getattr(importlib.import_module("%s.profiling.%s" % (AGENT_PACKAGE, profiler)), action)(**arguments)
+        return True
+
+
+def collect_everything():
+    # type: () -> None
+    if hasattr(gc, "unfreeze"):
+        gc.unfreeze()
+    gc.collect()
+
+
+def has_sleeper():
+    # type: () -> bool
+    """Whether another thread waits for a time to pass. Moving the clock does not wake it."""
+    for frame in list(sys._current_frames().values()):
+        code = frame.f_code
+        if str(frame.f_globals.get("__name__")).startswith(AGENT_PACKAGE):
+            continue
+        if "sleep" in code.co_names or (code.co_name == "wait" and frame.f_locals.get("timeout") is not None):
+            return True
+    return False

@@ -1,0 +1,34 @@
+"""Requirements that users give, checked before an installer sees them."""
+
+from collections.abc import Iterable
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from leakmatrix.errors import UsageError
+
+
+def parse_requirement(text: str) -> Requirement:
+    advice = "Write one package and its versions, such as 'numpy==1.19.5' or 'pillow>=9'."
+    if not text.strip().isprintable():
+        raise UsageError(f"{text!r} is not a requirement: it has a line break or a control character in it", advice)
+    try:
+        requirement = Requirement(text.strip())
+    except (InvalidRequirement, RecursionError) as error:
+        raise UsageError(f"{text!r} is not a requirement: {str(error).splitlines()[0]}", advice) from error
+    if requirement.url:
+        raise UsageError(f"the requirement on {requirement.name} names a URL, which cannot be pinned", advice)
+    requirement.name = canonicalize_name(requirement.name)
+    return requirement
+
+
+def normalise(requirements: Iterable[str]) -> tuple[str, ...]:
+    """One spelling and order, so that the same question finds the same environment."""
+    return tuple(sorted({str(parse_requirement(text)) for text in requirements}))
+
+
+def overridden(requirements: Iterable[str], winners: Iterable[str]) -> tuple[str, ...]:
+    """Both together, except that a winner replaces any requirement on the same package."""
+    winners = normalise(winners)
+    names = {parse_requirement(text).name for text in winners}
+    return normalise([*(text for text in requirements if parse_requirement(text).name not in names), *winners])

@@ -1,0 +1,51 @@
+"""The command line. Each command imports its machinery when it runs, so that `--help` and `check` start fast."""
+
+import errno
+import signal
+import sys
+from importlib import import_module
+
+import click
+
+from leakmatrix.errors import LeakmatrixError
+from leakmatrix.version import VERSION
+
+# Each is a module of this package with a `command` in it.
+COMMANDS = (
+    *("run", "bisect", "check", "explain", "hunt", "watch"),
+    *("report", "compare", "audit"),
+    *("list", "init", "doctor", "clean", "lock", "base-image"),
+)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"{__name__}.{cmd_name.replace('-', '_')}_command").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            return super().invoke(ctx)
+        except LeakmatrixError as error:
+            click.echo(f"leakmatrix: {error}\n{error.advice}".rstrip(), err=True)
+            sys.exit(error.exit_code)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            click.echo("leakmatrix: the disk is full\nFree some space, for example with `leakmatrix clean`.", err=True)
+            sys.exit(LeakmatrixError.exit_code)
+        except KeyboardInterrupt:
+            click.echo("leakmatrix: interrupted. Finished cells are kept; run the same command to resume.", err=True)
+            sys.exit(130)
+
+
+@click.group("leakmatrix", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(VERSION)
+def main() -> None:
+    """Is it really a leak, which releases have it, and which one do I move to?"""

@@ -1,0 +1,32 @@
+"""What `run`, `bisect` and `explain` all set up, and leave behind."""
+
+import threading
+from functools import cache
+from pathlib import Path
+
+from leakmatrix.environment.backends.choice import choose_backend
+from leakmatrix.environment.model import Backend
+from leakmatrix.report.site.pages import write_site
+from leakmatrix.results import store
+from leakmatrix.running.display import say
+from leakmatrix.running.executor import BackendName, LocalExecutor, share_memory
+
+
+def local_executor(name: BackendName, memory: int | None, jobs: int = 1) -> tuple[LocalExecutor, int]:
+    """The executor, and how many of the jobs fit on it."""
+    choose, choosing = cache(lambda: choose_backend(name, say)), threading.Lock()
+
+    def backend() -> Backend:
+        with choosing:
+            return choose()
+
+    fitting, limits = share_memory(jobs, memory)
+    if fitting < jobs:
+        say(f"The free memory has room for {fitting} of the {jobs} jobs.")
+    return LocalExecutor(backend, limits), fitting
+
+
+def publish(out: Path) -> None:
+    """Draws all that the folder holds, since other runs may share it."""
+    if (out / "cells").is_dir():
+        say(f"The matrix is in {write_site(store.read_all([out / 'cells'], say), out)}")

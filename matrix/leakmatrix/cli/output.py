@@ -1,0 +1,54 @@
+"""What the measuring commands print on standard output."""
+
+from pathlib import Path
+
+import click
+import msgspec
+
+from leakmatrix import units
+from leakmatrix.cli import options
+from leakmatrix.errors import LeakmatrixError
+from leakmatrix.files import write_atomically
+from leakmatrix.results.model import Cell
+from leakmatrix.running.display import say
+from leakmatrix.text import printable
+from leakmatrix.verdict.model import Judgement
+
+LOG_LINES = 20
+
+
+def print_json(document: object) -> None:
+    click.echo(msgspec.json.encode(document))
+
+
+def exit_status(judgement: Judgement) -> int:
+    if judgement.verdict.is_leak_free:
+        return 0
+    return options.LEAK_STATUS if judgement.verdict.keeps_growing else options.NO_ANSWER_STATUS
+
+
+def write_text(path: Path, text: str) -> None:
+    try:
+        write_atomically(path, text.encode())
+    except OSError as error:
+        raise LeakmatrixError(f"cannot write {path}: {error.strerror}") from error
+    say(f"Wrote {path}")
+
+
+def print_judgement(judgement: Judgement) -> None:
+    colour = "red" if judgement.verdict.keeps_growing else "green" if judgement.verdict.is_answer else "yellow"
+    click.echo(f"{click.style(judgement.verdict, fg=colour, bold=True)}: {printable(judgement.reason)}")
+    if judgement.advice:
+        click.echo(printable(judgement.advice))
+
+
+def print_cell(cell: Cell) -> None:
+    if cell.samples.failure and cell.samples.failure.log:
+        click.echo(printable("\n".join(cell.samples.failure.log.splitlines()[-LOG_LINES:])), err=True)
+    print_judgement(cell)
+    if cell.interval and cell.bytes_per_million_steps and cell.bytes_per_hour:
+        low, high = map(units.size, cell.interval)
+        click.echo(
+            f"The rate is between {low} and {high} per step: {units.size(cell.bytes_per_million_steps)} per million "
+            f"steps, or {units.size(cell.bytes_per_hour)} per hour at this speed."
+        )

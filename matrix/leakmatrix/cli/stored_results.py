@@ -1,0 +1,37 @@
+"""The results that a command names."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+
+import click
+import msgspec
+
+from leakmatrix.errors import UsageError
+from leakmatrix.locations import DATA
+from leakmatrix.results.model import Cell
+from leakmatrix.results.store import read_all
+from leakmatrix.text import one_line
+
+
+def cells_in(sources: Sequence[Path]) -> Iterator[Cell]:
+    """Fails at once, before anything is written, if there is nothing to read."""
+    for source in sources:
+        if not source.exists():
+            raise UsageError(f"{source}: no such file or folder")
+    cells = read_all(sources, lambda message: click.echo(f"leakmatrix: skipped {one_line(message, 1000)}", err=True))
+    first = next(cells, None)
+    if first is None:
+        raise UsageError(
+            f"no results in {', '.join(map(str, sources))}",
+            "Give a folder that `leakmatrix run --out` wrote, or files from its cells/.",
+        )
+    return chain([first], cells)
+
+
+def published_cells() -> Iterable[Cell]:
+    """A wheel has them in one file, without their samples: see hatch_build.py."""
+    bundle = DATA / "results.jsonl"
+    if bundle.is_file():
+        return msgspec.json.Decoder(Cell).decode_lines(bundle.read_bytes())
+    return cells_in([DATA / "reports/results"])

@@ -1,0 +1,71 @@
+"""One pytest session inside an environment. Each method is a request to `leakmatrix.agent.hunting.screener`."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from leakmatrix.environment.model import Progress
+from leakmatrix.hunt.model import Window
+from leakmatrix.measure.link import Link
+from leakmatrix.measure.proof import check_release
+from leakmatrix.measure.protocol import Answers
+from leakmatrix.plan.model import PlannedCell
+from leakmatrix.running.executor import LocalExecutor
+
+COLLECTING_SECONDS = 300.0
+
+
+class Collection(Struct, frozen=True):
+    files: list[str]  # if only files were asked for
+    unreadable: dict[str, str]  # files and folders, each with the reason
+    tests: int
+
+
+class PytestSession:
+    """Every method raises `ProbeFailed` if the process ends, hangs or passes a limit."""
+
+    def __init__(self, link: Link, planned: PlannedCell) -> None:
+        self._link, self._are_modules = link, bool(planned.probe.module)
+        self.version = str(self._ask("identify", COLLECTING_SECONDS, proof=msgspec.to_builtins(planned.proof)))
+        check_release(planned.proof, self.version)
+
+    def collect(self, places: Sequence[str], selection: str, keyword: str, *, only_files: bool = False) -> Collection:
+        choice = {"places": places, "are_modules": self._are_modules, "selection": selection, "keyword": keyword}
+        return msgspec.convert(self._ask("collect", COLLECTING_SECONDS, only_files=only_files, **choice), Collection)
+
+    def names(self, count: int) -> list[tuple[str, str]]:
+        """Each test's file, and its name there."""
+        names: list[tuple[str, str]] = []
+        while len(names) < count:
+            names += map(tuple, self._ask("names", COLLECTING_SECONDS, start=len(names)))
+        return names
+
+    def first_run(self, number: int, patience: float) -> Window:
+        """The requests below are about this test, until the next."""
+        return msgspec.convert(self._ask("first_run", patience, number=number), Window)
+
+    def timed_run(self, patience: float) -> Window:
+        return msgspec.convert(self._ask("timed_run", patience), Window)
+
+    def window(self, runs: int, patience: float) -> Window:
+        return msgspec.convert(self._ask("window", patience, runs=runs), Window)
+
+    def busiest_line(self, runs: int, patience: float) -> tuple[str, float]:
+        return msgspec.convert(self._ask("busiest_line", patience, runs=runs), tuple[str, float])
+
+    def _ask(self, action: str, patience: float, **arguments: object) -> Any:
+        doing = "collection" if action in ("identify", "collect", "names") else "screening"
+        return self._link.ask({"do": action, **arguments}, Answers, doing, time.monotonic() + patience).answers[0]
+
+
+@contextmanager
+def pytest_session(executor: LocalExecutor, planned: PlannedCell, progress: Progress) -> Iterator[PytestSession]:
+    launch = executor.launch(planned)
+    launch = replace(launch, variables={**launch.variables, "LEAKMATRIX_HUNT": "1"})
+    with executor.environment(planned, progress) as environment, environment.start(launch) as process:
+        yield PytestSession(Link(process, launch.limits, waiting=lambda: progress("")), planned)

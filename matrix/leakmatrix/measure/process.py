@@ -1,0 +1,80 @@
+"""One agent, as the experiments see it: a worker and its children, which step and can be read."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from leakmatrix.catalogue.model import Device, Proof
+from leakmatrix.measure import tree
+from leakmatrix.measure.link import E, Link
+from leakmatrix.measure.protocol import Answers, Ready, Sample, Survey
+from leakmatrix.measure.readings import combined
+from leakmatrix.samples import Counter, Reading
+
+STEPPING = "step or sync"
+# A request that is still out this long after it was expected back has hung.
+GRACE_SECONDS = 15.0
+
+
+@dataclass(frozen=True)
+class Observation:
+    sample: Sample
+    survey: Survey
+    reading: Reading
+
+
+class MeasuredProcess:
+    """Every method raises `ProbeFailed` if the probe fails, or passes `deadline`."""
+
+    def __init__(self, link: Link, deadline: float) -> None:
+        self.link, self.deadline = link, deadline
+        self.ready = Ready()
+        self.worker: tree.Tree | None = None
+        self.steps, self.seconds = 0, 0.0
+
+    def ask(self, action: str, expected: type[E], doing: str, **arguments: object) -> E:
+        return self.link.ask({"do": action, **arguments}, expected, doing, self.deadline)
+
+    def allow(self, seconds: float) -> None:
+        self.deadline = max(self.deadline, time.monotonic() + seconds + GRACE_SECONDS)
+
+    def setup(self, device: Device, version: str, proof: Proof | None) -> Ready:
+        self.ready = self.ask("setup", Ready, "setup", device=device, version=version, proof=msgspec.to_builtins(proof))
+        if self.link.family and (family := self.link.family.descendants(fresh=True)):
+            self.worker = tree.Tree(family[0])
+        return self.ready
+
+    def advance(self, steps: int, max_growth: int, *, thorough: bool = False) -> Observation:
+        if self.steps:
+            self.allow(2 * steps * self.seconds / self.steps)
+        sample = self.ask("advance", Sample, STEPPING, steps=steps, max_growth=max_growth, thorough=thorough)
+        self.steps += sample.steps
+        self.seconds += sample.seconds if self.steps else 0.0
+        survey = self.ask("survey", Survey, "a sample", steps=self.steps, thorough=thorough)
+        reading = combined(sample.counters, survey, is_client=self.ready.is_client)
+        return Observation(sample, survey, self._without_proc() | reading if survey.memory_files is None else reading)
+
+    def inspect(self, action: str, /, **arguments: object) -> list[Any]:
+        """The answers of the worker, if it is measured, and of each Python child."""
+        request = {"do": action, **arguments}
+        asked = ["ask_children"] if self.ready.is_client else ["inspect", "ask_children"]
+        return [each for name in asked for each in self.ask(name, Answers, "an experiment", request=request).answers]
+
+    def prepare_worker_for_scan(self) -> bool:
+        """False if it is not to be scanned. The supervisor prepares the children itself."""
+        request = {"do": "prepare_scan"}
+        return not self.ready.is_client and bool(self.ask("inspect", Answers, "a scan", request=request).answers[0])
+
+    def _without_proc(self) -> Reading:
+        if not self.worker:
+            return {}
+        worker, children = [self.worker.root], self.worker.descendants(fresh=True)
+        return {
+            Counter.RSS: tree.resident(worker),
+            Counter.DESCRIPTORS: tree.descriptors(worker + children),
+            Counter.THREADS: tree.threads(worker + children),
+            Counter.CHILDREN: len(children),
+            Counter.CHILD_MEMORY: tree.resident(children),
+        }

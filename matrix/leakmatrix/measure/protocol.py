@@ -1,0 +1,125 @@
+"""What the host and an agent say to each other, one JSON object a line. Each request gets one reply, or `Failed`.
+
+{"do": "setup", "device", "version", "proof"}  ->  Ready
+{"do": "advance", "steps", "max_growth"}       ->  Sample    step, draining every 32; then drain, collect and read
+{"do": "burst", "steps", "max_growth"}         ->  BurstEnd  step with no drain; then drain, then collect
+{"do": "trim"}                                 ->  Trimmed
+{"do": "inspect", "request"}                   ->  Answers   a method of the agent's `Inspector`, in the worker
+{"do": "finish"}                               ->  Finished  after the probe's teardown
+{"do": "trace"}                                ->  Finished  for `explain`: trace the user's lines from now on
+
+The supervisor answers these itself:
+
+{"do": "survey", "steps", "thorough"}          ->  Survey    child processes, and files in memory
+{"do": "scan", "restart", "with_worker"}       ->  Scanned
+{"do": "ask_children", "request"}              ->  Answers   as "inspect", in each Python child
+{"do": "show_stack"}                               no reply: it sends SIGQUIT to the worker
+
+With `"thorough": true`, the collection of an advance skips no old objects.
+Stepping stops early once the process has grown by `max_growth` bytes. The supervisor sends `Exited` if the measured
+process ends, and ends everything when its own input closes.
+"""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from leakmatrix.samples import Holder, Reading
+
+
+class Event(Struct, tag_field="event", kw_only=True):
+    pass
+
+
+class Ready(Event, tag="ready", kw_only=True):
+    python: str = ""
+    python_version: str = ""
+    version: str = ""  # as installed, where a proof was asked for
+    runtime: Literal["python", "jvm"] = "python"
+    allocator: str = ""
+    objects_in_heap: bool = False
+    can_inspect: bool = False
+    loop_line: int | None = None
+    other_loops: list[int] = []
+    is_client: bool = False  # the worker only drives its children, so its own memory does not count
+    sync_call: str = ""
+
+
+class Sample(Event, tag="sample", kw_only=True):
+    steps: int
+    seconds: float  # stepping and draining, without the collection and the reading
+    collected: int
+    counters: Reading
+    near_limit: bool = False  # on the number of mappings
+    # A probe may import its framework, or first use its device, inside a step.
+    sync_call: str = ""
+    driver_scope: Literal["", "process", "device"] = ""
+    has_sleeper: bool = False
+    bundled: list[str] = []
+
+
+class ChildSample(Struct, kw_only=True):
+    counters: Reading
+    has_sleeper: bool
+
+
+class Survey(Event, tag="survey", kw_only=True):
+    python_children: list[ChildSample] = []
+    other_children: list[Reading] = []
+    memory_files: int | None = None  # None without /proc
+    shares_shm: bool = False
+
+
+class ScannedProcess(Struct, kw_only=True):
+    in_child: bool
+    lost_bytes: int
+    alike_bytes: int
+    lost_blocks: int
+    types: dict[str, int]
+
+
+class Scanned(Event, tag="scanned", kw_only=True):
+    processes: list[ScannedProcess]
+    problem: str
+
+
+class Answers(Event, tag="answers", kw_only=True):
+    answers: list[Any]
+
+
+class CensusAnswer(Struct, kw_only=True):
+    pid: int
+    holders: list[Holder]
+    has_sleeper: bool
+
+
+class BurstEnd(Event, tag="burst", kw_only=True):
+    steps: int
+    seconds: float
+    drained: int
+    drain_seconds: float = 0.0  # the part of `seconds` that the drain took
+    collected: int = 0
+
+
+class Trimmed(Event, tag="trimmed", kw_only=True):
+    bytes: int
+
+
+class Finished(Event, tag="finished", kw_only=True):
+    warnings: dict[str, int] = {}
+
+
+class Failed(Event, tag="failed", kw_only=True):
+    kind: Literal["unavailable", "missing_api", "raised", "wrong_release"]
+    reason: str
+    log: str = ""
+    noun: str = "probe"
+    is_exception: bool = False  # `reason` is then its type and message
+    line: int | None = None  # in the probe's own file
+
+
+class Exited(Event, tag="exited", kw_only=True):
+    code: int  # negative: the signal that ended it
+
+
+Reply = Ready | Sample | Survey | Scanned | Answers | BurstEnd | Trimmed | Finished | Failed | Exited

@@ -1,0 +1,167 @@
+"""Carries out experiments in one fresh process, and records them as a `Trace`."""
+
+import time
+from collections import Counter as Totals
+from typing import assert_never
+
+from leakmatrix import experiments
+from leakmatrix.catalogue.model import Device, Proof
+from leakmatrix.measure.holding import HolderExperiments
+from leakmatrix.measure.link import ProbeFailed
+from leakmatrix.measure.process import STEPPING, MeasuredProcess, Observation
+from leakmatrix.measure.protocol import BurstEnd, Finished, Ready, Scanned, Trimmed
+from leakmatrix.samples import Burst, Counter, Reading, Samples, Scan, Trace
+
+# Stop while there is still room for a last batch, a collection and the probe's teardown.
+SAFE_SHARE_OF_MEMORY = 0.8
+SAFE_LEVELS = {
+    Counter.DESCRIPTORS: 12_000,
+    Counter.THREADS: 3000,
+    Counter.CHILDREN: 600,
+    Counter.JAVA_HEAP: 256 << 20,  # half of the fixed heap that the JVM agent has
+}
+OUTSIDE_THE_WORKER = (Counter.CHILD_MEMORY, Counter.CHILD_RESIDENT, Counter.MEMORY_FILES)
+INSPECTION_SECONDS = 120.0
+
+
+class Recorder:
+    """Adds a trace to `samples`. Every method raises `ProbeFailed` if the probe fails."""
+
+    def __init__(self, process: MeasuredProcess, samples: Samples, max_growth: int) -> None:
+        self.trace = Trace()
+        self._process, self._samples, self._max_growth = process, samples, max_growth
+        self._holders = HolderExperiments(process, self.trace, self._observe)
+        self._started = time.monotonic()
+        samples.traces.append(self.trace)
+
+    def setup(self, device: Device, version: str, proof: Proof | None) -> Ready:
+        ready, samples = self._process.setup(device, version, proof), self._samples
+        samples.runtime, samples.allocator, samples.sync_call = ready.runtime, ready.allocator, ready.sync_call
+        samples.objects_in_heap, samples.can_inspect = ready.objects_in_heap, ready.can_inspect
+        samples.loop_line, samples.other_loops = ready.loop_line, ready.other_loops
+        return ready
+
+    def carry_out(self, experiment: experiments.InProcess) -> None:
+        match experiment:
+            case experiments.Advance():
+                self._advance(experiment)
+            case experiments.RunBurst():
+                self._burst(experiment)
+            case experiments.Trim():
+                self._trim()
+            case experiments.Pause():
+                self._pause(experiment)
+            case experiments.ScanHeap():
+                self._scan(experiment)
+            case experiments.TakeCensus() | experiments.ReleaseHolders() | experiments.SkipMinutes():
+                self._process.allow(INSPECTION_SECONDS)
+                self._holders.carry_out(experiment)
+            case _:
+                assert_never(experiment)
+        self.trace.wall_seconds = round(time.monotonic() - self._started, 4)
+
+    def finish(self) -> None:
+        self._process.allow(0)
+        try:
+            finished = self._process.ask("finish", Finished, "teardown") if self._holders.is_alive else Finished()
+        except ProbeFailed:
+            if not self.trace.interrupted:
+                raise
+        else:
+            self._samples.warnings = self._samples.warnings or finished.warnings
+
+    def _advance(self, advance: experiments.Advance) -> None:
+        trace = self.trace
+        self._holders.end_census()
+        started = time.monotonic()
+        seen = self._observe(advance.steps, thorough=advance.thorough)
+        rows = len(trace.steps)
+        # A device's counters appear with its first use; until then there was nothing on it.
+        for counter in dict.fromkeys([*trace.counters, *seen.reading]):
+            trace.counters.setdefault(counter, [0] * rows).append(seen.reading.get(counter, 0))
+        trace.steps.append(self._process.steps)
+        trace.seconds.append(round(self._process.seconds, 6))
+        trace.collected.append(seen.sample.collected)
+        if advance.thorough:
+            trace.thorough_step = trace.steps[-1]
+        self._read_detail(force=trace.steps[-1] <= 1)
+        cost = time.monotonic() - started - seen.sample.seconds
+        # Falls at once and rises slowly, so that one slow collection does not thin out the samples.
+        trace.sample_cost = round(min(cost, 1.5 * trace.sample_cost or cost), 6)
+        trace.sampling_seconds = round(trace.sampling_seconds + cost, 4)
+
+    def _observe(self, steps: int, *, thorough: bool = False) -> Observation:
+        seen = self._process.advance(steps, self._max_growth, thorough=thorough)
+        sample, samples = seen.sample, self._samples
+        samples.sync_call = sample.sync_call or samples.sync_call
+        samples.driver_scope, samples.bundled = sample.driver_scope, sample.bundled
+        samples.shares_shm = seen.survey.shares_shm
+        self.trace.has_sleeper |= sample.has_sleeper or any(each.has_sleeper for each in seen.survey.python_children)
+        self.trace.near_limit |= sample.near_limit or self._is_near_limit(seen.reading)
+        return seen
+
+    def _burst(self, burst: experiments.RunBurst) -> None:
+        self._process.allow(10 * burst.steps * self._process.seconds / self._process.steps)
+        end = self._process.ask("burst", BurstEnd, STEPPING, steps=burst.steps, max_growth=burst.room)
+        self.trace.bursts.append(
+            Burst(
+                steps=end.steps,
+                drained=end.drained,
+                collected=end.collected,
+                drain_seconds=round(end.drain_seconds, 4),
+                seconds=round(end.seconds, 4),
+            )
+        )
+
+    def _pause(self, pause: experiments.Pause) -> None:
+        before = self._observe(0).reading[pause.counter]
+        self._process.link.sleep(pause.seconds)
+        self.trace.idle_drift = self._observe(0).reading[pause.counter] - before
+
+    def _trim(self) -> None:
+        self._process.allow(0)
+        self._read_detail(force=True)
+        if self._process.ready.is_client:
+            self.trace.trimmed = sum(self._process.inspect("trim"))
+        else:
+            self.trace.trimmed = self._process.ask("trim", Trimmed, "the trim").bytes
+
+    def _scan(self, scan: experiments.ScanHeap) -> None:
+        process = self._process
+        process.allow(INSPECTION_SECONDS)
+        with_worker = process.prepare_worker_for_scan()
+        found = process.ask("scan", Scanned, "a scan", restart=scan.is_first, with_worker=with_worker)
+        if found.problem:
+            self.trace.not_scanned = found.problem
+            return
+        lost, alike, types = Totals[Counter](), Totals[Counter](), Totals[str]()
+        for each in found.processes:
+            counter = Counter.CHILD_MEMORY if each.in_child and not process.ready.is_client else Counter.HEAP
+            lost[counter] += each.lost_bytes
+            alike[counter] += each.alike_bytes
+            types.update(each.types)
+        self.trace.scans.append(
+            Scan(
+                step=process.steps,
+                is_first=scan.is_first,
+                lost=dict(+lost),
+                alike=dict(+alike),
+                blocks=sum(each.lost_blocks for each in found.processes),
+                types=dict(types),
+            )
+        )
+
+    def _read_detail(self, *, force: bool) -> None:
+        worker = self._process.worker
+        if worker and not self._process.ready.is_client and (detail := worker.detail(force=force)):
+            self.trace.detailed[self.trace.steps[-1]] = detail
+
+    def _is_near_limit(self, reading: Reading) -> bool:
+        # Forked children start out sharing their parent's pages, so only their growth counts.
+        first = {counter: max(values[:2]) for counter, values in self.trace.counters.items()}
+        elsewhere = sum(
+            reading[each] - first.get(each, reading[each]) for each in OUTSIDE_THE_WORKER if each in reading
+        )
+        return reading.get(Counter.RSS, 0) + elsewhere > SAFE_SHARE_OF_MEMORY * self._samples.memory_limit or any(
+            reading.get(counter, 0) > safe for counter, safe in SAFE_LEVELS.items()
+        )

@@ -1,0 +1,20 @@
+"""The bytes of a pin file."""
+
+from pathlib import Path
+
+from leakmatrix.errors import UsageError
+
+# A uv.lock lists every wheel of every platform, which comes to a few megabytes in a large project.
+MOST_BYTES = 16 << 20
+
+
+def read_content(path: Path) -> bytes:
+    """Call it once for a file: it may be a pipe, as in `pip freeze | leakmatrix audit /dev/stdin`."""
+    try:
+        with path.open("rb") as stream:
+            content = stream.read(MOST_BYTES + 1)
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from error
+    if len(content) > MOST_BYTES:
+        raise UsageError(f"{path}: larger than the limit of {MOST_BYTES >> 20} MiB for a requirements or lock file")
+    return content

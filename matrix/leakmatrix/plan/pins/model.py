@@ -1,0 +1,79 @@
+"""What a requirements or lock file says, whatever its format."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+from urllib.parse import urlsplit
+
+from packaging.markers import Marker
+
+from leakmatrix.catalogue.python_names import names_a_patch, python_version, series
+from leakmatrix.plan.pypi import ARCHITECTURE
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pin:
+    """One entry. It holds no credentials."""
+
+    name: str
+    version: str | None  # None if the entry allows more than one release
+    where: str = ""  # the file and line, for messages
+    specifier: str = ""  # the releases that it allows, if not one
+    extras: tuple[str, ...] = ()
+    markers: tuple[str, ...] = ()  # it applies where any of them holds; empty: everywhere
+    is_constraint: bool = False  # it installs nothing by itself
+    is_optional: bool = False  # only an extra or an optional group needs it
+    origin: Literal["index", "project", "git", "path", "URL"] = "index"
+    index: str = ""  # the address of its index, where the file says
+    file_host: str = ""  # otherwise where one of its files is, and that file's hash
+    sha256: str = ""
+
+    @property
+    def requirement(self) -> str:
+        extras = f"[{','.join(self.extras)}]" if self.extras else ""
+        return f"{self.name}{extras}{f'=={self.version}' if self.version else self.specifier}"
+
+    def applies_on(self, python: str) -> bool:
+        return not self.markers or any(holds(Marker(marker), python) for marker in self.markers)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PinFile:
+    path: Path
+    pins: tuple[Pin, ...]
+    requires_python: str = ""
+    python: str = ""  # the one that it was written for, where it says
+    indexes: tuple[tuple[str, str], ...] = ()  # where each is named, and its address: any entry may be from these
+    needs_extra_indexes: bool = False
+
+
+def holds(marker: Marker, python: str, extra: str = "") -> bool:
+    """In an environment that leakmatrix builds. Without a patch release, the solver picks a late one."""
+    full = python_version(python) if names_a_patch(python) else f"{series(python)}.99"
+    environment = {
+        "python_version": series(python),
+        "python_full_version": full,
+        "implementation_version": full,
+        "implementation_name": "cpython",
+        "platform_python_implementation": "CPython",
+        "os_name": "posix",
+        "sys_platform": "linux",
+        "platform_system": "Linux",
+        "platform_machine": ARCHITECTURE,
+        "extra": extra,
+    }
+    return marker.evaluate(environment | {"extras": frozenset(), "dependency_groups": frozenset()})
+
+
+def bare_address(url: str) -> str:
+    """Its host and path, without the parts that can hold a credential."""
+    try:
+        parts = urlsplit(url.strip())
+    except ValueError:
+        return "<address>"
+    return f"{parts.netloc.rpartition('@')[2].lower()}{parts.path.rstrip('/')}"
+
+
+def without_addresses(text: str) -> str:
+    """For quoting a damaged line, in which a credential could be anywhere in an address."""
+    return " ".join("<address>" if "://" in word else word for word in text.split())

@@ -1,0 +1,61 @@
+"""A page for each release, with its answer and its cells."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from leakmatrix.analysis.overview import Overview, PackageResults
+from leakmatrix.analysis.release_status import ReleaseStatus
+from leakmatrix.analysis.releases import MeasuredRelease
+from leakmatrix.analysis.rows import Row
+from leakmatrix.report.output_folder import publish
+from leakmatrix.report.site.details import details_of, neighbours_of
+from leakmatrix.report.site.drawn import Drawn, fingerprint
+from leakmatrix.report.site.spool import Spool
+from leakmatrix.report.site.templating import SIGNATURE, templates
+
+
+def draw_releases(overview: Overview, disputes: Mapping[str, str], spool: Spool, out: Path) -> None:
+    drawn, neighbours = Drawn(out), neighbours_of(overview.histories)
+    for package in overview.packages:
+        releases = package.releases
+        for older, release, newer in zip([None, *releases], releases, [*releases[1:], None], strict=False):
+            from_others = _from_other_releases(package, overview.statuses[release], older, newer)
+            shown = [*release.rows, *(neighbours[row.page] for row in release.rows if row.page in neighbours)]
+            inputs = fingerprint([repr(from_others), *map(spool.digest, shown)])
+            if not drawn.is_current(release.page, inputs):
+                page = _page(release, from_others, neighbours, disputes, spool)
+                publish(out / release.page, page.encode(), SIGNATURE)
+            drawn.note(release.page, inputs)
+    drawn.save()
+
+
+def _from_other_releases(
+    package: PackageResults, status: ReleaseStatus, older: MeasuredRelease | None, newer: MeasuredRelease | None
+) -> dict[str, object]:
+    """As text, so that a change can be seen. The rest of the page follows from the cells that it plots."""
+    parts = vars(templates().get_template("answer.html").module)
+    return {
+        "description": f"{status.headline} {status.advice}",
+        "navigation": parts["navigation"](package, older, newer),
+        "answer": parts["answer"](status),
+        "ways_out": {row.page: parts["way_out"](leak) for leak in status.leaks for row in leak.point.rows},
+    }
+
+
+def _page(
+    release: MeasuredRelease,
+    from_others: Mapping[str, object],
+    neighbours: Mapping[str, Row],
+    disputes: Mapping[str, str],
+    spool: Spool,
+) -> str:
+    details, environments = details_of((row for row in release.rows if row.applies), neighbours, spool)
+    template = templates().get_template("watch.html" if all(row.is_watch for row in release.rows) else "release.html")
+    return template.render(
+        from_others,
+        root="../",
+        release=release,
+        details=details,
+        environments=environments,
+        disputes=disputes,
+    )

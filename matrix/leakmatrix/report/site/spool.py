@@ -1,0 +1,62 @@
+"""Whole cells wait on disk until their page is drawn, so that memory does not grow with their samples."""
+
+import hashlib
+import sys
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import IO
+
+import msgspec
+
+from leakmatrix.analysis.rows import Row
+from leakmatrix.report.site.charts import drawable
+from leakmatrix.report.site.source_pages import source_page
+from leakmatrix.results.model import Cell, ProbeRecord
+
+
+class Spool:
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+        self._offsets = [0]
+        self._digests: list[str] = []
+        self._source_pages: list[str] = []
+        # Each cell is wanted again as a neighbour, on the page before or after its own.
+        self._read = lru_cache(maxsize=128)(self._read_at)
+
+    def keeping(self, cells: Iterable[Cell]) -> Iterator[Cell]:
+        for cell in cells:
+            content = _encoded(drawable(cell))
+            self._offsets.append(self._offsets[-1] + self._stream.write(content))
+            self._digests.append(hashlib.sha256(content).hexdigest()[:16])
+            self._source_pages.append(sys.intern(source_page(cell.probe_file)))
+            yield cell
+
+    def digest(self, row: Row) -> str:
+        return self._digests[row.position]
+
+    def source_page(self, row: Row) -> str:
+        return self._source_pages[row.position]
+
+    def distinct_probes(self, rows: Iterable[Row]) -> Iterator[ProbeRecord]:
+        """Those whose code is stored."""
+        by_page = {page: row for row in rows if (page := self.source_page(row))}
+        return (self.cell(row).probe_file for row in by_page.values())
+
+    def cell(self, row: Row) -> Cell:
+        return self._read(row.position)
+
+    def _read_at(self, position: int) -> Cell:
+        start, end = self._offsets[position : position + 2]
+        self._stream.seek(start)
+        content = self._stream.read(end - start)
+        if content.startswith(b"{"):
+            return msgspec.json.decode(content, type=Cell)
+        return msgspec.msgpack.decode(content, type=Cell)
+
+
+def _encoded(cell: Cell) -> bytes:
+    """JSON cannot hold the infinity that a fresh cell may have, nor MessagePack the huge integer that a file may."""
+    try:
+        return msgspec.msgpack.encode(cell)
+    except OverflowError:
+        return msgspec.json.encode(cell)

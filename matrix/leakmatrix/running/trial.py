@@ -1,0 +1,71 @@
+"""Measures one cell: carries out the experiments that the rule asks for, until it gives a verdict."""
+
+import time
+from dataclasses import dataclass, field
+
+from leakmatrix import experiments
+from leakmatrix.catalogue.model import Proof
+from leakmatrix.environment.model import Environment, Launch, Progress
+from leakmatrix.measure.link import Link, ProbeFailed
+from leakmatrix.measure.process import GRACE_SECONDS, MeasuredProcess
+from leakmatrix.measure.proof import check_release
+from leakmatrix.measure.protocol import Ready
+from leakmatrix.measure.recorder import Recorder
+from leakmatrix.samples import METHOD, Samples
+from leakmatrix.verdict import pacing, thresholds
+from leakmatrix.verdict.model import Judgement
+from leakmatrix.verdict.rule import what_next
+
+# A freed block leaves glibc's statistics at once, instead of waiting in a thread's cache. The agent fills in the empty
+# PYTHONMALLOC, since the right value depends on the Python.
+EXACT_STATISTICS = {"PYTHONMALLOC": "", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
+DOING = {
+    experiments.Advance: "measuring",
+    experiments.RunBurst: "stepping without a drain",
+    experiments.Trim: "trimming the heap",
+    experiments.Pause: "pausing, to see what other programs do",
+    experiments.ScanHeap: "scanning for lost memory",
+    experiments.TakeCensus: "looking for what holds the memory",
+    experiments.ReleaseHolders: "emptying caches, to see what is left",
+    experiments.SkipMinutes: "moving the clock forward",
+}
+
+
+@dataclass
+class Trial:
+    environment: Environment
+    launch: Launch
+    version: str
+    proof: Proof | None
+    budget: float | None
+    progress: Progress
+    wanted_floor: float | None = None
+    ready: Ready = field(default_factory=Ready)
+
+    def run(self) -> Samples:
+        samples = Samples(
+            budget=self.budget or thresholds.DEFAULT_BUDGET,
+            is_budget_fixed=self.budget is not None,
+            memory_limit=self.launch.limits.memory,
+            wanted_floor=self.wanted_floor,
+            method=METHOD,
+        )
+        try:
+            while isinstance(what_next(samples), experiments.Start):
+                self._in_a_fresh_process(samples)
+        except ProbeFailed as failed:
+            samples.failure = failed.failure
+        return samples
+
+    def _in_a_fresh_process(self, samples: Samples) -> None:
+        self.progress("setting up")
+        with self.environment.start(self.launch) as agent:
+            link = Link(agent, self.launch.limits, waiting=lambda: self.progress(""))
+            process = MeasuredProcess(link, time.monotonic() + samples.budget + GRACE_SECONDS)
+            recorder = Recorder(process, samples, pacing.max_growth(samples.memory_limit))
+            self.ready = recorder.setup(self.launch.device, self.version, self.proof)
+            check_release(self.proof, self.ready.version)
+            while not isinstance(experiment := what_next(samples), Judgement | experiments.Start):
+                self.progress(f"{DOING[type(experiment)]}, {process.steps:,} steps")
+                recorder.carry_out(experiment)
+            recorder.finish()

@@ -1,0 +1,170 @@
+"""Where live memory does not keep growing: what else would a user have seen, and which experiment shows it?"""
+
+from dataclasses import dataclass
+from statistics import median
+
+from leakmatrix.experiments import RunBurst
+from leakmatrix.samples import Counter, Samples, Trace
+from leakmatrix.verdict import thresholds
+from leakmatrix.verdict.gauges import PLACES
+from leakmatrix.verdict.model import Place
+from leakmatrix.verdict.trend import Series
+
+# A plateau counts as reached at this share of its usual level.
+REACHED = 0.95
+LEVELLING = (
+    *(Counter.HEAP, Counter.BUNDLED, Counter.JAVA_HEAP),
+    *(Counter.CHILD_MEMORY, Counter.CHILD_RESIDENT, Counter.MEMORY_FILES),
+)
+
+
+@dataclass(frozen=True)
+class Pile:
+    size: int
+    per_step: float
+
+
+@dataclass(frozen=True)
+class Plateau:
+    size: int
+    step: int
+    place: Place = "host"
+
+
+def next_burst(samples: Samples, trace: Trace) -> RunBurst | None:
+    """Even past the budget: without them, a backlog would pass for clean."""
+    if not samples.sync_call and max(trace.collected[2:], default=0) <= thresholds.OWN_GARBAGE:
+        return None
+    room, steps = min(2 * thresholds.BURST_BYTES, samples.memory_limit // 8), 2 ** len(trace.bursts)
+    if len(trace.bursts) >= thresholds.LEAST_BURSTS and not _is_piling_up_unseen(samples, trace):
+        last = trace.bursts[-1]
+        has_room = max(last.drained, last.collected) < room / 2 and last.steps == steps < trace.steps[-1]
+        if not has_room or last.seconds >= _burst_seconds(trace):
+            return None
+    return RunBurst(2 * steps, room)
+
+
+def _is_piling_up_unseen(samples: Samples, trace: Trace) -> bool:
+    """Native memory never prompts a JVM to collect, so garbage that doubles with the burst is followed to a pile."""
+    before, last = trace.bursts[-2:]
+    has_doubled = last.collected >= max(thresholds.OWN_GARBAGE, thresholds.DOUBLING_RATIO[0] * before.collected)
+    has_time = last.steps == 2 * before.steps and last.seconds < samples.budget / 4
+    return samples.runtime == "jvm" and has_doubled and has_time and not garbage(trace)
+
+
+def _burst_seconds(trace: Trace) -> float:
+    """On a busy machine a queue fills unevenly, so a drain that returns something without a trend gets longest."""
+    if max(burst.drained for burst in trace.bursts) >= thresholds.PILE / 4:
+        return thresholds.TELLING_SECONDS if backlog(trace) else thresholds.UNCLEAR_SECONDS
+    little_garbage = trace.bursts[-1].collected >= thresholds.OWN_GARBAGE and not garbage(trace)
+    return thresholds.TELLING_SECONDS if little_garbage else thresholds.QUIET_SECONDS
+
+
+def backlog(trace: Trace) -> Pile | None:
+    """What a drain returns, or how long it takes, keeps pace with the burst. With a bounded queue, both stop rising."""
+    if len(trace.bursts) < thresholds.LEAST_BURSTS:
+        return None
+    # On a busy machine the engine may have caught up in one of them.
+    for last in sorted(trace.bursts[-2:], key=lambda burst: -burst.drained):
+        shorter = [burst for burst in trace.bursts if burst.steps * 3 <= last.steps]
+        if not shorter or last.drained < thresholds.PILE:
+            continue
+        more_memory = last.drained >= 2 * max(burst.drained for burst in shorter)
+        # With few and slow steps, the running one's temporaries outweigh the queue.
+        more_time = last.drain_seconds >= max(
+            thresholds.LONG_DRAIN_SECONDS, *(2 * burst.drain_seconds for burst in shorter)
+        )
+        if more_memory or more_time:
+            return Pile(last.drained, last.drained / last.steps)
+    return None
+
+
+def garbage(trace: Trace) -> Pile | None:
+    usual = median(trace.collected[len(trace.collected) // 2 :])
+    telling = [burst for burst in trace.bursts if burst.collected >= thresholds.PILE / 4]
+    # One burst alone may have caught a thread that was just ending.
+    size = int(max([usual, *(burst.collected for burst in telling if len(telling) > 1)]))
+    if size < thresholds.PILE or not trace.bursts:
+        return None
+    # Once automatic collections set in they hide part of it, so take the burst that shows the most for each step.
+    return Pile(size, max(burst.collected / burst.steps for burst in telling or trace.bursts))
+
+
+def retention(trace: Trace) -> Plateau | None:
+    """Memory that the process has taken and that nothing uses."""
+    counters = trace.counters
+    if Counter.DEVICE_RESERVED in counters:
+        reserve = _difference(trace, Counter.DEVICE_RESERVED, Counter.DEVICE_ALLOCATED)
+        if (late := _rise_after_warm_up(reserve)) >= thresholds.PLATEAU:
+            return Plateau(late, _plateau(reserve).step, "device allocator")
+    if not {Counter.HELD, Counter.RSS} <= counters.keys():
+        return None
+    resident, heap, held = (Series(trace.steps, counters[each]) for each in (Counter.RSS, Counter.HEAP, Counter.HELD))
+    unused = _difference(trace, Counter.RSS, Counter.HEAP)
+    idle = min(_rise_after_warm_up(held), _rise_after_warm_up(unused))
+    # What warm-up left counts too, if a trim returns it and it is most of what the process gained.
+    returned = min(trace.trimmed or 0, min(unused.values[-thresholds.LAST_ROWS :]) - unused.values[0])
+    if returned > _plateau(heap).size:
+        idle = max(idle, returned)
+    # Beside a larger cache, trimming would not cure what the user sees.
+    live = median(heap.last(0.5).values) - heap.values[0]
+    least = max(thresholds.IDLE_LEAST, thresholds.IDLE_SHARE * resident.values[0], live)
+    return Plateau(idle, _plateau(resident).step) if idle >= least else None
+
+
+def plateau(trace: Trace) -> Plateau | None:
+    """The largest rise from the level after setup, if it is worth planning for."""
+    rss = Series(trace.steps, trace.counters.get(Counter.RSS, []))
+    # RSS goes on rising while a mapped file is read, and what still rises has not levelled off.
+    has_level_rss = bool(rss.values) and not (
+        rss.last(thresholds.FLAT_SHARE).rise > thresholds.PLATEAU / 2 and rss.last(thresholds.FLAT_SHARE).is_steady()
+    )
+    watched = (*LEVELLING, *PLACES, *([Counter.RSS] if has_level_rss else []))
+    notable = []
+    for counter in filter(trace.counters.__contains__, watched):
+        values = trace.counters[counter]
+        found = _plateau(Series(trace.steps, values), PLACES.get(counter, "host"))
+        least: float = thresholds.HEAP_PLATEAU if counter in (Counter.HEAP, Counter.BUNDLED) else thresholds.PLATEAU
+        if counter is (Counter.HEAP if Counter.HEAP in trace.counters else Counter.RSS):
+            least = min(least, max(thresholds.SMALL_PLATEAU, thresholds.IDLE_SHARE * values[0]))
+        if found.size >= least:
+            notable.append(found)
+    if notable and has_level_rss:  # what to budget for is what `top` shows
+        notable.append(_plateau(rss))
+    return max(notable, key=lambda found: found.size, default=None)
+
+
+def heap_growth(trace: Trace) -> int:
+    """Since warm-up, in the worker and its Python children."""
+    heaps = (trace.counters[each] for each in (Counter.HEAP, Counter.CHILD_MEMORY) if each in trace.counters)
+    return sum(_rise_after_warm_up(Series(trace.steps, values)) for values in heaps)
+
+
+def has_filled_the_heap(trace: Trace) -> bool:
+    return heap_growth(trace) >= thresholds.SMALL_PLATEAU and plateau(trace) is not None
+
+
+def plateau_under_leak(series: Series, rate: float) -> Plateau | None:
+    """A cache that filled before the leak was left on its own."""
+    rest = [round(value - rate * step) for step, value in zip(series.steps, series.values, strict=True)]
+    found = _plateau(Series(series.steps, rest))
+    return found if found.size >= max(thresholds.PLATEAU, thresholds.IDLE_SHARE * rate * series.steps[-1]) else None
+
+
+def _plateau(series: Series, place: Place = "host") -> Plateau:
+    start, settled = series.values[0], series.last(0.5).values
+    level = start + REACHED * (median(settled) - start)
+    step = next((step for step, value in zip(series.steps, series.values, strict=True) if value >= level), 0)
+    return Plateau(max(series.values) - start, max(1, step), place)
+
+
+def _rise_after_warm_up(series: Series) -> int:
+    warm = max(
+        value for step, value in zip(series.steps, series.values, strict=True) if step <= thresholds.WARM_UP_STEPS
+    )
+    return min(series.values[-thresholds.LAST_ROWS :]) - warm
+
+
+def _difference(trace: Trace, whole: Counter, part: Counter) -> Series:
+    pairs = zip(trace.counters[whole], trace.counters[part], strict=True)
+    return Series(trace.steps, [first - second for first, second in pairs])

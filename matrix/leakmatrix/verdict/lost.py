@@ -1,0 +1,136 @@
+"""Proves a leak by scans: in each of several windows in a row, more memory is left with no pointer to it."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median
+
+from msgspec.structs import replace
+
+from leakmatrix.samples import Counter, Scan, Trace
+from leakmatrix.verdict import thresholds
+from leakmatrix.verdict.curves import Curves, are_alike
+from leakmatrix.verdict.model import Growth
+from leakmatrix.verdict.trend import Series
+
+SCANNED = (Counter.HEAP, Counter.CHILD_MEMORY)
+
+
+@dataclass(frozen=True)
+class Loss:
+    lost: list[Growth]  # by the scans
+    alongside: list[Growth]  # by the counters, in the same windows
+    unreachable_per_step: float  # the part of `lost` that not even a stale pointer leads to
+    step: int  # of the last scan
+    width: int  # the steps that the windows cover
+    types: list[str]  # of the Python objects that are lost in every window, most first
+    is_seldom: bool  # the windows caught too few blocks to give a rate
+
+    def growing(self, curves: Curves) -> list[Growth]:
+        """A scan misses some lost blocks, so the counter's own rate is the truer where the two agree."""
+        has_gone_on = curves.trace.steps[-1] > self.step
+        measured = {growth.counter: growth for growth in (curves.growing if has_gone_on else self.alongside)}
+        for growth in self.lost:
+            other = measured.get(growth.counter)
+            if not other or not (are_alike(other.per_step, growth.per_step) or curves.has_outgrown_caches()):
+                measured[growth.counter] = growth
+            elif not has_gone_on:
+                # What is lost is in every window. What only the faster windows have may be a table that was resized.
+                rate = min(other.per_step, max(other.low, growth.per_step))
+                measured[growth.counter] = growth if self._is_drift(growth, rate) else replace(other, per_step=rate)
+        return list(measured.values())
+
+    def _is_drift(self, scanned: Growth, rate: float) -> bool:
+        """A child's heap may still be warming up when its parent's is not, by as much as a flat counter may drift."""
+        excess = (rate - scanned.per_step) * self.width
+        return scanned.counter is Counter.CHILD_MEMORY and 0 < excess <= thresholds.DRIFT[Counter.CHILD_MEMORY]
+
+    def leaves_growth_unexplained(self, trace: Trace) -> bool:
+        """Much more grows than is lost. A cache may be filling beside the leak, and the rate must not include it."""
+        lately = Series(trace.steps, _heaps(trace)).last(thresholds.FLAT_SHARE / 2).line.slope
+        alongside = sum(growth.per_step for growth in self.alongside if growth.counter in SCANNED)
+        return min(lately, alongside) > thresholds.SAME_RATE * sum(growth.per_step for growth in self.lost)
+
+
+def proven_loss(curves: Curves) -> Loss | None:
+    scans = last_round(curves.trace)[-thresholds.LOSING_WINDOWS - 1 :]
+    if len(scans) <= thresholds.LOSING_WINDOWS or scans[-1].blocks - scans[1].blocks < thresholds.LOST_BLOCKS:
+        return None
+    steps = [scan.step for scan in scans]
+    found = (_in_every_window(each, steps, [scan.alike.get(each, 0) for scan in scans]) for each in SCANNED)
+    if not (lost := list(filter(None, found))):
+        return None
+    rows = [curves.trace.steps.index(step) for step in steps]
+    columns = {gauge: [gauge.series.values[row] for row in rows] for gauge in curves.gauges}
+    alongside = [
+        _in_every_window(gauge.counter, steps, values)
+        for gauge, values in columns.items()
+        if gauge.counter in SCANNED or values[-1] - values[0] > gauge.drift
+    ]
+    counts = {name: [scan.types.get(name, 0) for scan in scans] for name in scans[-1].types}
+    types = [name for name, each in counts.items() if 0 < each[1] <= each[-1] - thresholds.LOST_BLOCKS]
+    return Loss(
+        lost=lost,
+        alongside=list(filter(None, alongside)),
+        unreachable_per_step=(sum(scans[-1].lost.values()) - sum(scans[0].lost.values())) / (steps[-1] - steps[0]),
+        step=steps[-1],
+        width=steps[-1] - steps[0],
+        types=sorted(types, key=lambda name: -counts[name][-1]),
+        is_seldom=scans[-1].blocks - scans[0].blocks < min(thresholds.BLOCKS_FOR_A_RATE, (steps[-1] - steps[0]) / 2),
+    )
+
+
+def is_losing(trace: Trace) -> bool:
+    """A round of scans is under way."""
+    scans = last_round(trace)
+    is_open = 0 < len(scans) < thresholds.MOST_SCANS and not trace.not_scanned
+    return is_open and (len(scans) == 1 or sum(scans[-1].alike.values()) > sum(scans[-2].alike.values()))
+
+
+def next_scan_step(trace: Trace) -> int:
+    """Windows that lose memory too unevenly for a proof are doubled."""
+    scans = last_round(trace)
+    if len(scans) > 1:
+        return scans[-1].step + (scans[-1].step - scans[-2].step) * (2 if len(scans) > thresholds.LOSING_WINDOWS else 1)
+    first, row = scans[0].step, trace.steps.index(scans[0].step)
+    span = Series(trace.steps[: row + 1], _heaps(trace)[: row + 1]).last(thresholds.FLAT_SHARE)
+    affordable = thresholds.WINDOW_BYTES * span.width / max(1, span.values[-1] - span.values[0])
+    return first + max(thresholds.WARM_UP_STEPS, int(min(first, affordable)))
+
+
+def is_time_for_a_round(trace: Trace) -> bool:
+    """A heap that has not risen has lost nothing. After a round that found nothing, it must rise much faster."""
+    if trace.not_scanned or trace.steps[-1] < thresholds.WARM_UP_STEPS:
+        return False
+    heaps = Series(trace.steps, _heaps(trace))
+    span = heaps.last(thresholds.FLAT_SHARE)
+    rise = span.values[-1] - min(span.values)
+    if not trace.scans:
+        steps, seconds, size = thresholds.FIRST_SCAN
+        return rise > 0 and (
+            trace.steps[-1] >= steps or trace.seconds[-1] - trace.seconds[1] >= seconds or rise >= size
+        )
+    if is_losing(trace) or len(trace.scans) >= thresholds.MOST_SCANS or span.steps[0] < trace.scans[-1].step:
+        return False
+    start, end = (trace.steps.index(scan.step) for scan in trace.scans[-2:])
+    scanned = max(0, heaps.values[end] - heaps.values[start]) / (trace.steps[end] - trace.steps[start])
+    is_rising = span.values[-1] == max(span.values) and rise > thresholds.DRIFT[Counter.HEAP]
+    return is_rising and rise / span.width > thresholds.SAME_RATE * scanned
+
+
+def _heaps(trace: Trace) -> list[int]:
+    columns = [trace.counters[counter] for counter in SCANNED if counter in trace.counters]
+    return list(map(sum, zip(*columns, strict=True))) or [0] * len(trace.steps)
+
+
+def last_round(trace: Trace) -> list[Scan]:
+    return trace.scans[max((place for place, scan in enumerate(trace.scans) if scan.is_first), default=0) :]
+
+
+def _in_every_window(counter: Counter, steps: list[int], values: list[int]) -> Growth | None:
+    rates = [
+        (after - before) / (end - start) for (start, before), (end, after) in pairwise(zip(steps, values, strict=True))
+    ]
+    if not are_alike(*rates):
+        return None
+
+    return Growth(counter=counter, per_step=median(rates), low=min(rates), high=max(rates))

@@ -1,0 +1,178 @@
+"""The reason and the advice that go with each verdict."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from leakmatrix import units
+from leakmatrix.samples import COUNTS, Counter, Holder, Samples
+from leakmatrix.verdict.causes import Pile, Plateau
+from leakmatrix.verdict.model import Growth
+
+MOST_LOOPS = 5
+NAMES = {
+    Counter.HEAP: "the heap",
+    Counter.MAPPED: "mapped memory",
+    Counter.SHARED: "shared and file mappings",
+    Counter.PRIVATE: "memory outside the heap",
+    Counter.BUNDLED: "memory in a library's own allocator",
+    Counter.MEMORY_FILES: "shared memory and files in RAM",
+    Counter.CHILD_RESIDENT: "the resident memory of child processes",
+    Counter.RSS: "resident memory",
+    Counter.CHILD_MEMORY: "the memory of child processes",
+    Counter.JAVA_HEAP: "the Java heap",
+    Counter.DEVICE_ALLOCATED: "memory in the device allocator",
+    Counter.PINNED: "pinned or managed memory",
+    Counter.DRIVER: "device memory below the framework",
+    Counter.DESCRIPTORS: "open descriptors",
+    Counter.THREADS: "threads",
+    Counter.CHILDREN: "child processes",
+}
+PLACES = {"host": "Memory", "device allocator": "Memory in the device allocator", "driver": "Device memory"}
+TRIM_ADVICE = {
+    "glibc": "Call `ctypes.CDLL(None).malloc_trim(0)` now and then, or try MALLOC_MMAP_THRESHOLD_=65536.",
+    "jemalloc": "Try MALLOC_CONF=dirty_decay_ms:0,muzzy_decay_ms:0, or purge the arenas.",
+    "tcmalloc": "Try TCMALLOC_RELEASE_RATE=10, or call ReleaseFreeMemory.",
+}
+
+
+@dataclass(frozen=True)
+class Wording:
+    samples: Samples
+
+    def length(self, steps: int | None = None) -> str:
+        steps = self.samples.traces[0].steps[-1] if steps is None else steps
+        return units.duration(steps / 1000) if self.samples.outside else f"{steps:,} step{'s' * (steps != 1)}"
+
+    def rate(self, per_step: float, counter: Counter = Counter.HEAP) -> str:
+        amount = units.number if counter in COUNTS else units.size
+        return f"{amount(per_step * 3_600_000)} per hour" if self.samples.outside else f"{amount(per_step)} per step"
+
+    def growth(self, leaks: list[Growth]) -> str:
+        parts = " and ".join(
+            f"{NAMES[leak.counter]} grew by {self.rate(leak.per_step, leak.counter)}" for leak in leaks
+        )
+        return f"{_capital(parts)}, over {self._look()}"
+
+    def leak(self, leaks: list[Growth], proof: str, filled: Plateau | None) -> str:
+        first = (
+            f" Before that, {units.size(filled.size)} came in the first {self.length(filled.step)}." if filled else ""
+        )
+        return f"{self.growth(leaks)}. {proof}{first}{self._driver_scope()}"
+
+    def reserved(self, mappings: list[Growth]) -> str:
+        rate = self.rate(sum(each.per_step for each in mappings))
+        return f" Mappings grew by {rate}, of which only the pages in use are counted." if mappings else ""
+
+    def lost(self, per_step: float, types: list[str]) -> str:
+        text = f"A scan found {self.rate(per_step)} that nothing points to any more."
+        return text + (f" A reference to each {types[0]} object is never released." if types else "")
+
+    def held(self, holder: Holder, *, was_expiry_tested: bool) -> str:
+        expiry = "and keeps its entries for over a minute" if was_expiry_tested else "but its entries may expire"
+        return f"It is held by {holder.path}, which declares no limit {expiry}."
+
+    def held_advice(self, holder: Holder) -> str:
+        return f"Remove entries from {holder.path}, or limit its size. If a library owns it, try `leakmatrix bisect`."
+
+    def trend(self, leaks: list[Growth], beside: Holder | None) -> str:
+        samples, trace = self.samples, self.samples.traces[0]
+        if samples.outside:
+            return "That is as seen from outside."
+        steps = trace.releases[-1].step if trace.releases else trace.steps[-1]
+        main = max(leaks, key=lambda leak: leak.per_step)
+        amount = (units.number if main.counter in COUNTS else units.size)(main.per_step * steps)
+        how = (
+            f"even with {beside.path} kept from growing"
+            if beside
+            else "after drains and collections, and again in a second process"
+        )
+        unproven = "No scan for lost memory was possible here."
+        if trace.not_scanned:
+            unproven = f"No scan for lost memory was possible: {trace.not_scanned}."
+        elif samples.can_inspect and trace.near_limit and not trace.censuses:
+            unproven = "It came too near a limit, such as --memory, to look for an object that holds it."
+        elif samples.can_inspect:
+            unproven = "No lost heap block or growing Python object accounts for it."
+        return f"It grew {how}. {unproven} A cache of more than {steps:,} entries, or {amount}, would look the same."
+
+    def clean_advice(self) -> str:
+        if not (lines := self.samples.other_loops[:MOST_LOOPS]):
+            return "Nothing to do."
+        return f"If you meant another of the script's loops, name it: {' or '.join(f'--loop {n}' for n in lines)}."
+
+    def leak_advice(self, leaks: list[Growth]) -> str:
+        counters = {leak.counter for leak in leaks}
+        if self.samples.outside:
+            return "From outside, a queue or a filling cache looks the same: write a probe to tell them apart."
+        if counters & COUNTS:
+            return "Close or join what a step opens; if the package opens it, change release or report it."
+        if Counter.PRIVATE in counters and Counter.BUNDLED not in counters and "pyarrow" in self.samples.bundled:
+            return (
+                "Arrow is not using that memory, so its pool may be keeping it. Try ARROW_DEFAULT_MEMORY_POOL=system."
+            )
+        return (
+            "Change release, or report it: `leakmatrix bisect` finds the fix and `leakmatrix explain` the allocation."
+        )
+
+    def still_growing(self, counter: Counter, per_step: float, *, is_fading: bool) -> str:
+        doubt = "too little or too briefly to tell a leak from a cache"
+        if is_fading:
+            doubt = "but ever more slowly, as a cache does while it fills"
+        rise = f"{NAMES[counter]} up by about {self.rate(per_step, counter)}"
+        return f"The run ended after {self._look()} with {rise}, {doubt}."
+
+    def backlog(self, pile: Pile) -> tuple[str, str]:
+        reason = f"Without a wait, {self.rate(pile.per_step)} queues up; a drain gave back {units.size(pile.size)}."
+        return reason, f"Call {self.samples.sync_call} in the loop."
+
+    def deferred(self, pile: Pile) -> tuple[str, str]:
+        reason = f"{self.rate(pile.per_step)} waits for the garbage collector, which gave back {units.size(pile.size)}."
+        if self.samples.runtime == "jvm":
+            return reason, "Dispose of the objects, or make them inside a scope that does."
+        return reason, "Break the reference cycles, or call gc.collect() now and then."
+
+    def retained(self, idle: Plateau) -> tuple[str, str]:
+        if idle.place == "device allocator":
+            reason = f"The device allocator has reserved {units.size(idle.size)} more that nothing uses."
+            return reason, "Call torch.cuda.empty_cache(), or tune PYTORCH_CUDA_ALLOC_CONF."
+        trimmed = units.size(max(0, self.samples.traces[0].trimmed or 0))
+        reason = f"The allocator holds {units.size(idle.size)} that nothing uses; a trim gave back {trimmed}."
+        return reason, TRIM_ADVICE.get(self.samples.allocator, "Trim or tune the allocator.")
+
+    def bounded(self, level: Plateau, cache: Holder | None) -> tuple[str, str]:
+        size = units.size(level.size)
+        reason = f"{PLACES[level.place]} rose by {size} within {self.length(level.step)}, then levelled off."
+        reason += f" The cache {cache.path} is full, at its limit of {cache.limit:,.0f}." if cache else ""
+        return reason, f"Budget {size} more than it has at the start."
+
+    def limited(self, holder: Holder, plateau: int) -> tuple[str, str]:
+        size = units.size(plateau)
+        if holder.limit:
+            reason = (
+                f"The cache {holder.path} is still filling. At its limit of {holder.limit:,.0f} it would hold {size}."
+            )
+            return reason, f"Budget {size} for it, or lower its limit."
+        reason = f"{holder.path} grows, but its entries expire within a minute. At this speed it holds up to {size}."
+        return reason, f"Budget up to {size} for it, or shorten the time that it keeps its entries."
+
+    def floor(self, floors: Mapping[Counter, float], steps: int, seconds: float) -> str:
+        text = f"No lasting growth above {self.rate(max(floors.values()))}"
+        if len(floors) > 1 and Counter.HEAP in floors and floors[Counter.HEAP] < max(floors.values()):
+            text += f" ({units.size(floors[Counter.HEAP])} in the heap)"
+        return f"{text}, over {self._look(steps, seconds)}.{self._driver_scope()}"
+
+    def _look(self, steps: int | None = None, seconds: float | None = None) -> str:
+        seconds = self.samples.traces[0].seconds[-1] if seconds is None else seconds
+        line = self.samples.loop_line
+        step = (
+            "" if line is None else f" (passes of the loop on line {line})" if line else " (runs of the whole script)"
+        )
+        return self.length(steps) + ("" if self.samples.outside else f"{step} in {units.duration(seconds)}")
+
+    def _driver_scope(self) -> str:
+        scopes = {"process": "this process's", "device": "the whole device's"}
+        return f" The driver's figure is {scopes[scope]}." if (scope := self.samples.driver_scope) else ""
+
+
+def _capital(text: str) -> str:
+    return text[0].upper() + text[1:]
