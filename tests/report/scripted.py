@@ -13,6 +13,7 @@ from leakmatrix.verdict.model import Growth, Verdict
 STEPS = list(range(0, 20_001, 400))
 LETTERS = {
     "L": "leak",
+    "G": "growing",
     "Q": "backlog",
     "D": "deferred",
     "R": "retained",
@@ -26,7 +27,7 @@ LETTERS = {
 
 def cell(version="1.0.0", verdict="clean", rate=38, *, machine="m1", backend="local", operation="call", **fields):
     verdict = Verdict(verdict)
-    rate = rate if verdict in (Verdict.LEAK, Verdict.BACKLOG, Verdict.DEFERRED) else 0
+    rate = rate if verdict.keeps_growing or verdict in (Verdict.BACKLOG, Verdict.DEFERRED) else 0
     heap = [10_000_000 + (3_000_000 if step else 0) + int(rate * step) for step in STEPS]
     trace = Trace(
         steps=STEPS,
@@ -43,7 +44,8 @@ def cell(version="1.0.0", verdict="clean", rate=38, *, machine="m1", backend="lo
             "samples": Samples(traces=[trace]),
             **fields,
         }
-    if verdict is Verdict.LEAK:
+    if verdict.keeps_growing:
+        fields.setdefault("evidence", "lost" if verdict is Verdict.LEAK else "trend")
         fields.setdefault("growing", (Growth(counter=Counter.HEAP, per_step=rate, low=rate, high=rate),))
     if verdict is Verdict.BOUNDED:
         fields.setdefault("plateau_bytes", 3_000_000)
@@ -85,7 +87,7 @@ def showcase():
         *history("u" * 5 + "c" * 20 + "LL?" + "c" * 10 + "LL", probe="compile_and_infer", rate=5800),
         *history("B" * 40, probe="first_forward_pass"),
         *history(" " * 30 + "BBBBLLBBBB", probe="first_forward_pass", device="cuda", rate=512, place="driver"),
-        *history("QQQQ  DDDD RR !", probe="inference_without_a_sync", rate=5_900_000, advice="Call wait()."),
+        *history("QQQQ  DDDD RR !G", probe="inference_without_a_sync", rate=5_900_000, advice="Call wait()."),
         cell("2018 R5", package="other", order="2018.5", community="one person's build", python="3.6"),
         cell("2019.1", "leak", package="other", yanked=True, python="3.7"),
         cell("2019.2", "leak", package="other", python="3.7"),

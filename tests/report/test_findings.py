@@ -21,7 +21,7 @@ def status(cells, version):
 @given(st.lists(st.sampled_from(Verdict), max_size=12))
 def test_ranges_hold_every_leak_and_end_only_at_answers(verdicts):
     ranges = leak_ranges(enumerate(verdicts))
-    assert [bad for one in ranges for bad in one.bad] == [i for i, v in enumerate(verdicts) if v is Verdict.LEAK]
+    assert [bad for one in ranges for bad in one.bad] == [i for i, v in enumerate(verdicts) if v.keeps_growing]
     for one in ranges:
         start = -1 if one.last_clean is None else one.last_clean
         end = len(verdicts) if one.first_fixed is None else one.first_fixed
