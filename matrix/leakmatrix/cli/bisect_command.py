@@ -91,7 +91,7 @@ def command(
 
 
 def _write_report(path: Path, bisection: "Bisection", outcome: "Outcome", sentences: list[str], target: str) -> None:
-    from leakmatrix.cli.output import write_text
+    from leakmatrix.cli.measuring import write_markdown
     from leakmatrix.report.bug_report import bug_report
     from leakmatrix.running.commands import command_for
 
@@ -104,4 +104,4 @@ def _write_report(path: Path, bisection: "Bisection", outcome: "Outcome", senten
     if len({each.python for each in outcome.cells if each.python}) > 1:
         command = command.without("--python")
     others = [each for each in outcome.cells if each is not cell]
-    write_text(path, bug_report(cell, command=command.shell_line(planned), boundary=sentences, others=others))
+    write_markdown(path, bug_report(cell, command=command.shell_line(planned), boundary=sentences, others=others))

@@ -10,8 +10,8 @@ from leakmatrix.bisect.upgrade.investigation import Investigation
 from leakmatrix.bisect.upgrade.outcome import UpgradeOutcome
 from leakmatrix.bisect.upgrade.sentences import describe
 from leakmatrix.cli import options
-from leakmatrix.cli.measuring import local_executor, publish
-from leakmatrix.cli.output import print_json, write_text
+from leakmatrix.cli.measuring import local_executor, publish, write_markdown
+from leakmatrix.cli.output import print_json
 from leakmatrix.plan.model import Request
 from leakmatrix.plan.settings import with_project_settings
 from leakmatrix.report.bug_report import bug_report
@@ -47,7 +47,7 @@ def bisect_upgrade(
     else:
         click.echo(printable("\n".join(describe(outcome, str(good), str(bad)) + outcome.requirements)))
     if markdown:
-        write_text(markdown, _report(investigation, outcome, good.name, bad.name))
+        write_markdown(markdown, _report(investigation, outcome, good.name, bad.name))
     return options.NO_ANSWER_STATUS if outcome.status in ("no answer", "no fix") else 0
 
 

@@ -40,8 +40,8 @@ def command(
     """
     from msgspec.structs import replace
 
-    from leakmatrix.cli.measuring import local_executor, publish
-    from leakmatrix.cli.output import print_json, write_text
+    from leakmatrix.cli.measuring import local_executor, publish, write_markdown
+    from leakmatrix.cli.output import print_json
     from leakmatrix.explain.cures import find_cure
     from leakmatrix.explain.explainer import explain
     from leakmatrix.explain.sizing import visible_rate
@@ -72,7 +72,7 @@ def command(
         click.echo(remark, err=as_json)
     if markdown:
         repeating = replace(command_for(planned, cell.environment), verb="explain")
-        write_text(markdown, bug_report(cell, command=repeating.shell_line(planned)))
+        write_markdown(markdown, bug_report(cell, command=repeating.shell_line(planned)))
     publish(out)
     if not cell.verdict.is_answer:
         sys.exit(options.NO_ANSWER_STATUS)

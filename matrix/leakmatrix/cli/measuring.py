@@ -4,8 +4,11 @@ import threading
 from functools import cache
 from pathlib import Path
 
+from leakmatrix.cli.options import require_replaceable
 from leakmatrix.environment.backends.choice import choose_backend
 from leakmatrix.environment.model import Backend
+from leakmatrix.errors import LeakmatrixError
+from leakmatrix.files import sealed, write_atomically
 from leakmatrix.report.site.pages import write_site
 from leakmatrix.results import store
 from leakmatrix.running.display import say
@@ -30,3 +33,12 @@ def publish(out: Path) -> None:
     """Draws all that the folder holds, since other runs may share it."""
     if (out / "cells").is_dir():
         say(f"The matrix is in {write_site(store.read_all([out / 'cells'], say), out)}")
+
+
+def write_markdown(path: Path, text: str) -> None:
+    require_replaceable(path)
+    try:
+        write_atomically(path, sealed(path, text.encode()))
+    except OSError as error:
+        raise LeakmatrixError(f"cannot write {path}: {error.strerror}") from error
+    say(f"Wrote {path}")

@@ -9,6 +9,9 @@ from typing import Any, TypeVar
 
 import click
 
+from leakmatrix.errors import UsageError
+from leakmatrix.files import is_sealed
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 DEVICES = ("cpu", "cuda", "gpu")
@@ -54,6 +57,13 @@ def parse_size(_ctx: click.Context, _option: click.Parameter, value: str | None)
     return int(float(found[1]) * (1 << 10 * ("KMGT".index(found[2].upper()) + 1)))
 
 
+def require_replaceable(path: Path | None) -> Path | None:
+    if path and os.path.lexists(path) and not is_sealed(path):
+        advice = "Give --markdown another name, or remove that file."
+        raise UsageError(f"{path} was not written by leakmatrix, or was edited since, so it stays", advice)
+    return path
+
+
 device = click.option(
     "--device", "devices", multiple=True, callback=_devices, metavar="cpu,cuda,gpu", help="Where to run."
 )
@@ -91,7 +101,10 @@ memory = click.option("--memory", callback=parse_size, metavar="SIZE", help="Lim
 prereleases = click.option("--pre", "prereleases", is_flag=True, help="Include pre-releases.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 markdown = click.option(
-    "--markdown", type=click.Path(dir_okay=False, path_type=Path), help="Also write a bug report to this file."
+    "--markdown",
+    type=click.Path(dir_okay=False, path_type=Path),
+    callback=lambda _ctx, _option, path: require_replaceable(path),  # now, and not after an hour of measuring
+    help="Also write a bug report, with the workload's code, to this new file.",
 )
 
 
