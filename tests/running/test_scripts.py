@@ -1,5 +1,6 @@
 import json
 import shlex
+import socket
 from pathlib import Path
 
 import pytest
@@ -35,9 +36,9 @@ def test_a_short_loop_in_main_outlives_its_range_and_names_its_holder(cli):
     [
         "rows = [1, 2, 3]\nfor step in range(3):\n    rows[step]\n    lose()",
         "rows = iter([1, 2, 3])\nfor _, row in enumerate(rows): lose()",
-        "count = 0\nwhile count < 5:\n    count += 1\n    if count > 3: break\n    lose()",
-        "def main():\n for i in range(9):\n  if i > 3: sys.exit()\n  if i > 2: return\n  lose()\nmain()",
-        "while lose() is None: pass",
+        "count = 0\nwhile count < 5:\n    count += 1\n    lose()\n    if count > 3: break",
+        "def main():\n for i in range(9):\n  lose()\n  if i > 3: sys.exit()\n  if i > 2: return\nmain()",
+        "while lose() is not None: pass",
         "async def rows():\n    yield 1\nasync def go():\n    async for _ in rows(): lose()\nasyncio.run(go())",
         "def step(size): lose(size)\nwhile True: step(500)",
         "print('no loop')\nlose()",
@@ -52,7 +53,7 @@ def test_every_pass_does_the_loops_work(cli, write, loop):
     ("source", "options", "words"),
     [
         ("def stpe(state): lose()", [], "defines no step"),
-        ("for _ in []: lose()", [], "the loop on line 3 has nothing to go through"),
+        ("for _ in []: lose()", [], "without reaching the loop on line 3"),
         ("if False:\n    while 1: lose()", [], "without reaching the loop on line 4"),
         ("for _ in range(3): lose()", ["--loop", 1], "no loop starts on line 1. Loops start on: 3"),
         ("for i in range(3):\n    1 / (i - 1)", [], "The script raised ZeroDivisionError on line 4"),
@@ -87,3 +88,32 @@ def test_a_clean_loop_points_to_the_scripts_other_loops(cli, write):
     write("two.py", "kept = []\nfor i in range(9):\n    kept.append(i)\nfor row in kept:\n    print(row)\n")
     cell = cli("check", "two.py", "--json").json
     assert (cell["verdict"], cell["advice"].endswith("--loop 2.")) == ("clean", True), cell["advice"]
+
+
+@pytest.mark.parametrize(
+    ("source", "left"),
+    [
+        ("for name in names:\n    if True: sys.exit(0)\n    os.remove(name)", 25),
+        ("def main():\n    for name in names:\n        if True: return\n        os.remove(name)\nmain()", 25),
+        ("for name in names:\n    if name == '03.bak': break\n    os.remove(name)", 22),
+        ("while len(names) > 20: os.remove(names.pop(0))", 20),
+        ("count = len(names)\nwhile count > 20:\n    os.remove(names.pop(0))\n    count -= 1", 20),
+        ("for _ in range(5): os.remove(names.pop(0))", 20),
+    ],
+)
+def test_outside_the_sandbox_a_script_does_only_what_it_would_have_done(cli, write, tmp_path, source, left):
+    for number in range(25):
+        write(f"{number:02}.bak", "precious")
+    write("prune.py", "import glob, os, sys\nnames = sorted(glob.glob('*.bak'))\n" + source)
+    cli("check", "prune.py", "--no-sandbox")
+    assert len(list(tmp_path.glob("*.bak"))) == left
+
+
+@pytest.mark.parametrize("option", ["--no-sandbox", "--network"])
+def test_a_server_gets_each_of_a_scripts_messages_once(cli, write, option):
+    with socket.socket(type=socket.SOCK_DGRAM) as server:
+        server.bind(("127.0.0.1", 0))
+        send = f"socket.socket(type=socket.SOCK_DGRAM).sendto(user, {server.getsockname()})"
+        cli("check", write("send.py", f"import socket\nfor user in [b'ann', b'bob']:\n    {send}"), option)
+        server.sendto(b"end", server.getsockname())
+        assert [server.recv(9) for _ in range(3)] == [b"ann", b"bob", b"end"]

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import ClassVar, Literal
 
-from msgspec import Struct
+from msgspec import Struct, to_builtins
 
 from leakmatrix.catalogue.python_names import is_free_threaded, names_a_patch, python_version
 
@@ -77,6 +77,11 @@ class Probe(Struct, frozen=True, kw_only=True):
     def root(self) -> Path:
         """The folder that holds all of `files`."""
         return self.project or self.path.parent
+
+    def described(self) -> dict[str, object]:
+        """For the agent: what it cannot tell from the file."""
+        names = ("loop", "arguments", "service", "test", "module", "handling")
+        return {name: to_builtins(getattr(self, name)) for name in names}
 
 
 class Release(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-import msgspec
 from msgspec import Struct
 
 from leakmatrix.catalogue.model import Device, Probe
@@ -46,10 +45,7 @@ class Launch:
     @property
     def workload(self) -> str:
         """For LEAKMATRIX_WORKLOAD: what the agent cannot tell from the file."""
-        probe = self.probe
-        service = probe.service and {**msgspec.to_builtins(probe.service), "patience": self.start_seconds}
-        test = {"test": probe.test, "module": probe.module}
-        return json.dumps({"loop": probe.loop, "arguments": probe.arguments, "service": service, **test})
+        return json.dumps(self.probe.described() | {"patience": self.start_seconds})
 
 
 class Process(Protocol):

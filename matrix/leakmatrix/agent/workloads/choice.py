@@ -20,7 +20,7 @@ def choose_workload(path):
     if described.get("service"):
         from .service import Service
 
-        return Service(path, **described["service"])
+        return Service(path, patience=described["patience"], **described["service"])
     if described.get("test"):
         from .pytest_test import PytestTest
 
@@ -30,7 +30,7 @@ def choose_workload(path):
     if described.get("loop") or not (is_probe(tree) or may_import_step(tree)):
         from .script import Script
 
-        return Script(path, tree, described.get("loop", 0), list(map(native, described.get("arguments", []))))
+        return Script(path, tree, described["loop"], list(map(native, described["arguments"])), described["handling"])
     from .probe import Probe
 
     return Probe(path, list(map(native, described.get("arguments", []))))

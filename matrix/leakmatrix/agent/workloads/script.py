@@ -6,6 +6,7 @@ import types
 
 from ..channel import Refusal
 from .base import make_importable
+from .counting import Effects
 from .endless_loop import DRIVER, Items, make_endless
 from .loop_finder import find_loop, other_loops, runs_something
 from .looping import LoopingWorkload
@@ -18,8 +19,8 @@ if MYPY:
 class Script(LoopingWorkload):
     noun = "script"
 
-    def __init__(self, path, tree, line, arguments):
-        # type: (str, Any, int, list[str]) -> None
+    def __init__(self, path, tree, line, arguments, handling):
+        # type: (str, Any, int, list[str], dict[str, bool]) -> None
         LoopingWorkload.__init__(self, path)
         self.tree, self.arguments = tree, arguments
         self.loop = find_loop(tree, line)
@@ -30,8 +31,18 @@ class Script(LoopingWorkload):
             reason = "%s defines no step(state) function, and runs nothing. For a test, write FILE::TEST"
             raise Refusal("raised", reason % os.path.basename(path))
         self.passes_granted = 0
-        self.items = Items(lambda: self.passes_granted - self.passes_left, self.loop_line)
+        self.may_repeat = handling["sandbox"] and not handling["network"]
+        self.effects = None if handling["sandbox"] else Effects()
+        self.items = Items(self.passes, self.may_count, self.may_repeat)
         self.agent_main = sys.modules["__main__"]  # Python 2 would empty it
+
+    def passes(self):
+        # type: () -> int
+        return self.passes_granted - self.passes_left
+
+    def may_count(self):
+        # type: () -> bool
+        return not (self.effects and self.effects.are_possible)
 
     def run(self, count):
         # type: (int) -> None
@@ -45,10 +56,13 @@ class Script(LoopingWorkload):
         nothing = os.open(os.devnull, os.O_WRONLY)
         os.dup2(nothing, 1)
         os.close(nothing)
+        if self.effects and hasattr(sys, "addaudithook"):
+            self.effects.are_possible = False  # that was ours
         if self.loop:
             make_endless(self.tree, self.loop)
         code = compile(self.tree, self.path, "exec", 0, True)
         while self.loop or self.next_pass():
+            passes = self.passes()
             self.module = sys.modules["__main__"] = types.ModuleType("__main__")
             vars(self.module).update({"__file__": self.path, DRIVER: self})
             try:
@@ -56,13 +70,13 @@ class Script(LoopingWorkload):
             except SystemExit as exit:
                 if exit.code:
                     raise
-            if self.loop:
+            if not self.may_repeat or (self.loop and self.passes() == passes):
                 return
 
     def why_it_ended(self):
         # type: () -> str
         if self.passes_granted:
-            return "it left the loop on line %s and ended" % self.loop_line
+            return "it ended after %d passes, and more would change what it means" % self.passes()
         return "it ended without reaching the loop on line %s; name another with --loop LINE" % self.loop_line
 
     def roots(self):
