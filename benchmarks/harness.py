@@ -17,6 +17,7 @@ ROOT = Path(__file__).parents[1]
 CASES = ROOT / "benchmarks/cases"
 LEAKMATRIX = (sys.executable, "-m", "leakmatrix")
 NOT_A_LEAK = ("clean", "bounded", "deferred", "retained")
+KEEPS_GROWING = ("leak", "growing")
 KEEP = ("--out", os.environ["LEAKMATRIX_BENCH_RESULTS"]) if "LEAKMATRIX_BENCH_RESULTS" in os.environ else ()
 
 
@@ -35,6 +36,8 @@ class Case:
 
 
 def is_right(truth: str, verdict: str) -> bool:
+    if truth == "leak":  # the label says that it grows without end, and not that this can be proved
+        return verdict in KEEPS_GROWING
     return verdict in NOT_A_LEAK if truth in ("clean", "bounded", "no-leak") else verdict == truth
 
 
@@ -47,7 +50,7 @@ def tally(outcomes: Iterable[tuple[str, str]]) -> dict[str, float]:
         elif verdict in ("inconclusive", "unavailable", "error"):
             outcome = "no_answer"
         else:
-            outcome = "missed_leaks" if truth == "leak" else "false_alarms" if verdict == "leak" else "other"
+            outcome = "missed_leaks" if truth == "leak" else "false_alarms" if verdict in KEEPS_GROWING else "other"
         counts.update({"runs": 1, outcome: 1, "exact": truth == verdict})
     return dict(counts)
 

@@ -32,7 +32,7 @@ class Counter(StrEnum):
 
 
 COUNTS = frozenset({Counter.DESCRIPTORS, Counter.THREADS, Counter.CHILDREN})
-METHOD = 2
+METHOD = 3
 Reading = dict[Counter, int]
 
 
@@ -129,7 +129,7 @@ class Samples(Struct, kw_only=True, omit_defaults=True):
     sync_call: str = ""  # what drains queued work, as the user would write it
     driver_scope: Literal["", "process", "device"] = ""
     warnings: dict[str, int] = {}  # the framework's own leak warnings, counted by creation site
-    method: int = 1  # 2 has async steps, scans, and memory outside the heap. Older results are not reused
+    method: int = 1  # how it was measured and judged. Results of an older method are not reused
     budget: float = 0.0
     is_budget_fixed: bool = False  # the user gave it, so it is not extended
     memory_limit: int = 0
@@ -139,4 +139,6 @@ class Samples(Struct, kw_only=True, omit_defaults=True):
     can_inspect: bool = False  # scans, censuses and releases can be run
     bundled: list[str] = []  # the libraries whose allocators `bundled` adds up
     shares_shm: bool = False  # `memory_files` includes other programs' files in /dev/shm
+    allow: tuple[str, ...] = ()  # holders that the user accepts
+    is_confined: bool = False  # nothing that it does reaches the user's files or servers, so it can be tampered with
     works_elsewhere: bool = False  # the probe ran on another release, so a name that it misses here is no fault of its

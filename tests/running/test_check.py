@@ -21,12 +21,12 @@ CASES = Path(__file__).parents[2] / "benchmarks/cases"
         ("synthetic/malloc_1m_untouched", "leak", "lost", "heap", 1 << 20),
         ("synthetic/late_after_1000", "leak", "lost", "heap", 4096),
         ("synthetic/noisy_256b", "leak", "lost", "heap", 272),
-        ("synthetic/mmap_anon", "leak", "trend", "mapped", 16384),
+        ("synthetic/mmap_anon", "growing", "trend", "mapped", 16384),
         ("synthetic/child_process", "leak", "held", "child_memory", 16384),
-        ("synthetic/fd", "leak", "trend", "descriptors", 1),
+        ("synthetic/fd", "growing", "trend", "descriptors", 1),
         ("synthetic/thread", "leak", "held", "threads", 1),
-        ("further/shared_mapping", "leak", "trend", "shared", 8192),
-        ("further/child_per_step", "leak", "trend", "children", 1),
+        ("further/shared_mapping", "growing", "trend", "shared", 8192),
+        ("further/child_per_step", "growing", "trend", "children", 1),
         ("further/late_fast_leak", "leak", "held", "heap", 1 << 20),
         ("further/queue_without_bound", "backlog", None, None, None),
         ("further/leak_under_backlog", "leak", "held", "heap", 2048),
@@ -40,15 +40,15 @@ CASES = Path(__file__).parents[2] / "benchmarks/cases"
         ("further/lost_beside_cache", "leak", "lost", "heap", 80),
         ("further/lost_in_a_thread", "leak", "lost", "heap", 112),
         ("further/grandchild_heap", "leak", "lost", "child_memory", 208),
-        ("blind-spots/arena_fast", "leak", "trend", "private", 48),
-        ("blind-spots/memfd", "leak", "trend", "memory_files", 200),
-        ("blind-spots/child_descriptors", "leak", "trend", "descriptors", 1),
+        ("blind-spots/arena_fast", "growing", "trend", "private", 48),
+        ("blind-spots/memfd", "growing", "trend", "memory_files", 200),
+        ("blind-spots/child_descriptors", "growing", "trend", "descriptors", 1),
         ("blind-spots/async_sync", "backlog", None, None, None),
     ],
 )
 def test_real_workloads_get_their_verdict(cli, case, verdict, evidence, counter, rate):
     done = cli("check", CASES / f"{case}.py", "--json")
-    assert (done.json["verdict"], done.status) == (verdict, int(verdict == "leak")), done.json["reason"]
+    assert (done.json["verdict"], done.status) == (verdict, int(verdict in ("leak", "growing"))), done.json["reason"]
     assert done.json["evidence"] == evidence, done.json["reason"]
     if counter:
         rates = {growth["counter"]: growth["per_step"] for growth in done.json["growing"]}
@@ -60,7 +60,7 @@ def test_real_workloads_get_their_verdict(cli, case, verdict, evidence, counter,
     ("library", "allocator"),
     [("libjemalloc.so.2", "jemalloc"), ("libtcmalloc_minimal.so.4", "tcmalloc"), ("libmimalloc.so.2", None)],
 )
-@pytest.mark.parametrize(("case", "verdict"), [("malloc_64b_touched", "leak"), ("lru_2000", "bounded")])
+@pytest.mark.parametrize(("case", "verdict"), [("malloc_64b_touched", "growing"), ("lru_2000", "bounded")])
 def test_other_allocators_are_read_by_their_own_statistics_or_else_by_resident_size(
     cli, library_path, library, allocator, case, verdict
 ):

@@ -165,7 +165,7 @@ def test_a_mapping_that_is_never_touched_is_named_beside_the_rate(cli, write):
 
 def test_where_no_scan_can_run_the_cell_says_so(cli, write, library_path):
     cell = check(cli, write("leaky.py", LEAKY), "--env", f"LD_PRELOAD={library_path('libjemalloc.so.2')}")
-    assert (cell["verdict"], cell["evidence"]) == ("leak", "trend")
+    assert (cell["verdict"], cell["evidence"]) == ("growing", "trend")
     assert "No scan for lost memory was possible: no process uses glibc's allocator" in cell["reason"]
 
 

@@ -30,7 +30,7 @@ def test_a_flat_heap_is_clean_and_states_its_floor_and_steps():
 @pytest.mark.parametrize("step_seconds", [1e-7, 1e-5, 1e-3, 0.1])
 def test_a_steady_leak_is_found_at_any_speed(step_seconds):
     found = judge(run(step_seconds, heap=line(4096)))
-    assert (found.verdict, found.bytes_per_step, found.place) == ("leak", 4096, "host")
+    assert (found.verdict, found.bytes_per_step, found.place) == ("growing", 4096, "host")
     assert found.interval == (4096, 4096)
     assert found.bytes_per_million_steps == 4096e6
     assert found.bytes_per_hour == pytest.approx(4096 * 3600 / step_seconds, rel=0.01)
@@ -39,12 +39,12 @@ def test_a_steady_leak_is_found_at_any_speed(step_seconds):
 def test_steps_of_15_seconds_get_an_answer_with_the_budget_that_is_suggested():
     first = judge(run(15.0, 120, heap=line(MIB)))
     assert first.verdict == "inconclusive"
-    assert judge(run(15.0, budget=first.suggested_budget, heap=line(MIB))).verdict == "leak"
+    assert judge(run(15.0, budget=first.suggested_budget, heap=line(MIB))).verdict == "growing"
 
 
 def test_64_bytes_every_100_steps_is_a_leak():
     found = judge(run(heap=lambda step: 64 * (step // 100)))
-    assert found.verdict == "leak"
+    assert found.verdict == "growing"
     assert found.bytes_per_step == pytest.approx(0.64, rel=0.01)
 
 
@@ -62,13 +62,13 @@ def test_a_cache_is_bounded_at_its_size(entry, entries):
 @given(rate=st.integers(32, 4 * KIB), entries=st.integers(100, 60_000), period=st.integers(2, 2000))
 def test_a_leak_under_a_cache_and_a_sawtooth_is_a_leak(rate, entries, period):
     found = judge(run(heap=total(line(rate), cache(4096, entries), sawtooth(4096, period))))
-    assert found.verdict == "leak"
+    assert found.verdict == "growing"
     assert found.bytes_per_step == pytest.approx(rate, rel=0.15)
 
 
 def test_a_cache_that_fills_before_a_leak_is_reported_with_it():
     found = judge(run(1e-3, heap=total(cache(114_000, 5000), line(133))))
-    assert (found.verdict, found.bytes_per_step) == ("leak", 133)
+    assert (found.verdict, found.bytes_per_step) == ("growing", 133)
     assert found.plateau_bytes == pytest.approx(570e6, rel=0.01)
     assert "544 MiB came in the first" in found.reason
 
@@ -90,7 +90,7 @@ def test_the_slack_of_a_full_cache_is_never_a_leak_and_the_floor_covers_it(budge
 
 @pytest.mark.parametrize("budget", [120, 180, 240, 360, 600])
 def test_a_steady_leak_after_a_full_cache_is_never_taken_for_slack(budget):
-    assert judge(run(0.012, budget, heap=total(cache(114_000, 5000), line(133)))).verdict in ("inconclusive", "leak")
+    assert judge(run(0.012, budget, heap=total(cache(114_000, 5000), line(133)))).verdict in ("inconclusive", "growing")
 
 
 def test_a_fading_rise_after_a_heavy_first_step_is_not_taken_for_slack():
@@ -131,14 +131,14 @@ def test_a_live_set_that_wanders_is_no_leak(seed):
     source = random.Random(seed)
     waves = [(source.uniform(2e3, 4e4), source.uniform(0, 7)) for _ in range(8)]
     wander = lambda step: sum(MIB * math.sin(step / length + phase) for length, phase in waves)  # noqa: E731
-    assert judge(run(heap=wander)).verdict != "leak"
+    assert judge(run(heap=wander)).verdict != "growing"
 
 
 @quick
 @given(lump=st.integers(64 * KIB, 4 * MIB), period=st.integers(2, 60_000))
 def test_a_leak_in_rare_lumps_is_a_leak(lump, period):
     found = judge(run(heap=lambda step: lump * (step // period)))
-    assert found.verdict == "leak"
+    assert found.verdict == "growing"
     assert found.bytes_per_step == pytest.approx(lump / period, rel=0.15)
 
 
@@ -146,7 +146,7 @@ def test_a_leak_in_rare_lumps_is_a_leak(lump, period):
 @given(onset=st.integers(1, 100_000), rate=st.sampled_from([32, 4 * KIB]))
 def test_a_late_leak_is_a_leak(onset, rate):
     found = judge(run(heap=lambda step: rate * max(0, step - onset)))
-    assert found.verdict == "leak"
+    assert found.verdict == "growing"
     assert found.bytes_per_step == pytest.approx(rate, rel=0.1)
 
 
@@ -169,20 +169,20 @@ def test_growth_that_fades_is_bounded(shape):
 
 def test_a_vector_that_keeps_doubling_is_a_leak():
     found = judge(run(heap=lambda step: 8 << step.bit_length()))
-    assert found.verdict == "leak"
+    assert found.verdict == "growing"
     assert found.interval[0] <= 8 * 1.5 <= found.interval[1]
 
 
 def test_a_fast_leak_is_decided_before_it_takes_two_gibibytes():
     found = judge(run(1e-3, heap=line(9 * MIB)))
-    assert found.verdict == "leak"
+    assert found.verdict == "growing"
     assert found.steps * 9 < 2048
 
 
 @pytest.mark.parametrize("counter", ["descriptors", "threads", "children"])
 def test_counts_leak_without_bytes(counter):
     found = judge(run(heap=flat, **{counter: line(1)}))
-    assert (found.verdict, found.bytes_per_step) == ("leak", 0)
+    assert (found.verdict, found.bytes_per_step) == ("growing", 0)
     assert [(growth.counter, growth.per_step) for growth in found.growing] == [(counter, 1)]
 
 
@@ -209,22 +209,22 @@ def test_a_cache_of_mostly_untouched_pages_is_bounded_and_a_leak_of_them_is_a_le
     def growing(shape):  # OpenVINO's kernels for each new shape
         return judge(run(3e-3, **{"heap": flat, counter: shape(MIB), "rss": shape(110 * KIB)})).verdict
 
-    assert (growing(lambda size: cache(size, 5000)), growing(line)) == ("bounded", "leak")
+    assert (growing(lambda size: cache(size, 5000)), growing(line)) == ("bounded", "growing")
 
 
 @pytest.mark.parametrize("step_seconds", [0.002, 0.008, 0.01, 0.013])
 def test_a_cache_of_5000_entries_is_outlasted_where_the_budget_allows(step_seconds):
-    assert judge(run(step_seconds, heap=cache(100 * KIB, 5000))).verdict != "leak"
-    assert judge(run(step_seconds, heap=line(100 * KIB))).verdict == "leak"
+    assert judge(run(step_seconds, heap=cache(100 * KIB, 5000))).verdict != "growing"
+    assert judge(run(step_seconds, heap=line(100 * KIB))).verdict == "growing"
 
 
 def test_memory_lost_inside_a_region_mapped_up_front_is_a_leak():
     found = judge(run(heap=flat, held=flat, mapped=flat, rss=line(4096)))
-    assert (found.verdict, found.growing[0].counter) == ("leak", "rss")
+    assert (found.verdict, found.growing[0].counter) == ("growing", "rss")
 
 
 def test_with_only_psutil_the_floor_is_coarser_and_a_leak_is_still_found():
-    assert judge(run(rss=line(256))).verdict == "leak"
+    assert judge(run(rss=line(256))).verdict == "growing"
     assert judge(run(rss=flat)).floor_bytes_per_step > 10 * judge(run(heap=flat)).floor_bytes_per_step
 
 
@@ -273,7 +273,7 @@ def test_a_queue_with_a_bound_is_no_backlog():
 
 
 def test_a_leak_under_a_backlog_is_a_leak():
-    assert bursts(run(heap=line(38)), drained=line(256 * KIB)).verdict == "leak"
+    assert bursts(run(heap=line(38)), drained=line(256 * KIB)).verdict == "growing"
 
 
 def test_memory_that_a_collection_returns_is_deferred():
@@ -309,7 +309,7 @@ def test_a_larger_budget_outlasts_a_larger_cache():
 def test_slow_steps_that_each_lose_a_block_are_never_clean():
     first = judge(run(0.1, heap=line(32)))
     assert first.verdict == "inconclusive"
-    assert judge(run(0.1, first.suggested_budget, heap=line(32))).verdict == "leak"
+    assert judge(run(0.1, first.suggested_budget, heap=line(32))).verdict == "growing"
 
 
 def test_the_suggested_budget_is_longer_than_a_run_that_stretched_its_own():
@@ -352,12 +352,12 @@ def pages(shape):
 
 def test_a_kept_tensor_leaks_in_the_device_allocator_and_is_counted_once():
     found = on_gpu(device_allocated=line(512), device_reserved=pages(line(512)), driver=pages(line(512)))
-    assert (found.verdict, found.place, found.bytes_per_step) == ("leak", "device allocator", 512)
+    assert (found.verdict, found.place, found.bytes_per_step) == ("growing", "device allocator", 512)
 
 
 def test_memory_lost_below_the_framework_leaks_in_the_driver():
     found = on_gpu(driver=pages(line(4096)))
-    assert (found.verdict, found.place, found.growing[0].counter) == ("leak", "driver", Counter.DRIVER)
+    assert (found.verdict, found.place, found.growing[0].counter) == ("growing", "driver", Counter.DRIVER)
     assert "this process's" in found.reason
 
 
@@ -372,7 +372,9 @@ def test_a_caching_allocators_reserve_is_retained():
     assert (found.verdict, found.place) == ("retained", "device allocator")
 
 
-@pytest.mark.parametrize(("idle_drift", "verdict"), [(0, "leak"), (64 * MIB, "inconclusive"), (None, "inconclusive")])
+@pytest.mark.parametrize(
+    ("idle_drift", "verdict"), [(0, "growing"), (64 * MIB, "inconclusive"), (None, "inconclusive")]
+)
 def test_the_whole_devices_figure_counts_only_if_it_rests_with_the_probe(idle_drift, verdict):
     found = on_gpu("device", idle_drift, driver=pages(line(4096)))
     assert found.verdict == verdict
@@ -410,14 +412,14 @@ def test_the_rate_of_lost_memory_leaves_out_a_cache_that_fills_beside_it():
 def test_growth_with_no_evidence_is_outlasted_for_as_long_as_the_budget_allows():
     assert judge(run(2e-3, lost=flat, heap=cache(500, 20_000))).verdict == "bounded"
     found = judge(run(2e-3, lost=flat, heap=line(500)))
-    assert (found.verdict, found.evidence) == ("leak", "trend")
+    assert (found.verdict, found.evidence) == ("growing", "trend")
     assert f"A cache of more than {found.steps:,} entries" in found.reason
 
 
 @pytest.mark.parametrize("step_seconds", [0.005, 0.007, 0.01, 0.02])
 def test_a_table_that_fills_ever_more_slowly_is_no_leak(step_seconds):
     table = lambda step: 16_384 * 90 * (1 - math.exp(-step / 16_384))  # noqa: E731
-    assert judge(run(step_seconds, lost=flat, heap=total(table, sawtooth(300, 100)))).verdict != "leak"
+    assert judge(run(step_seconds, lost=flat, heap=total(table, sawtooth(300, 100)))).verdict != "growing"
 
 
 def test_the_floor_is_that_of_the_coarsest_source():
@@ -446,13 +448,13 @@ def test_the_rate_in_a_bundled_allocator_is_what_it_uses():
 
 def test_a_small_table_that_slow_steps_fill_late_is_outlasted():
     assert judge(run(0.009, lost=flat, heap=cache(100, 12_000))).verdict.is_leak_free
-    assert judge(run(0.009, lost=flat, heap=line(100))).verdict == "leak"
+    assert judge(run(0.009, lost=flat, heap=line(100))).verdict == "growing"
 
 
 @pytest.mark.parametrize(("entries", "is_leak"), [(7000, False), (10**9, True)])
 def test_what_follows_a_cache_that_has_just_filled_is_not_a_leak_yet(entries, is_leak):
     samples = run(0.0138, lost=flat, heap=cache(114_000, 5000), private=cache(8192, entries))
-    assert (judge(samples).verdict == "leak") == is_leak
+    assert (judge(samples).verdict == "growing") == is_leak
 
 
 @pytest.mark.parametrize(("beside", "rate"), [(cache(20, 2000), 208), (line(100), 308)])

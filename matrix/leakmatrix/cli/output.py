@@ -12,7 +12,7 @@ from leakmatrix.files import write_atomically
 from leakmatrix.results.model import Cell
 from leakmatrix.running.display import say
 from leakmatrix.text import printable
-from leakmatrix.verdict.model import Judgement
+from leakmatrix.verdict.model import Finding, Judgement, Verdict
 
 LOG_LINES = 20
 
@@ -36,10 +36,23 @@ def write_text(path: Path, text: str) -> None:
 
 
 def print_judgement(judgement: Judgement) -> None:
-    colour = "red" if judgement.verdict.keeps_growing else "green" if judgement.verdict.is_answer else "yellow"
-    click.echo(f"{click.style(judgement.verdict, fg=colour, bold=True)}: {printable(judgement.reason)}")
+    click.echo(f"{_styled(judgement.verdict)}: {printable(judgement.reason)}")
     if judgement.advice:
         click.echo(printable(judgement.advice))
+    if len(judgement.findings) > 1:
+        click.echo("All that grows, largest first:")
+        for finding in judgement.findings:
+            click.echo(f"  {_styled(finding.verdict)}: {printable(finding.reason or _summary(finding))}")
+
+
+def _styled(verdict: Verdict) -> str:
+    colour = "red" if verdict is Verdict.LEAK else "green" if verdict.is_leak_free else "yellow"
+    return click.style(verdict, fg=colour, bold=True)
+
+
+def _summary(finding: Finding) -> str:
+    rate = f"{units.size(finding.bytes_per_hour)} per hour" if finding.bytes_per_hour else ""
+    return ", ".join(filter(None, [finding.holder, rate, finding.line]))
 
 
 def print_cell(cell: Cell) -> None:

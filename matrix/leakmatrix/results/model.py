@@ -9,7 +9,7 @@ from leakmatrix.environment.model import Origin
 from leakmatrix.samples import Samples
 from leakmatrix.verdict.model import Judgement
 
-FORMAT = 1
+FORMAT = 2  # 1 has no verdict `growing`: its `leak` includes growth that nothing proved
 
 
 class Machine(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -56,7 +56,7 @@ class Explanation(Struct, frozen=True, kw_only=True, omit_defaults=True):
 class Cell(Judgement, frozen=True, kw_only=True):
     """One probe, on one release, Python and device, on one machine."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     key: str  # a hash of all that decides the result: equal keys may be reused
     package: str
     version: str

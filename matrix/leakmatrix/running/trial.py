@@ -43,12 +43,15 @@ class Trial:
     ready: Ready = field(default_factory=Ready)
 
     def run(self) -> Samples:
+        handling = self.launch.probe.handling
         samples = Samples(
             budget=self.budget or thresholds.DEFAULT_BUDGET,
             is_budget_fixed=self.budget is not None,
             memory_limit=self.launch.limits.memory,
             wanted_floor=self.wanted_floor,
             method=METHOD,
+            allow=handling.allow,
+            is_confined=handling.sandbox and not handling.network,
         )
         try:
             while isinstance(what_next(samples), experiments.Start):

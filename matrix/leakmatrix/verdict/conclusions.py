@@ -12,7 +12,7 @@ from leakmatrix.verdict.curves import Curves, of_memory
 from leakmatrix.verdict.gauges import MAPPINGS, PLACES
 from leakmatrix.verdict.held import Holding, full_cache
 from leakmatrix.verdict.lost import Loss
-from leakmatrix.verdict.model import Evidence, Growth, Judgement, Verdict
+from leakmatrix.verdict.model import Evidence, Finding, Growth, Judgement, Verdict
 from leakmatrix.verdict.trend import Series
 from leakmatrix.verdict.wording import Wording
 
@@ -41,7 +41,8 @@ def held(holding: Holding, growing: list[Growth]) -> Judgement:
     rate = sum(each.bytes for each in holding.lasting) / holding.censuses[1].steps
     growing = growing or [Growth(counter=Counter.HEAP, per_step=rate, low=rate, high=rate)]
     proof = say.held(holder, was_expiry_tested=len(holding.censuses) > 2)
-    return replace(_leak(holding.curves, growing, "held", proof), holder=holder.path, advice=say.held_advice(holder))
+    leak = replace(_leak(holding.curves, growing, "held", proof), holder=holder.path, advice=say.held_advice(holder))
+    return leak if len(holding.censuses) > 2 else replace(leak, verdict=Verdict.GROWING)
 
 
 def trend(curves: Curves, growing: list[Growth], beside: Holder | None = None) -> Judgement:
@@ -60,7 +61,7 @@ def _leak(curves: Curves, growing: list[Growth], evidence: Evidence, proof: str)
     late = len(trace.steps) // 2 - 1
     steps_per_second = (trace.steps[-1] - trace.steps[late]) / max(1e-6, trace.seconds[-1] - trace.seconds[late])
     return Judgement(
-        verdict=Verdict.LEAK,
+        verdict=Verdict.GROWING if evidence == "trend" else Verdict.LEAK,
         reason=say.leak([each for each in growing if each in counted or each.counter in COUNTS], proof, filled),
         advice=say.leak_advice(growing),
         evidence=evidence,
@@ -153,6 +154,13 @@ def _answer(
         floor_bytes_per_step=_rounded(max(of_memory(floors).values())),
         floors={counter: _rounded(floor) for counter, floor in floors.items()},
     )
+
+
+def with_findings(judgement: Judgement) -> Judgement:
+    if not judgement.verdict.is_answer or judgement.verdict is Verdict.CLEAN:
+        return judgement
+    shared = {name: getattr(judgement, name) for name in Finding.__struct_fields__ if hasattr(judgement, name)}
+    return replace(judgement, findings=(Finding(**shared),))
 
 
 def not_repeated(curves: Curves) -> Judgement:

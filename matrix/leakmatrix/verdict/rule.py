@@ -22,7 +22,7 @@ def judge(samples: Samples) -> Judgement:
     """For one that has ended. Each experiment that it lacks is left out, as if it could not be run."""
     decision = _Rule(samples, is_live=False).decide()
     assert isinstance(decision, Judgement)
-    return decision
+    return conclusions.with_findings(decision)
 
 
 @dataclass
