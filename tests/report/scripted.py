@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from html import unescape
 
 from leakmatrix.environment.model import Origin
 from leakmatrix.report.site.plot import BOTTOM, TOP, svg
@@ -99,3 +100,16 @@ def drawn_rise(chart):
     """How far the cell's own curve climbs, as a share of the frame."""
     heights = list(map(int, re.search(r'class="own" points="([^"]*)"', svg(chart))[1].split(",")))[1::2]
     return (heights[0] - heights[-1]) / (BOTTOM - TOP)
+
+
+def words(page):
+    return " ".join(unescape(re.sub(r"<[^>]*>", "", page.read_text())).split())
+
+
+def assert_links_resolve(out):
+    pages = {page.resolve(): page.read_text() for page in out.rglob("*.html")}
+    for page, text in pages.items():
+        for file, anchor in re.findall(r'<a [^>]*href="([^":#]*)#?([^":]*)"', text):
+            target = (page.parent / file).resolve() if file else page
+            assert target.is_file()
+            assert not anchor or f'id="{anchor}"' in pages[target]

@@ -19,7 +19,7 @@ from tests.report.scripted import cell, history, saved
     ("text", "name", "version"),
     [
         ("\ufeffDemo == 1.1.0  # why\r\n\r\n", "demo", "1.1.0"),
-        ("demo[a,b]==1.1.0 ; python_version < '3'", "demo", "1.1.0"),
+        ("demo[a,b]==1.1.0 ; python_version >= '3'", "demo", "1.1.0"),
         ("demo==1.1.0 \\\r\n  --hash=sha256:aa \\\r\n  --hash=sha256:bb\r\n  # via x", "demo", "1.1.0"),
         ("--index-url https://example.org/simple\n--pre\n\tdemo===1.1.0", "demo", "1.1.0"),
         ("# a comment \\\ndemo==1.1.0+cpu", "demo", "1.1.0+cpu"),
@@ -36,14 +36,37 @@ from tests.report.scripted import cell, history, saved
 )
 def test_lines_as_people_write_them(tmp_path, text, name, version):
     (tmp_path / "r.txt").write_bytes(text.encode())
-    assert [(pin.name, pin.version) for pin in pins_in(tmp_path / "r.txt")] == [(name, version)]
+    assert [(pin.name, pin.version) for pin in pins_in(tmp_path / "r.txt").pins] == [(name, version)]
+
+
+@pytest.mark.parametrize(
+    ("marker", "options", "status"),
+    [
+        ("python_version < '3.0'", [], 0),
+        ("sys_platform == 'win32'", [], 0),
+        ("python_version >= '3.8' and sys_platform == 'linux'", [], 1),
+        ("python_version < '3.10'", ["--python", "3.9"], 1),
+        ("python_version < '3.10'", ["--python", sys.executable], 0),
+    ],
+)
+def test_a_pin_whose_marker_does_not_hold_is_left_out_and_named(cli, tmp_path, write, marker, options, status):
+    results = saved(tmp_path / "results", history("L"))
+    done = cli("audit", write("r.txt", f"demo==1.0.0 ; {marker}"), "--results", results, *options)
+    assert (done.status, "demo==1.0.0" in done.stderr) == (status, not status)
+
+
+def test_markers_are_evaluated_for_a_python_that_the_project_allows(write):
+    text = """[project]
+requires-python = ">=3.8,<3.10"
+dependencies = ["demo==1.0; python_version < '3.10'", "demo==2.0; python_version >= '3.10'"]"""
+    assert entries(write("pyproject.toml", text)) == {"demo": "1.0"}
 
 
 def test_includes_are_followed_from_their_own_folder_and_may_loop(tmp_path, write):
     (tmp_path / "more").mkdir()
     write("more/base.txt", "-r ../r.txt\n--constraint=pins.txt")
     write("more/pins.txt", "demo==1.1.0")
-    pins = pins_in(write("r.txt", "demo\n-r more/base.txt"))
+    pins = pins_in(write("r.txt", "demo\n-r more/base.txt")).pins
     assert [(one.version, one.status) for one in audit(pins, Overview(history("cL")))] == [("1.1.0", "leak")]
 
 
@@ -107,7 +130,7 @@ def test_pins_can_come_through_a_pipe_and_the_build_is_named():
 
 
 def entries(path):
-    return {pin.name: pin.version or pin.specifier for pin in pins_in(path)}
+    return {pin.name: pin.version or pin.specifier for pin in pins_in(path).pins}
 
 
 PYPROJECT = """

@@ -5,7 +5,7 @@ from tests.report.scripted import cell, history, saved
 
 
 def kinds(old, new):
-    return [kind for kind, changes in vars(compare(old, new)).items() for _ in changes]
+    return [kind for kind, changes in compare(old, new).changes.items() for _ in changes]
 
 
 @pytest.mark.parametrize(
@@ -19,6 +19,10 @@ def kinds(old, new):
         ("L", "?", ["lost_answers"]),
         ("cL", "c", ["lost_answers"]),
         ("c!", "c", []),
+        ("cc", " c", ["lost_answers"]),
+        ("cc", "  c", []),
+        ("c", "G", ["new_leaks"]),
+        ("L", "G", []),
         ("c", " L", ["new_leaks"]),
         ("L", " c", ["fixes"]),
         ("L", "LL", ["inherited_leaks"]),
@@ -41,10 +45,27 @@ def test_the_machine_is_no_part_of_the_question():
     assert kinds([cell()], [cell(), cell(verdict="leak", machine="m2")]) == ["new_leaks"]
 
 
-def test_the_command_fails_only_on_a_new_leak(cli, tmp_path):
+def test_the_command_fails_on_a_new_leak(cli, tmp_path):
     old, new = saved(tmp_path / "old", history("c")), saved(tmp_path / "new", history("L"))
     worse, better = cli("compare", old, new), cli("compare", new, old, "--json")
     assert (worse.status, better.status) == (1, 0)
     assert "demo 1.0.0, Python 3.10, calls: loses 38 B per call; was clean" in worse.stdout
     assert [(fix["old"]["verdict"], fix["new"]["verdict"]) for fix in better.json["fixes"]] == [("leak", "clean")]
     assert cli("compare", old, "absent").status == 2
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "why"),
+    [
+        (history("c"), history("!"), "1 cell lost an answer"),
+        (history("cL"), history("c?"), "1 cell lost an answer"),
+        (history("c"), history(" u"), "1 cell lost an answer"),
+        ([cell(), cell(probe="gone")], history(" c"), "1 cell lost an answer"),
+        (history("!"), history("c"), "Nothing could be compared"),
+        (history("u"), history("u"), "Nothing could be compared"),
+    ],
+)
+def test_the_command_does_not_pass_without_an_answer(cli, tmp_path, old, new, why):
+    done = cli("compare", saved(tmp_path / "old", old), saved(tmp_path / "new", new), "--json")
+    assert (done.status, done.json["new_leaks"]) == (125, [])
+    assert why in done.stderr

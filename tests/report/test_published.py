@@ -5,10 +5,8 @@ from pathlib import Path
 
 import pytest
 from leakmatrix.catalogue.probes import load_probe
-from leakmatrix.report.exports import write_report
 from leakmatrix.report.site.charts import charts_of, drawable
 from leakmatrix.results.store import read_all
-from leakmatrix.verdict.rule import judge
 from playwright.sync_api import expect
 
 from benchmarks.harness import CASES, is_right
@@ -20,11 +18,6 @@ REPORTS = Path(__file__).parents[2] / "reports"
 @pytest.fixture(scope="module")
 def published():
     return list(read_all([REPORTS / "results"], pytest.fail))
-
-
-def test_every_published_verdict_follows_from_its_samples(published):
-    assert len(published) == len(list(REPORTS.glob("results/cells/*")))
-    assert [cell.command for cell in published if judge(cell.samples).verdict != cell.verdict] == []
 
 
 def test_every_published_cell_is_of_the_catalogues_present_probe(published):
@@ -49,13 +42,6 @@ def test_no_clean_cell_is_drawn_climbing_and_no_leak_flat(published):
     }
     assert {command: rise for command, (verdict, rise) in rises.items() if verdict == "clean" and rise > 1 / 3} == {}
     assert {command: rise for command, (verdict, rise) in rises.items() if verdict == "leak" and rise < 1 / 3} == {}
-
-
-def test_the_published_site_is_drawn_from_the_published_results(published, tmp_path):
-    write_report(published, tmp_path)
-    drawn = [path.relative_to(tmp_path) for path in tmp_path.rglob("*") if path.suffix in (".html", ".css", ".js")]
-    stale = [path for path in drawn if (tmp_path / path).read_bytes() != (REPORTS / "site" / path).read_bytes()]
-    assert stale == [], "run nox -s report"
 
 
 def test_the_published_files_are_small_and_name_no_machines_folder():

@@ -1,9 +1,7 @@
 import re
-from concurrent.futures import ThreadPoolExecutor
 from html import unescape
 
 import pytest
-from leakmatrix.errors import UsageError
 from leakmatrix.report.site import release_pages
 from leakmatrix.report.site.pages import write_site
 from leakmatrix.report.terminal import print_matrix
@@ -12,44 +10,11 @@ from leakmatrix.samples import Counter, Samples
 from leakmatrix.verdict.model import Growth, Verdict
 from msgspec.structs import replace
 
-from tests.report.scripted import cell, history, showcase
-
-
-def words(page):
-    return " ".join(unescape(re.sub(r"<[^>]*>", "", page.read_text())).split())
-
-
-def assert_links_resolve(out):
-    pages = {page.resolve(): page.read_text() for page in out.rglob("*.html")}
-    for page, text in pages.items():
-        for file, anchor in re.findall(r'<a [^>]*href="([^":#]*)#?([^":]*)"', text):
-            target = pages[(page.parent / file).resolve() if file else page]
-            assert not anchor or f'id="{anchor}"' in target
+from tests.report.scripted import assert_links_resolve, cell, history, showcase, words
 
 
 def test_every_link_leads_somewhere(tmp_path):
     assert write_site(iter(showcase()), tmp_path) == tmp_path / "index.html"
-    assert_links_resolve(tmp_path)
-
-
-def test_only_its_own_stale_pages_are_removed(tmp_path):
-    write_site(history("cc"), tmp_path)
-    (tmp_path / "releases/mine.html").write_text("mine")
-    write_site(history("c"), tmp_path)
-    assert sorted(page.name for page in (tmp_path / "releases").iterdir()) == ["demo_1.0.0.html", "mine.html"]
-
-
-def test_somebody_elses_front_page_is_refused_and_kept(tmp_path):
-    (tmp_path / "index.html").write_text("mine")
-    with pytest.raises(UsageError, match="not written by leakmatrix"):
-        write_site(history("c"), tmp_path)
-    assert (tmp_path / "index.html").read_text() == "mine"
-
-
-def test_writers_at_once_leave_one_whole_site(tmp_path):
-    with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda name: write_site(history("cLLc", package=name), tmp_path), "abc"))
-    assert len(list((tmp_path / "releases").iterdir())) == 4
     assert_links_resolve(tmp_path)
 
 

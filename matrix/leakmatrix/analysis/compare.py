@@ -1,7 +1,7 @@
 """What changed between two sets of results."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from leakmatrix.analysis.findings import title
@@ -10,6 +10,7 @@ from leakmatrix.analysis.rates import loss, outcome, rate_differs
 from leakmatrix.analysis.releases import VersionKey, releases_of, version_key
 from leakmatrix.analysis.rows import Identity, Row, grouped, newest_rows
 from leakmatrix.results.model import Cell
+from leakmatrix.text import plural
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,24 @@ class Comparison:
     changed_rates: list[Change] = field(default_factory=list)
     inherited_leaks: list[Change] = field(default_factory=list)
     lost_answers: list[Change] = field(default_factory=list)
+    compared: int = 0  # cells that have an answer on both sides
+
+    @property
+    def changes(self) -> dict[str, list[Change]]:
+        return {kind: changes for kind, changes in vars(self).items() if isinstance(changes, list)}
+
+    @property
+    def blindness(self) -> str:
+        """Why the lack of a new leak proves nothing. Empty if it does."""
+        if self.lost_answers:
+            return f"{plural(len(self.lost_answers), 'cell')} lost an answer, so a new leak could have gone unseen."
+        if not self.compared:
+            return "Nothing could be compared: no package, probe and device has an answer in both results."
+        return ""
 
     def add(self, old: Row | None, new: Row) -> None:
         change = Change(old, new)
+        self.compared += bool(old and old.verdict.is_answer and new.verdict.is_answer)
         leaked = old is not None and old.verdict.keeps_growing
         if not new.verdict.is_answer:
             if old and old.verdict.is_answer:
@@ -72,8 +88,12 @@ def compare(old_cells: Iterable[Cell], new_cells: Iterable[Cell]) -> Comparison:
         comparison.add(before, row)
         if before:
             accounted_for.add(before.identity)
+    # A new release is measured without the older ones, which are then not missing.
+    moved_on = {_question(row) for identity, row in new.items() if identity not in old and _is_newest(row, histories)}
     comparison.lost_answers += [
-        Change(row, None) for identity, row in old.items() if identity not in accounted_for and row.verdict.is_answer
+        Change(row, None)
+        for identity, row in old.items()
+        if identity not in accounted_for and row.verdict.is_answer and _question(row) not in moved_on
     ]
     return comparison
 
@@ -91,6 +111,10 @@ def _question(row: Row) -> tuple[str, str, str]:
 
 def _age(row: Row) -> VersionKey:
     return version_key(row.version, row.order)
+
+
+def _is_newest(row: Row, histories: Mapping[tuple[str, str, str], list[Row]]) -> bool:
+    return all(_age(old) < _age(row) for old in histories.get(_question(row), [])[-1:])
 
 
 def _predecessor(row: Row, history: list[Row]) -> Row | None:

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import click
 
+from leakmatrix.cli.options import LEAK_STATUS, NO_ANSWER_STATUS
+
 
 @click.command("compare")
 @click.argument("old", type=click.Path(path_type=Path))
@@ -13,7 +15,8 @@ import click
 def command(old: Path, new: Path, as_json: bool) -> None:
     """List what changed between two results folders.
 
-    Lists new leaks, fixes, changed rates and cells that lost their answer. Exits with 1 if there is a new leak.
+    Lists new leaks, fixes, changed rates and cells that lost their answer. Exits with 1 if there is a new leak, and
+    with 125 if a cell lost its answer or nothing could be compared.
     """
     import msgspec
 
@@ -21,7 +24,7 @@ def command(old: Path, new: Path, as_json: bool) -> None:
     from leakmatrix.cli.stored_results import cells_in
 
     comparison = compare(cells_in([old]), cells_in([new]))
-    kinds = vars(comparison)
+    kinds = comparison.changes
     if as_json:
         document = {
             kind: [{"old": one.old and one.old.record(), "new": one.new and one.new.record()} for one in changes]
@@ -33,4 +36,6 @@ def command(old: Path, new: Path, as_json: bool) -> None:
             click.echo(f"{kind.replace('_', ' ').capitalize()}: {len(changes) or 'none'}")
             for change in changes:
                 click.echo(f"  {change.sentence}")
-    sys.exit(1 if comparison.new_leaks else 0)
+    if comparison.blindness:
+        click.echo(f"leakmatrix: {comparison.blindness}", err=True)
+    sys.exit(LEAK_STATUS if comparison.new_leaks else NO_ANSWER_STATUS if comparison.blindness else 0)

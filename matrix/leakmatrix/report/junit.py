@@ -10,7 +10,7 @@ from leakmatrix.analysis.releases import MeasuredRelease
 from leakmatrix.analysis.rows import Row
 from leakmatrix.verdict.model import Verdict
 
-OPENING = '<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="leakmatrix"'
+_OPENING = '<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="leakmatrix"'
 # A cell without an answer never passes.
 _OUTCOMES = {
     Verdict.LEAK: "failure",
@@ -24,7 +24,7 @@ _OUTCOMES = {
 def junit(overview: Overview) -> bytes:
     totals = "".join(f' {name}="{count}"' for name, count in _totals(overview.rows).items())
     suites = (tostring(_suite(release), encoding="unicode") for release in overview.releases)
-    return "\n".join([f"{OPENING}{totals}>", *suites, "</testsuites>\n"]).encode()
+    return "\n".join([f"{_OPENING}{totals}>", *suites, "</testsuites>\n"]).encode()
 
 
 def _suite(release: MeasuredRelease) -> Element:

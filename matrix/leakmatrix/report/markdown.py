@@ -13,7 +13,6 @@ from leakmatrix.report.grid import bands, cell_text, header_text, label_text, li
 from leakmatrix.text import plural
 from leakmatrix.verdict.model import Verdict
 
-HEADING = "# leakmatrix results\n"
 # GitHub drops a step's whole summary if it passes 1 MiB.
 MOST_BYTES = 900_000
 MOST_TABLES = 50
@@ -31,7 +30,7 @@ def summary(overview: Overview) -> bytes:
 
 
 def _blocks(overview: Overview) -> Iterator[str]:
-    yield HEADING
+    yield "# leakmatrix results\n"
     counts = Counter(row.verdict for row in overview.rows if row.applies)
     verdicts = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
     yield f"{plural(counts.total(), 'cell')}: {verdicts}.\n"

@@ -1,7 +1,7 @@
 """The static site: a front page, and a page for each package, each release and each probe."""
 
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -9,16 +9,14 @@ from leakmatrix.analysis.complaints import answers_in
 from leakmatrix.analysis.findings import Finding
 from leakmatrix.analysis.overview import Overview
 from leakmatrix.analysis.rates import magnitude
-from leakmatrix.report.output_folder import publish, refuse_foreign, remove_stale, writing_to
+from leakmatrix.report.output_folder import OutputFolder, writing_to
 from leakmatrix.report.site.columns import matrices_of
 from leakmatrix.report.site.release_pages import draw_releases
 from leakmatrix.report.site.search_index import search_index
-from leakmatrix.report.site.source_pages import draw_sources
 from leakmatrix.report.site.spool import Spool
-from leakmatrix.report.site.templating import SIGNATURE, TEMPLATES, templates
+from leakmatrix.report.site.templating import TEMPLATES, templates
 from leakmatrix.results.model import Cell
 
-ASSET_SIGNATURE = "/* Written by leakmatrix. */\n"
 ASSETS = {"leakmatrix.css": ("site.css",), "leakmatrix.js": ("search.js", "filter.js", "copy.js")}
 SEARCH_INDEX = "leakmatrix-releases.js"
 # These keep the front page under 300 KB. A small run has its matrices there; the rest is a click or a search away.
@@ -26,37 +24,36 @@ MOST_FRONT_CELLS, MOST_FRONT_PACKAGES, MOST_FRONT_FINDINGS = 200, 500, 60
 
 
 def write_site(cells: Iterable[Cell], out: Path) -> Path:
-    with writing_to(out):
-        draw_site(cells, out)
+    with writing_to(out) as folder:
+        draw_site(cells, folder)
     return out / "index.html"
 
 
-def draw_site(cells: Iterable[Cell], out: Path, downloads: Iterable[str] = ()) -> Overview:
-    """For a caller that holds `writing_to(out)`. `downloads` are files beside the front page, to link to."""
-    refuse_foreign(out / "index.html", SIGNATURE)
-    for name in (*ASSETS, SEARCH_INDEX):
-        refuse_foreign(out / name, ASSET_SIGNATURE)
+def draw_site(cells: Iterable[Cell], folder: OutputFolder, downloads: Sequence[str] = ()) -> Overview:
+    """`downloads` are files that the caller will write beside the front page, to link to."""
     # Beside the output, because the system's temporary folder is often in memory.
-    with tempfile.TemporaryFile(dir=out) as stream:
+    with tempfile.TemporaryFile(dir=folder.path) as stream:
         spool = Spool(stream)
         overview = Overview(spool.keeping(cells))
+        sources = {page: row for row in overview.rows if row.applies and (page := spool.source_page(row))}
+        pages = [each.page for each in overview.packages] + [each.page for each in overview.releases]
+        folder.claim(["index.html", *ASSETS, SEARCH_INDEX, *downloads, *pages, *sources])
         disputes = {row.page: sentence for sentence, rows in overview.disagreements for row in rows}
-        draw_releases(overview, disputes, spool, out)
-        draw_sources(spool.distinct_probes(row for row in overview.rows if row.applies), out)
-    _write_assets(overview, out)
-    _draw_overviews(overview, disputes, list(downloads), out)
-    remove_stale(out / "releases", {out / release.page for release in overview.releases}, SIGNATURE)
-    remove_stale(out / "packages", {out / package.page for package in overview.packages}, SIGNATURE)
+        draw_releases(overview, disputes, spool, folder)
+        for name, row in sources.items():
+            page = templates().get_template("source.html").render(root="../", probe=spool.cell(row).probe_file)
+            folder.write(name, page.encode())
+    for name, parts in ASSETS.items():
+        folder.write(name, b"".join((TEMPLATES / part).read_bytes() for part in parts))
+    folder.write(SEARCH_INDEX, search_index(overview))
+    _draw_overviews(overview, disputes, downloads, folder)
+    folder.remove_stale_pages()
     return overview
 
 
-def _write_assets(overview: Overview, out: Path) -> None:
-    assets = {name: b"".join((TEMPLATES / part).read_bytes() for part in parts) for name, parts in ASSETS.items()}
-    for name, content in (assets | {SEARCH_INDEX: search_index(overview)}).items():
-        publish(out / name, ASSET_SIGNATURE.encode() + content, ASSET_SIGNATURE)
-
-
-def _draw_overviews(overview: Overview, disputes: dict[str, str], downloads: list[str], out: Path) -> None:
+def _draw_overviews(
+    overview: Overview, disputes: dict[str, str], downloads: Sequence[str], folder: OutputFolder
+) -> None:
     shared = {
         "overview": overview,
         "answers": answers_in(overview),
@@ -65,7 +62,7 @@ def _draw_overviews(overview: Overview, disputes: dict[str, str], downloads: lis
     }
     for package in overview.packages:
         page = templates().get_template("package.html").render(shared, root="../", package=package)
-        publish(out / package.page, page.encode(), SIGNATURE)
+        folder.write(package.page, page.encode())
     unfixed = _leaks_in_newest_releases(overview)
     front = templates().get_template("index.html")
     page = front.render(
@@ -77,7 +74,7 @@ def _draw_overviews(overview: Overview, disputes: dict[str, str], downloads: lis
         unfixed_count=len(unfixed),
         downloads=downloads,
     )
-    publish(out / "index.html", page.encode(), SIGNATURE)
+    folder.write("index.html", page.encode())
 
 
 def _leaks_in_newest_releases(overview: Overview) -> list[Finding]:

@@ -1,32 +1,42 @@
 """A page for each release, with its answer and its cells."""
 
-from collections.abc import Mapping
-from pathlib import Path
+import hashlib
+from collections.abc import Iterable, Mapping
+from functools import cache
 
 from leakmatrix.analysis.overview import Overview, PackageResults
 from leakmatrix.analysis.release_status import ReleaseStatus
 from leakmatrix.analysis.releases import MeasuredRelease
 from leakmatrix.analysis.rows import Row
-from leakmatrix.report.output_folder import publish
+from leakmatrix.locations import PACKAGE
+from leakmatrix.report.output_folder import OutputFolder
 from leakmatrix.report.site.details import details_of, neighbours_of
-from leakmatrix.report.site.drawn import Drawn, fingerprint
 from leakmatrix.report.site.spool import Spool
-from leakmatrix.report.site.templating import SIGNATURE, templates
+from leakmatrix.report.site.templating import templates
 
 
-def draw_releases(overview: Overview, disputes: Mapping[str, str], spool: Spool, out: Path) -> None:
-    drawn, neighbours = Drawn(out), neighbours_of(overview.histories)
+def draw_releases(overview: Overview, disputes: Mapping[str, str], spool: Spool, folder: OutputFolder) -> None:
+    """Only those that have changed."""
+    neighbours = neighbours_of(overview.histories)
     for package in overview.packages:
         releases = package.releases
         for older, release, newer in zip([None, *releases], releases, [*releases[1:], None], strict=False):
             from_others = _from_other_releases(package, overview.statuses[release], older, newer)
             shown = [*release.rows, *(neighbours[row.page] for row in release.rows if row.page in neighbours)]
-            inputs = fingerprint([repr(from_others), *map(spool.digest, shown)])
-            if not drawn.is_current(release.page, inputs):
-                page = _page(release, from_others, neighbours, disputes, spool)
-                publish(out / release.page, page.encode(), SIGNATURE)
-            drawn.note(release.page, inputs)
-    drawn.save()
+            inputs = _fingerprint([repr(from_others), *map(spool.digest, shown)])
+            if not folder.is_drawn_from(release.page, inputs):
+                folder.write(release.page, _page(release, from_others, neighbours, disputes, spool).encode(), inputs)
+
+
+def _fingerprint(parts: Iterable[str]) -> str:
+    return hashlib.sha256(ascii([_code(), *parts]).encode()).hexdigest()[:16]
+
+
+@cache
+def _code() -> str:
+    """Changes with any upgrade or edit of what draws the pages."""
+    files = (*PACKAGE.glob("*.py"), *PACKAGE.glob("analysis/*.py"), *PACKAGE.glob("report/site/**/*.*"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(files) if path.suffix != ".pyc")).hexdigest()
 
 
 def _from_other_releases(

@@ -10,8 +10,8 @@ import msgspec
 
 from leakmatrix.analysis.rows import Row
 from leakmatrix.report.site.charts import drawable
-from leakmatrix.report.site.source_pages import source_page
 from leakmatrix.results.model import Cell, ProbeRecord
+from leakmatrix.text import digest, slug
 
 
 class Spool:
@@ -28,7 +28,7 @@ class Spool:
             content = _encoded(drawable(cell))
             self._offsets.append(self._offsets[-1] + self._stream.write(content))
             self._digests.append(hashlib.sha256(content).hexdigest()[:16])
-            self._source_pages.append(sys.intern(source_page(cell.probe_file)))
+            self._source_pages.append(sys.intern(_source_page(cell.probe_file)))
             yield cell
 
     def digest(self, row: Row) -> str:
@@ -36,11 +36,6 @@ class Spool:
 
     def source_page(self, row: Row) -> str:
         return self._source_pages[row.position]
-
-    def distinct_probes(self, rows: Iterable[Row]) -> Iterator[ProbeRecord]:
-        """Those whose code is stored."""
-        by_page = {page: row for row in rows if (page := self.source_page(row))}
-        return (self.cell(row).probe_file for row in by_page.values())
 
     def cell(self, row: Row) -> Cell:
         return self._read(row.position)
@@ -52,6 +47,14 @@ class Spool:
         if content.startswith(b"{"):
             return msgspec.json.decode(content, type=Cell)
         return msgspec.msgpack.decode(content, type=Cell)
+
+
+def _source_page(probe: ProbeRecord) -> str:
+    """Many cells share a probe's code, so it has a page of its own. Empty if the code is not stored."""
+    if not probe.source:
+        return ""
+    imported = (part for file in probe.imported.items() for part in file)
+    return f"sources/{slug(probe.file)}_{digest(probe.sha256, probe.file, probe.source, *imported)}.html"
 
 
 def _encoded(cell: Cell) -> bytes:

@@ -17,7 +17,6 @@ from leakmatrix.report.site.remedies import install_command
 from leakmatrix.verdict.model import Verdict
 
 TEMPLATES = Path(__file__).with_name("templates")
-SIGNATURE = '<meta name="generator" content="leakmatrix">'
 # The browser itself then refuses any inline script or style, and any request to another site.
 POLICY = "default-src 'none'; img-src data:; style-src 'self'; script-src 'self'"
 MEANINGS = {
@@ -66,7 +65,7 @@ def templates() -> jinja2.Environment:
         svg=plot.svg,
         web_link=text.web_link,
     )
-    found.globals.update(badge=_badge, tags=grid.tags, meanings=MEANINGS, signature=Markup(SIGNATURE), policy=POLICY)
+    found.globals.update(badge=_badge, tags=grid.tags, meanings=MEANINGS, policy=POLICY)
     return found
 
 
