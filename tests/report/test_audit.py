@@ -56,10 +56,13 @@ def test_a_pin_whose_marker_does_not_hold_is_left_out_and_named(cli, tmp_path, w
 
 
 def test_markers_are_evaluated_for_a_python_that_the_project_allows(write):
-    text = """[project]
-requires-python = ">=3.8,<3.10"
-dependencies = ["demo==1.0; python_version < '3.10'", "demo==2.0; python_version >= '3.10'"]"""
-    assert entries(write("pyproject.toml", text)) == {"demo": "1.0"}
+    packages = (
+        f'[[packages]]\nname = "demo"\nversion = "{version}"\nmarker = "python_version {test} \'3.10\'"\n'
+        f'wheels = [{{ url = "https://example.org/demo-{version}-py3-none-any.whl", hashes = {{ sha256 = "aa" }} }}]\n'
+        for version, test in (("1.0", "<"), ("2.0", ">="))
+    )
+    head = 'lock-version = "1.0"\ncreated-by = "x"\nrequires-python = ">=3.8,<3.10"\n'
+    assert entries(write("pylock.toml", head + "".join(packages))) == {"demo": "1.0"}
 
 
 def test_includes_are_followed_from_their_own_folder_and_may_loop(tmp_path, write):

@@ -32,11 +32,11 @@ def test_report_merges_folders_and_names_what_it_cannot_read(cli, tmp_path):
     saved(tmp_path / "shards/1", history("cL"))
     saved(tmp_path / "shards/2", history("  c"))
     (tmp_path / "shards/2/cells/cut.json").write_text('{"format": 1, "ke')
-    (tmp_path / "shards/2/cells/newer.json").write_text('{"format": 2}')
+    (tmp_path / "shards/2/cells/newer.json").write_text('{"format": 99}')
     done = cli("report", "shards", "--out", "site", "--json")
     assert done.status == 0
     assert "cut.json" in done.stderr
-    assert "newer.json: format 2" in done.stderr
+    assert "newer.json: format 99" in done.stderr
     assert done.json == json.loads((tmp_path / "site/results.json").read_bytes())
     jsonschema.validate(done.json, json.loads((DOCS / "report.schema.json").read_bytes()))
     [leak] = done.json["leaks"]
