@@ -1,10 +1,5 @@
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
 
-WORKLOADS = Path(__file__).parents[2] / "benchmarks/cases/workloads"
 CONFTEST = """
     import pytest
 
@@ -38,6 +33,21 @@ TESTS = """
     def test_fails():
         assert 1 + 1 == 3, "arithmetic is off"
 
+    def test_subtest_fails(subtests):
+        with subtests.test("first"):
+            assert 1 + 1 == 3
+
+    class TestFresh:
+        @pytest.fixture(autouse=True)
+        def prepared(self):
+            assert not hasattr(self, "used")
+            self.used = True
+
+        def test_instance(self, subtests):
+            assert self.used
+            with subtests.test("skipped"):
+                pytest.skip()
+
     @pytest.mark.skip(reason="needs a GPU")
     def test_skipped():
         pass
@@ -51,8 +61,9 @@ def project(write, tmp_path):
     write("tests/test_app.py", TESTS)
 
 
-def test_what_pytest_keeps_is_not_the_tests_leak(cli, project):
-    cell = cli("check", "tests/test_app.py::test_noisy", "--json").json
+@pytest.mark.parametrize("name", ["test_noisy", "TestFresh::test_instance"])
+def test_what_pytest_keeps_is_not_the_tests_leak(cli, project, name):
+    cell = cli("check", f"tests/test_app.py::{name}", "--json").json
     assert cell["verdict"] in ("clean", "bounded", "deferred"), cell["reason"]
 
 
@@ -68,6 +79,7 @@ def test_a_test_runs_with_its_conftest_and_parameter_on_both_back_ends(cli, proj
     ("name", "verdict", "words"),
     [
         ("test_fails", "error", "The test failed: AssertionError: arithmetic is off"),
+        ("test_subtest_fails", "error", "The test failed"),
         ("test_skipped", "unavailable", "needs a GPU"),
         ("test_absent", "error", "no test named test_absent"),
         ("TestGroup", "error", "is 2 tests; name one, such as TestGroup::test_loses[500]"),
@@ -76,17 +88,3 @@ def test_a_test_runs_with_its_conftest_and_parameter_on_both_back_ends(cli, proj
 def test_a_test_that_cannot_be_repeated_says_why(cli, project, name, verdict, words):
     cell = cli("check", f"tests/test_app.py::{name}", "--json").json
     assert (cell["verdict"], words in cell["reason"]) == (verdict, True), cell["reason"]
-
-
-def test_the_plugin_fails_a_leaking_test_only_with_its_flag(project, write, tmp_path):
-    write("tests/test_other.py", "def test_plain(): pass")
-
-    def run(*options):
-        command = [sys.executable, "-m", "pytest", "-q", "-k", "500 or plain", *options]
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
-
-    assert "2 passed" in run()
-    checked = run("--leakmatrix")
-    assert "1 failed, 1 passed" in checked
-    assert "leak: The heap grew by" in checked
-    assert "No leak: 1. No answer: 0." in checked

@@ -24,10 +24,14 @@ def device_allocator():
     # type: () -> dict[str, int]
     """MXNet keeps no such statistics, so its pool counts towards the driver's figure."""
     cuda = torch_cuda()
-    return {"device_allocated": cuda.memory_allocated(), "device_reserved": cuda.memory_reserved()} if cuda else {}
+    if not cuda:
+        return {}
+    reserved = getattr(cuda, "memory_reserved", None) or cuda.memory_cached  # its name before torch 1.4
+    return {"device_allocated": cuda.memory_allocated(), "device_reserved": reserved()}
 
 
 def torch_cuda():
     # type: () -> Any
     cuda = getattr(sys.modules.get("torch"), "cuda", None)
-    return cuda if cuda and cuda.is_initialized() else None
+    # `is_initialized()` reads this, but torch 1.1 lacks that function.
+    return cuda if getattr(cuda, "_initialized", False) else None

@@ -1,11 +1,20 @@
 """Requirements that users give, checked before an installer sees them."""
 
+import re
 from collections.abc import Iterable
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from leakmatrix.errors import UsageError
+
+# As for pip, a bare word is a package even if a folder has that name.
+_FOLDER = re.compile(r"(\.\.?|~)(\[|$)|(?!\S*://)[^\s;@<>=]*/")
+
+
+def folders(requirements: Iterable[str]) -> tuple[str, ...]:
+    """Those that name a project of the user's own, as `.` and `./api[test]` do."""
+    return tuple(text for text in requirements if _FOLDER.match(text))
 
 
 def parse_requirement(text: str) -> Requirement:

@@ -15,7 +15,7 @@ from ..paths import as_text, is_agent_file, place
 from ..proof import Installed
 from ..workloads.choice import native
 from ..workloads.installed_tests import locate
-from ..workloads.pytest_test import PytestTest, Records
+from ..workloads.pytest_test import PytestTest, Records, run_once
 
 MYPY = False
 if MYPY:
@@ -77,8 +77,8 @@ class Screener(PytestTest):
         paths = [os.path.join(self.root, native(each)) for each in places]
         if are_modules:
             self.root, paths = locate(native(places[0]))[0], [locate(native(each))[1] for each in places]
-        arguments = [path + native(selection) for path in paths] + ["-k", native(keyword), "--tb=short"]
-        self.run_pytest(arguments, self.root if are_modules else "", file_plugins(__import__("pytest"), self))
+        paths, options = [path + native(selection) for path in paths], ["-k", native(keyword), "--tb=short"]
+        self.run_pytest(paths, self.root if are_modules else "", options, file_plugins(__import__("pytest"), self))
         raise self.problem or Refusal("raised", "pytest did not start")
 
     def repeat(self, session):
@@ -148,7 +148,7 @@ class Screener(PytestTest):
         # type: (int) -> None
         item = self.item
         while runs and not self.problem:
-            item.ihook.pytest_runtest_protocol(item=item, nextitem=item.parent)
+            run_once(item)
             if os.getpid() != self.pid:  # a fork of the test's
                 os._exit(0)
             self.records = self.records or Records(item, self.fixtures)

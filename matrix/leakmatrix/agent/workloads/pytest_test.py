@@ -1,5 +1,7 @@
 """One pytest test. A step sets up its function-scoped fixtures, runs it, and tears them down."""
 
+import inspect
+import json
 import os
 import re
 import shutil
@@ -19,6 +21,17 @@ MOST_LISTED = 5
 # In a traceback, the error and the places. The rest quotes the test, which may be someone else's code.
 SHAREABLE_LINE = re.compile(r"E |\S+:\d+: ")
 OF_TESTS = re.compile(r"(^|\.)(_?pytest|conftest|tests?|test_\w+|__main__)(\.|$)")
+
+# The project's own options may ask for other processes, for reports that keep every run, or for this very measurement.
+OVERRIDDEN_OPTIONS = dict(
+    dict.fromkeys(("xmlpath", "htmlpath", "report_log", "pastebin")),
+    numprocesses=0,
+    dist="no",
+    leakmatrix=False,
+    usepdb=False,
+    trace=False,
+    log_file=os.devnull,
+)
 
 
 class PytestTest(LoopingWorkload):
@@ -41,21 +54,31 @@ class PytestTest(LoopingWorkload):
         # Each release brings its own tests, so another may have this one.
         raise self.problem or Refusal("missing_api" if site else "raised", "pytest found no test named %s" % self.name)
 
-    def run_pytest(self, arguments, site, plugins=()):
-        # type: (list[str], str, Any) -> None
+    def run_pytest(self, paths, site, options=(), plugins=()):
+        # type: (list[str], str, Any, Any) -> None
         """`site` is given for installed tests, which owe nothing to the current folder or to its settings."""
         pytest = __import__("pytest")
         scratch = os.environ["LEAKMATRIX_SCRATCH"]
-        options = ["-q", "--basetemp", scratch + "/pytest", "-o", "cache_dir=" + scratch + "/pytest-cache"]
+        options = list(options) + [
+            "-q",
+            "--basetemp",
+            scratch + "/pytest",
+            "-o",
+            "cache_dir=" + scratch + "/pytest-cache",
+        ]
         options += ["--disable-warnings"]  # their summary quotes the test's code
-        sys.argv = ["pytest"] + arguments
+        # From `pytest --leakmatrix`. Its paths decide which conftest.py files may add options, so they are kept.
+        session = json.loads(os.environ.pop("LEAKMATRIX_PYTEST_SESSION", "{}"))
+        forwarded = [word for word in session.get("arguments", ()) if word != "--"]
+        os.chdir(session.get("folder", "."))
+        sys.argv = ["pytest"] + (forwarded or paths)
         if site:
             os.chdir(scratch)
             options += ["-c", os.devnull, "--rootdir", site, "--confcutdir", site]
         else:
             sys.path.insert(0, os.getcwd())  # as `python -m pytest` does
         options += ["--import-mode=append", "-o", "pythonpath="] * IN_IMAGE
-        pytest.main(arguments + options, plugins=[plugin(pytest, self)] + list(plugins))
+        pytest.main(forwarded + paths + options, plugins=[plugin(pytest, self, paths)] + list(plugins))
 
     def repeat(self, session):
         # type: (Any) -> None
@@ -70,8 +93,7 @@ class PytestTest(LoopingWorkload):
         self.module = getattr(item, "module", None)
         try:
             while not self.problem and self.next_pass():
-                # With its parent as the next item, only function-scoped fixtures are torn down.
-                item.ihook.pytest_runtest_protocol(item=item, nextitem=item.parent)
+                run_once(item)
                 records = records or Records(item, self.fixtures)
                 records.forget()
         except Stop:
@@ -103,6 +125,16 @@ class PytestTest(LoopingWorkload):
         # type: () -> None
         self.is_stopping = True
         self.run(0)
+
+
+def run_once(item):
+    # type: (Any) -> None
+    is_method = inspect.ismethod(getattr(item, "obj", None))
+    # With its parent as the next item, only function-scoped fixtures are torn down.
+    item.ihook.pytest_runtest_protocol(item=item, nextitem=item.parent)
+    if is_method:  # so that the next run gets an instance of its own, as every test does
+        item._obj = None
+        vars(item).pop("_instance", None)
 
 
 class Records(object):
@@ -138,12 +170,18 @@ class Records(object):
             shutil.rmtree(os.path.join(self.folder, name), ignore_errors=True)
 
 
-def plugin(pytest, test):
-    # type: (Any, PytestTest) -> Any
+def plugin(pytest, test, paths):
+    # type: (Any, PytestTest, list[str]) -> Any
+    def load_initial_conftests(early_config):
+        # type: (Any) -> Iterator[None]
+        """pytest-cov starts this early, and its tracing would be measured with the test."""
+        early_config.known_args_namespace.cov_source = []
+        yield
+
     def cmdline_main(config):
         # type: (Any) -> Iterator[None]
-        """The project's own options may ask for other processes, or for this very measurement."""
-        vars(config.option).update(numprocesses=0, dist="no", leakmatrix=False)
+        vars(config.option).update(OVERRIDDEN_OPTIONS)
+        config.args = paths
         yield
 
     def runtestloop(session):
@@ -156,6 +194,12 @@ def plugin(pytest, test):
         for report in sys.modules["_pytest.runner"].runtestprotocol(item, log=False, nextitem=nextitem):
             test.note(report)
         return True
+
+    def runtest_logreport(report):
+        # type: (Any) -> None
+        """Only subtests report here, and the test around a failed one passes."""
+        if report.failed:
+            test.note(report)
 
     def collectreport(report):
         # type: (Any) -> None
@@ -176,6 +220,8 @@ def plugin(pytest, test):
         "pytest_cmdline_main": pytest.hookimpl(hookwrapper=True)(cmdline_main),
         "pytest_runtestloop": pytest.hookimpl(tryfirst=True)(runtestloop),
         "pytest_runtest_protocol": pytest.hookimpl(tryfirst=True)(runtest_protocol),
+        "pytest_load_initial_conftests": pytest.hookimpl(hookwrapper=True)(load_initial_conftests),
+        "pytest_runtest_logreport": runtest_logreport,
         "pytest_collectreport": collectreport,
     }
     return type("Repeater", (object,), {name: staticmethod(hook) for name, hook in hooks.items()})()
