@@ -73,7 +73,7 @@ class LeakCheck:
             terminal.write_line(f"\nleakmatrix: repeating the tests that passed ({len(reports):,})")
         option = self._config.option
         is_isolated = not (option.leakmatrix_network or option.leakmatrix_no_sandbox)
-        pool = ThreadPoolExecutor((is_isolated and getattr(option, "numprocesses", 0)) or 1)
+        pool = ThreadPoolExecutor((is_isolated and vars(option).get("numprocesses")) or 1)
         try:
             for report, (kind, text) in zip(reports, pool.map(self._check, reports), strict=True):
                 self._counts[kind] += 1
