@@ -25,7 +25,7 @@ def test_it_names_the_release_among_pins_that_move_together_and_measures_the_fix
     assert (fix["verdict"], len(fix["samples"]["traces"])) == ("clean", 2)
     assert (tmp_path / "results/pins" / fix["package"]).read_text() == "lm-a==2\nlm-core==2\nlm-web==2\n"
 
-    again = cli(*arguments, "--markdown", "report.md", env=settings)
+    again = cli(*arguments, "--markdown", "report.md", "--resume", env=settings)
     assert again.stderr.count("(reused)") >= len(found["cells"]) - 3  # all but those that cannot be installed
     assert "The first bad release of lm-web is 3." in again.stdout
     command = "bisect --probe probe.py --good old.txt --bad new.txt --python 3.12 --backend local"

@@ -139,7 +139,7 @@ def test_a_failure_is_stored_without_secrets_or_home_paths(cli, write, tmp_path)
     )
     (text,) = (path.read_text() for path in tmp_path.glob("out/cells/*.json"))
     assert done.status == 125
-    assert "The probe raised ValueError on line 4: ('<GIVEN>', '<API_TOKEN>', '~/x')" in text
+    assert "ValueError: ('<GIVEN>', '<API_TOKEN>', '~/x')" in done.stderr
     assert not any(private in text for private in ("hunter2222", "abcdef12", str(tmp_path), os.path.expanduser("~/")))
 
 

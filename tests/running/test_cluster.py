@@ -31,4 +31,4 @@ def test_a_cell_whose_worker_is_killed_is_measured_on_another(cli, write, tmp_pa
         output, errors = run.communicate()
     assert run.returncode == 0, errors
     assert [cell["verdict"] for cell in json.loads(output)["cells"]] == ["clean", "leak"] * 2
-    assert cli(*arguments, "--scheduler", address).stderr.count("(reused)") == 4
+    assert cli(*arguments, "--scheduler", address, "--resume").stderr.count("(reused)") == 4

@@ -86,5 +86,5 @@ def test_a_test_runs_with_its_conftest_and_parameter_on_both_back_ends(cli, proj
     ],
 )
 def test_a_test_that_cannot_be_repeated_says_why(cli, project, name, verdict, words):
-    cell = cli("check", f"tests/test_app.py::{name}", "--json").json
+    cell = cli("check", f"tests/test_app.py::{name}", "--json", "--include-source").json
     assert (cell["verdict"], words in cell["reason"]) == (verdict, True), cell["reason"]

@@ -38,7 +38,8 @@ def test_the_agent_runs_on_python_2_7_and_sees_its_small_objects(cli, write):
         "raises": "def step(state):\n    raise ValueError('caf\\xe9')",
     }
     options = [word for name, source in probes.items() for word in ("--probe", write(f"{name}.py", source))]
-    cells = cli("run", SMALL, "--python", "2.7", *options, "--backend", "local", "--json").json["cells"]
+    options += ["--backend", "local", "--json", "--include-source"]
+    cells = cli("run", SMALL, "--python", "2.7", *options).json["cells"]
     assert [(cell["python"], cell["verdict"]) for cell in cells] == [
         ("2.7", "leak"),
         ("2.7", "clean"),
@@ -48,19 +49,19 @@ def test_the_agent_runs_on_python_2_7_and_sees_its_small_objects(cli, write):
     assert "ValueError on line 2: caf" in cells[2]["reason"]
 
 
-def test_a_result_is_reused_only_while_all_that_decides_it_is_unchanged(cli, write):
+def test_a_result_is_resumed_only_while_all_that_decides_it_is_unchanged(cli, write):
     write("helper.py", "A = 1")
     write("probe.py", "import helper\n" + NOOP)
 
     def is_reused(*options):
-        arguments = ("run", SMALL, "--probe", "probe.py", "--backend", "local", "--json", *options)
+        arguments = ("run", SMALL, "--probe", "probe.py", "--backend", "local", "--json", "--resume", *options)
         action = cli(*arguments, "--dry-run").json["cells"][0]["action"]
         return action == "cached", cli(*arguments).json["cells"][0]["samples"]
 
     cached, first = is_reused()
     assert not cached
     assert is_reused() == (True, first)
-    for options in (["--budget", "60"], ["--env", "A=1"], ["--fresh"]):
+    for options in (["--budget", "60"], ["--env", "A=1"], ["--allow", "probe.kept"], ["--include-source"], ["--fresh"]):
         assert not is_reused(*options)[0]
     write("helper.py", "A = 2")
     assert not is_reused()[0]
@@ -112,7 +113,7 @@ def test_a_stopped_run_leaves_nothing_running_and_loses_only_the_cell_in_flight(
     before = stored(tmp_path / "out")
     assert list(before) == ["first"]
     write("second.py", NOOP)
-    assert cli(*arguments, "--json").json["cells"][0] == before["first"]
+    assert cli(*arguments, "--json", "--resume").json["cells"][0] == before["first"]
 
 
 def test_two_runs_share_a_folder_and_shards_cover_the_matrix_once(cli, write, tmp_path):
@@ -120,7 +121,8 @@ def test_two_runs_share_a_folder_and_shards_cover_the_matrix_once(cli, write, tm
     runs = [start(tmp_path, *arguments, "--shard", f"{part}/2") for part in (1, 2)]
     outputs = [run.communicate()[0] for run in runs]
     assert [("1.11.0" in output, "1.16.0" in output) for output in outputs] == [(True, False), (False, True)]
-    assert [cell["action"] for cell in cli(*arguments, "--dry-run", "--json").json["cells"]] == ["cached", "cached"]
+    plan = cli(*arguments, "--dry-run", "--json", "--resume").json
+    assert [cell["action"] for cell in plan["cells"]] == ["cached", "cached"]
 
 
 def test_a_full_disk_stops_the_run_with_a_message_and_keeps_what_was_stored(cli, write, tmp_path, small_disk):

@@ -55,7 +55,7 @@ def test_every_pass_does_the_loops_work(cli, write, loop):
         ("def stpe(state): lose()", [], "defines no step"),
         ("for _ in []: lose()", [], "without reaching the loop on line 3"),
         ("if False:\n    while 1: lose()", [], "without reaching the loop on line 4"),
-        ("for _ in range(3): lose()", ["--loop", 1], "no loop starts on line 1. Loops start on: 3"),
+        ("for _ in range(3): lose()", ["--loop", 1, "--include-source"], "no loop starts on line 1. Loops start on: 3"),
         ("for i in range(3):\n    1 / (i - 1)", [], "The script raised ZeroDivisionError on line 4"),
     ],
 )
@@ -69,11 +69,11 @@ def test_the_reproduce_command_keeps_folder_loop_and_arguments(cli, write, tmp_p
     write("size.txt", "300")
     source = "size = int(open(sys.argv[2]).read())\nfor _ in range(3): lose(size)\nfor _ in range(3): pass"
     write("bug reports/repro.py", START + source)
-    options = ("--loop", 4, "--backend", backend, "--json", "--", "--size", "size.txt")
+    options = ("--loop", 4, "--backend", backend, "--json", "--include-source", "--", "--size", "size.txt")
     (cell,) = cli("run", SMALL, "--probe", "bug reports/repro.py", *options).json["cells"]
     assert cell["bytes_per_step"] == pytest.approx(320, rel=0.1), cell["reason"]
     _, verb, *rest = shlex.split(cell["command"])
-    assert json.loads(cli(verb, "--json", *rest).stdout)["cells"] == [cell]
+    assert json.loads(cli(verb, "--json", "--resume", *rest).stdout)["cells"] == [cell]
 
 
 @pytest.mark.slow

@@ -116,7 +116,9 @@ def test_explain_gives_a_services_line(cli, service):
     ],
 )
 def test_a_service_that_fails_is_an_error_that_says_how(cli, service, marker, command, path, words):
-    cell = cli("check", service(command.replace("MARKER", marker), path), "--json", "--budget", 3).json
+    cell = cli(
+        "check", service(command.replace("MARKER", marker), path), "--json", "--budget", 3, "--include-source"
+    ).json
     assert (cell["verdict"], words in cell["reason"]) == ("error", True), cell["reason"]
     assert not running(marker)
 

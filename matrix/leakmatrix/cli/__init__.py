@@ -41,7 +41,7 @@ class _Commands(click.Group):
             click.echo("leakmatrix: the disk is full\nFree some space, for example with `leakmatrix clean`.", err=True)
             sys.exit(LeakmatrixError.exit_code)
         except KeyboardInterrupt:
-            click.echo("leakmatrix: interrupted. Finished cells are kept; run the same command to resume.", err=True)
+            click.echo("leakmatrix: interrupted. Finished cells are kept; to go on, add --resume.", err=True)
             sys.exit(130)
 
 

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 @options.measuring
 @options.out()
 @options.markdown
+@options.resume
 def command(
     target: str | None,
     probe: str,
@@ -41,6 +42,7 @@ def command(
     as_json: bool,
     out: Path,
     markdown: Path | None,
+    resume: bool,
     **question: Any,
 ) -> None:
     """Search the releases of TARGET, such as 'ujson>=5', for where a leak came and where it went.
@@ -55,7 +57,14 @@ def command(
 
         sys.exit(
             bisect_upgrade(
-                question | {"probes": (probe,)}, good, Path(bad), (backend, memory), out, markdown, as_json=as_json
+                question | {"probes": (probe,)},
+                good,
+                Path(bad),
+                (backend, memory),
+                out,
+                markdown,
+                as_json=as_json,
+                resume=resume,
             )
         )
     if good or not target:
@@ -76,7 +85,7 @@ def command(
 
     request = with_project_settings(Request(targets=(target,), probes=(probe,), **question), Path.cwd())
     with display(None) as shown:
-        bisection = Bisection(request, local_executor(backend, memory)[0], Runner(out, shown))
+        bisection = Bisection(request, local_executor(backend, memory)[0], Runner(out, shown, resume=resume))
         outcome = bisection.run(bad, limit)
     publish(out)
     sentences = describe(outcome)
@@ -91,8 +100,7 @@ def command(
 
 
 def _write_report(path: Path, bisection: "Bisection", outcome: "Outcome", sentences: list[str], target: str) -> None:
-    from leakmatrix.cli.measuring import write_markdown
-    from leakmatrix.report.bug_report import bug_report
+    from leakmatrix.cli.measuring import write_bug_report
     from leakmatrix.running.commands import command_for
 
     last_bad = outcome.ranges[-1].last_bad if outcome.ranges else outcome.cells[-1].version
@@ -104,4 +112,4 @@ def _write_report(path: Path, bisection: "Bisection", outcome: "Outcome", senten
     if len({each.python for each in outcome.cells if each.python}) > 1:
         command = command.without("--python")
     others = [each for each in outcome.cells if each is not cell]
-    write_markdown(path, bug_report(cell, command=command.shell_line(planned), boundary=sentences, others=others))
+    write_bug_report(path, cell, planned, command, sentences, others)

@@ -10,11 +10,10 @@ from leakmatrix.bisect.upgrade.investigation import Investigation
 from leakmatrix.bisect.upgrade.outcome import UpgradeOutcome
 from leakmatrix.bisect.upgrade.sentences import describe
 from leakmatrix.cli import options
-from leakmatrix.cli.measuring import local_executor, publish, write_markdown
+from leakmatrix.cli.measuring import local_executor, publish, write_bug_report
 from leakmatrix.cli.output import print_json
 from leakmatrix.plan.model import Request
 from leakmatrix.plan.settings import with_project_settings
-from leakmatrix.report.bug_report import bug_report
 from leakmatrix.running.commands import command_for
 from leakmatrix.running.display import display
 from leakmatrix.running.executor import BackendName
@@ -31,6 +30,7 @@ def bisect_upgrade(
     markdown: Path | None,
     *,
     as_json: bool,
+    resume: bool,
 ) -> int:
     """The exit status."""
     asked = Request(**question)
@@ -39,7 +39,9 @@ def bisect_upgrade(
         with_project_settings(asked, Path.cwd()), targets=(), pythons=asked.pythons, images=(), source=None
     )
     with display(None) as shown:
-        investigation = Investigation(request, good, bad, out, local_executor(*setup)[0], Runner(out, shown))
+        investigation = Investigation(
+            request, good, bad, out, local_executor(*setup)[0], Runner(out, shown, resume=resume)
+        )
         outcome = investigation.run()
     publish(out)
     if as_json:
@@ -47,14 +49,13 @@ def bisect_upgrade(
     else:
         click.echo(printable("\n".join(describe(outcome, str(good), str(bad)) + outcome.requirements)))
     if markdown:
-        write_markdown(markdown, _report(investigation, outcome, good.name, bad.name))
+        _report(markdown, investigation, outcome, good.name, bad.name)
     return options.NO_ANSWER_STATUS if outcome.status in ("no answer", "no fix") else 0
 
 
-def _report(investigation: Investigation, outcome: UpgradeOutcome, good: str, bad: str) -> str:
+def _report(path: Path, investigation: Investigation, outcome: UpgradeOutcome, good: str, bad: str) -> None:
     cell, ends = outcome.cells[0], (investigation.old, investigation.new)
     pythons = ",".join(dict.fromkeys(end.source.recipe.python for end in ends if end.source.recipe))
     command = command_for(investigation.new, cell.environment).without("-r").without("--python")
     command = command.asking("bisect", (), ("--good", good), ("--bad", bad), ("--python", pythons))
-    line = command.shell_line(investigation.new)
-    return bug_report(cell, command=line, boundary=describe(outcome, good, bad), others=outcome.cells[1:2])
+    write_bug_report(path, cell, investigation.new, command, describe(outcome, good, bad), outcome.cells[1:2])

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @click.command("check", cls=WorkloadCommand, short_help="Judge a script, test, service or probe, building nothing.")
 @click.argument("file")
 @workload
-@options.measuring
+@options.measuring_in_place
 @options.out(default=None)
 def command(
     file: str,
@@ -44,6 +44,7 @@ def command(
     from leakmatrix.catalogue.probes import load_probe, with_options
     from leakmatrix.cli.output import exit_status, print_cell, print_json
     from leakmatrix.plan.model import Interpreter, PlannedCell
+    from leakmatrix.plan.settings import with_project_allow
     from leakmatrix.results import store
     from leakmatrix.running.display import display, say
     from leakmatrix.running.executor import LocalExecutor, share_memory
@@ -52,7 +53,7 @@ def command(
         _builds_nothing()
     if len(devices) > 1 or len(pythons) > 1:
         raise UsageError("check measures one cell", "For several devices or Pythons, use `leakmatrix run`.")
-    probe = with_options(load_probe(file), loop, arguments, mounts, handling)
+    probe = with_options(load_probe(file), loop, arguments, mounts, with_project_allow(handling, Path.cwd()))
     planned = PlannedCell(
         release=Release(package="", version=""),
         source=Interpreter(find_interpreter(pythons[0]) if pythons else Path(sys.executable)),

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 @options.measuring
 @options.out()
 @options.markdown
+@options.resume
 def command(
     target: str | None,
     probe: str,
@@ -32,6 +33,7 @@ def command(
     as_json: bool,
     out: Path,
     markdown: Path | None,
+    resume: bool,
     **question: Any,
 ) -> None:
     """Profile a leak in TARGET, one release such as ujson==5.4.0: which stacks, libraries and Python types grow?
@@ -40,13 +42,12 @@ def command(
     """
     from msgspec.structs import replace
 
-    from leakmatrix.cli.measuring import local_executor, publish, write_markdown
+    from leakmatrix.cli.measuring import local_executor, publish, write_bug_report
     from leakmatrix.cli.output import print_json
     from leakmatrix.explain.cures import find_cure
     from leakmatrix.explain.explainer import explain
     from leakmatrix.explain.sizing import visible_rate
     from leakmatrix.plan.model import Request
-    from leakmatrix.report.bug_report import bug_report
     from leakmatrix.results import store
     from leakmatrix.running.commands import command_for
     from leakmatrix.running.display import display, say
@@ -55,8 +56,9 @@ def command(
     planned = _one_cell(target, Request(probes=(probe,), **question), backend)
     executor = local_executor(backend, memory)[0]
     with display(1) as shown:
-        cell = Runner(out, shown).cell(executor, planned)
-        if visible_rate(cell) and not cell.explanation:
+        runner = Runner(out, shown, resume=resume)
+        cell = runner.cell(executor, planned)
+        if visible_rate(cell) and (cell.key in runner.measured or not cell.explanation):
             with shown.working_on(planned) as progress:
                 cell = replace(cell, explanation=explain(cell, planned, executor, progress, say))
             store.save(out, cell)
@@ -72,7 +74,7 @@ def command(
         click.echo(remark, err=as_json)
     if markdown:
         repeating = replace(command_for(planned, cell.environment), verb="explain")
-        write_markdown(markdown, bug_report(cell, command=repeating.shell_line(planned)))
+        write_bug_report(markdown, cell, planned, repeating)
     publish(out)
     if not cell.verdict.is_answer:
         sys.exit(options.NO_ANSWER_STATUS)
@@ -83,10 +85,11 @@ def _one_cell(target: str | None, request: "Request", backend: str) -> "PlannedC
 
     from leakmatrix.cli.check_command import find_interpreter
     from leakmatrix.plan.planner import plan
-    from leakmatrix.plan.settings import with_project_settings
+    from leakmatrix.plan.settings import with_project_allow, with_project_settings
 
     if len(request.devices) > 1 or len(request.pythons) > 1:
         raise UsageError("explain profiles one cell", "Give one device and one Python.")
+    request = replace(request, handling=with_project_allow(request.handling, Path.cwd()))
     if target is not None:
         cells = plan(with_project_settings(replace(request, targets=(target,)), Path.cwd()))
     elif request.pin_file:

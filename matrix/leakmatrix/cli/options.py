@@ -4,6 +4,7 @@ import math
 import os
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -67,12 +68,14 @@ def require_replaceable(path: Path | None) -> Path | None:
 device = click.option(
     "--device", "devices", multiple=True, callback=_devices, metavar="cpu,cuda,gpu", help="Where to run."
 )
-backend = click.option(
+_backend = partial(
+    click.option,
     "--backend",
     type=click.Choice(["auto", "docker", "local"], case_sensitive=False),
     default="auto",
     help="Where to build. The default is Docker if it answers, and else local.",
 )
+backend = _backend()
 python = click.option(
     "--python",
     "pythons",
@@ -81,7 +84,10 @@ python = click.option(
     metavar="X.Y[.Z]|PATH",
     help="A version such as 3.12, 3.12.6 or 3.13t (free-threaded), or an existing interpreter.",
 )
-requirements = click.option("--with", "requirements", multiple=True, metavar="REQUIREMENT", help="Install this too.")
+_requirements = partial(
+    click.option, "--with", "requirements", multiple=True, metavar="REQUIREMENT", help="Install this too."
+)
+requirements = _requirements()
 variables = click.option(
     "--env",
     "variables",
@@ -100,6 +106,9 @@ budget = click.option(
 memory = click.option("--memory", callback=parse_size, metavar="SIZE", help="Limit for each cell. The default is 6G.")
 prereleases = click.option("--pre", "prereleases", is_flag=True, help="Include pre-releases.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+resume = click.option(
+    "--resume", is_flag=True, help="Reuse the stored cells of your own workload: nothing that it reads has changed."
+)
 markdown = click.option(
     "--markdown",
     type=click.Path(dir_okay=False, path_type=Path),
@@ -138,5 +147,21 @@ def own_build(command: F) -> F:
 
 def measuring(command: F) -> F:
     for option in (as_json, memory, budget, variables, requirements, python, backend, device):
+        command = option(command)
+    return command
+
+
+def measuring_in_place(command: F) -> F:
+    """For a command that builds nothing. It takes --with and --backend only to say which command does."""
+    for option in (
+        as_json,
+        memory,
+        budget,
+        variables,
+        _requirements(hidden=True),
+        python,
+        _backend(hidden=True),
+        device,
+    ):
         command = option(command)
     return command

@@ -9,6 +9,8 @@ from leakmatrix.cli import options
 from leakmatrix.cli.workload_options import WorkloadCommand, workload
 
 if TYPE_CHECKING:
+    from leakmatrix.plan.model import PlannedCell
+    from leakmatrix.results.model import Cell
     from leakmatrix.running.executor import BackendName
 
 
@@ -36,8 +38,9 @@ def parse_shard(_ctx: click.Context, _option: click.Parameter, value: str) -> tu
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Run the cells on this dask.distributed cluster.")
 @click.option("--fresh", is_flag=True, help="Measure again what is already stored.")
+@options.resume
 @click.option("--dry-run", is_flag=True, help="Show the cells, which are stored, and what would be built.")
-@click.option("--fail-on", type=click.Choice(["leak"]), help="Exit with status 1 if a cell has this verdict.")
+@click.option("--fail-on", type=click.Choice(["leak"]), help="Exit with status 1 if a cell is `leak` or `growing`.")
 def command(
     backend: "BackendName",
     memory: int | None,
@@ -47,6 +50,7 @@ def command(
     part: tuple[int, int],
     scheduler: str | None,
     fresh: bool,
+    resume: bool,
     dry_run: bool,
     fail_on: str | None,
     **question: Any,
@@ -54,7 +58,7 @@ def command(
     """Run probes on each release of each TARGET: a requirement, such as 'torch>=1.8,<2', or a wheel file.
 
     With no TARGET it runs the project's own matrix, or else a short one from the catalogue. The exit status is 125 if
-    a cell is `error` or `inconclusive`.
+    a cell is `error` or `inconclusive` or, with --fail-on, if a workload of yours got no answer at all.
     """
     from leakmatrix.cli.dry_run import print_plan
     from leakmatrix.cli.measuring import local_executor, publish
@@ -62,8 +66,9 @@ def command(
     from leakmatrix.plan.model import Request
     from leakmatrix.plan.planner import plan
     from leakmatrix.plan.settings import with_project_settings
-    from leakmatrix.running.display import display
+    from leakmatrix.running.display import display, say
     from leakmatrix.running.runner import Runner, by_environment, local_jobs, shard
+    from leakmatrix.text import listing
     from leakmatrix.verdict.model import Verdict
 
     request = with_project_settings(Request(**question), Path.cwd())
@@ -71,7 +76,7 @@ def command(
     backend = "docker" if request.images and backend == "auto" else backend
     executor, jobs = local_executor(backend, memory, jobs)
     with display(len(planned)) as shown:
-        runner = Runner(out, shown, reuse=not fresh)
+        runner = Runner(out, shown, reuse=not fresh, resume=resume)
         if dry_run:
             print_plan(planned, executor, runner, as_json=as_json)
             return
@@ -92,5 +97,15 @@ def command(
     verdicts = {cell.verdict for cell in cells}
     if fail_on and any(verdict.keeps_growing for verdict in verdicts):
         sys.exit(options.LEAK_STATUS)
+    if fail_on and (unanswered := _unanswered(planned, cells)):
+        say(f"leakmatrix: no cell of {listing(unanswered)} has an answer, so --fail-on {fail_on} cannot pass.")
+        sys.exit(options.NO_ANSWER_STATUS)
     if verdicts & {Verdict.ERROR, Verdict.INCONCLUSIVE}:
         sys.exit(options.NO_ANSWER_STATUS)
+
+
+def _unanswered(planned: "list[PlannedCell]", cells: "list[Cell]") -> list[str]:
+    """The workloads that a gate would pass unseen. The catalogue's probes need not all apply to a release."""
+    answered = {cell.probe for cell in cells if cell.verdict.is_answer}
+    pairs = zip(planned, cells, strict=True)
+    return sorted({cell.probe for each, cell in pairs if not (answered and each.probe.catalogued)} - answered)

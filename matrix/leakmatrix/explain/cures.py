@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from leakmatrix import units
 from leakmatrix.plan.model import PlannedCell
 from leakmatrix.results.model import Cell
+from leakmatrix.running.runner import CURED
 from leakmatrix.samples import Counter
 from leakmatrix.verdict.model import Verdict
 
@@ -36,5 +37,5 @@ def find_cure(cell: Cell, planned: PlannedCell, measure: Callable[[PlannedCell],
         left = cured.plateau_bytes or 0
         if cured.verdict.is_leak_free and (cell.verdict.keeps_growing or 2 * left < (cell.plateau_bytes or 0)):
             outcome = f"{cured.verdict} at {units.size(left)}" if left else cured.verdict
-            return f"Set {name}={value}. Measured again with that setting, this is {outcome}."
+            return f"Set {name}={value}. {CURED}, this is {outcome}."
     return ""

@@ -13,6 +13,7 @@ from leakmatrix.explain.recording import BlockChange, heap_changes, memray_chang
 from leakmatrix.explain.sizing import HEAPS, grows, has_memray, leaks_mappings, visible_rate
 from leakmatrix.measure.link import ProbeFailed
 from leakmatrix.results.model import Cell
+from leakmatrix.results.redaction import Redactor
 from leakmatrix.samples import Counter
 from leakmatrix.text import printable
 
@@ -56,7 +57,7 @@ class Profiles:
         try:
             self.profiling.objects()
         except ProbeFailed as failed:
-            self.say(f"Python lines and types are left out. {failed.failure.reason}")
+            self.say(f"Python lines and types are left out. {self._shown(failed.failure.reason)}")
             return
         self.lines, self.types = (object_changes(self.output, kind) for kind in ("lines", "types"))
 
@@ -69,7 +70,7 @@ class Profiles:
         try:
             self.profiling.trace(self.profiling.lengths.window if is_unexplained else STEPS_TO_SEE_CALLS)
         except ProbeFailed as failed:
-            self.say(f"The lines were not traced. {failed.failure.reason}")
+            self.say(f"The lines were not traced. {self._shown(failed.failure.reason)}")
             return
         traces = read_each(self.output, "traced", Traced)
         self.called = sorted({library for each in traces for library in each.libraries})
@@ -90,10 +91,12 @@ class Profiles:
             yield
         except ProbeFailed as failed:
             log = "\n".join(failed.failure.log.splitlines()[-LOG_LINES:])
-            raise LeakmatrixError(
-                printable(f"could not profile it under {profiler}. {failed.failure.reason}"), printable(log)
-            ) from failed
+            reason = f"could not profile it under {profiler}. {self._shown(failed.failure.reason)}"
+            raise LeakmatrixError(reason, self._shown(log)) from failed
         self.used.append(profiler)
+
+    def _shown(self, text: str) -> str:
+        return printable(Redactor(self.profiling.planned).message(text))
 
 
 def _growing(cell: Cell, traced: Traced) -> list[ObjectChange]:

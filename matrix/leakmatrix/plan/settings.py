@@ -5,8 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct, field, structs
 
-from leakmatrix.catalogue.model import Device, Index
-from leakmatrix.catalogue.requirements import overridden
+from leakmatrix.catalogue.model import Device, Handling, Index
 from leakmatrix.catalogue.tables import Seconds, convert, read_toml
 from leakmatrix.plan.model import Request
 
@@ -27,6 +26,8 @@ class _Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 def with_project_settings(request: Request, folder: Path) -> Request:
     """The command line wins, key by key. `--full` is the catalogue's matrix, so it takes nothing from the project."""
+    from leakmatrix.catalogue.requirements import overridden  # slow to import, and `check` has no use for it
+
     if request.full:
         return request
     settings = _read(folder)
@@ -43,8 +44,13 @@ def with_project_settings(request: Request, folder: Path) -> Request:
         source=request.source or settings.source,
         prereleases=request.prereleases or settings.pre,
         budget=settings.budget if request.budget is None else request.budget,
-        handling=structs.replace(request.handling, allow=(*settings.allow, *request.handling.allow)),
+        handling=with_project_allow(request.handling, folder),
     )
+
+
+def with_project_allow(handling: Handling, folder: Path) -> Handling:
+    """A holder that the project accepts is accepted by every command, also by those that ignore its matrix."""
+    return structs.replace(handling, allow=tuple(dict.fromkeys((*_read(folder).allow, *handling.allow))))
 
 
 def _read(folder: Path) -> _Settings:

@@ -9,7 +9,9 @@ from leakmatrix.analysis.rates import loss, outcome
 from leakmatrix.analysis.rows import SENTENCE_LIMIT, Row, newest_rows
 from leakmatrix.report.markdown import literal
 from leakmatrix.results.model import Cell, Culprit, Explanation
-from leakmatrix.text import one_line, printable, size
+from leakmatrix.text import listing, one_line, printable, size
+
+MOST_HELPER_CHARACTERS = 48_000  # GitHub takes 65,536 in all
 
 
 def bug_report(cell: Cell, *, command: str, boundary: Sequence[str] = (), others: Sequence[Cell] = ()) -> str:
@@ -41,8 +43,22 @@ def _reproduction(cell: Cell, command: str) -> Iterator[str]:
         yield f"It repeats the test {_text(cell.probe)}."
         return
     yield f"It repeats the work in {_text(probe.file)}:"
-    language = LANGUAGES.get(PurePath(probe.file).suffix)
-    yield _fenced(probe.source, language.name if language else "")
+    yield _code(probe.file, probe.source)
+    room, left_out = MOST_HELPER_CHARACTERS, []
+    for name, source in probe.imported.items():
+        if len(source) > room:
+            left_out.append(name)
+            continue
+        room -= len(source)
+        yield f"It needs {_text(name)}:"
+        yield _code(name, source)
+    if left_out:
+        yield f"It also needs {_text(listing(left_out))}, for which there is no room here."
+
+
+def _code(file: str, source: str) -> str:
+    language = LANGUAGES.get(PurePath(file).suffix)
+    return _fenced(source, language.name if language else "")
 
 
 def _rates(cells: Sequence[Cell]) -> str:

@@ -1,14 +1,17 @@
 """Turns a planned cell and its samples into a result."""
 
 import hashlib
+import os
+import re
 import shlex
 from datetime import UTC, datetime
+from functools import cache
 
 import msgspec
 from msgspec.structs import asdict, replace
 
 from leakmatrix import units
-from leakmatrix.catalogue.model import BUILD_NAMES, Probe, Recipe, Release
+from leakmatrix.catalogue.model import BUILD_NAMES, Handling, Probe, Recipe, Release
 from leakmatrix.catalogue.python_names import is_free_threaded, series
 from leakmatrix.environment.model import Origin
 from leakmatrix.environment.solving.lock import find_lock
@@ -17,7 +20,7 @@ from leakmatrix.plan.model import PlannedCell, means_not_applicable
 from leakmatrix.results.builds import installed_build
 from leakmatrix.results.machine import this_machine
 from leakmatrix.results.model import Cell, ProbeRecord
-from leakmatrix.results.redaction import SECRET_NAME, redact
+from leakmatrix.results.redaction import Redactor, code_files, is_private, without_keys
 from leakmatrix.running.commands import command_for
 from leakmatrix.samples import Samples
 from leakmatrix.verdict.rule import judge
@@ -30,24 +33,23 @@ def cell_key(planned: PlannedCell, origin: Origin) -> str:
     release = planned.release
     python = recipe.python if (recipe := planned.source.recipe) else ""
     subject = (release.package, release.version, python, origin.backend, origin.lock, origin.image)
-    settings = (planned.device, planned.budget, sorted(planned.variables), sorted(planned.requirements))
-    own = [planned.own_build] if planned.own_build else []
-    return _digest((subject, planned.probe.name, planned.probe.sha256, settings, *own), 16)
+    variables = sorted((name, _mark(name, value)) for name, value in planned.variables)
+    settings = (planned.device, planned.budget, variables, sorted(planned.requirements))
+    # Measured again without --include-source, a cell replaces the one that holds the source.
+    handling = replace(planned.probe.handling, include_source=False)
+    unusual = [each for each in (planned.own_build, handling) if each and each != Handling()]
+    return _digest((subject, stored_name(planned), _probe_hash(planned.probe), settings, *unusual), 16)
+
+
+def stored_name(planned: PlannedCell) -> str:
+    return Redactor(planned).name(planned.probe.name)
 
 
 def make_cell(
     planned: PlannedCell, origin: Origin, samples: Samples, ready: Ready | None = None, key: str = ""
 ) -> Cell:
-    probe, ready = planned.probe, ready or Ready()
-
-    def shareable(text: str) -> str:
-        return redact(text, probe.root, (*planned.variables, *_secret_headers(probe)))
-
-    if failure := samples.failure:
-        samples.failure = replace(
-            failure, reason=shareable(failure.reason), advice=shareable(failure.advice), log=shareable(failure.log)
-        )
-    samples.warnings = {shareable(site): count for site, count in samples.warnings.items()}
+    probe, ready, redactor = planned.probe, ready or Ready(), Redactor(planned)
+    failure, samples = samples.failure, redactor.samples(samples)
     recipe, own = planned.source.recipe, planned.own_build
     lock = find_lock(recipe) if recipe and origin.lock else None
     applies = not (failure and means_not_applicable(failure.reason, probe.name))
@@ -60,34 +62,25 @@ def make_cell(
         build=own.description if own else _build(recipe, planned.release, origin) if recipe and origin.lock else "",
         own_build=bool(own),
         source_tag=own.tag if own else "",
-        adjustments=(*(recipe.adjustments if recipe else ()), *(lock.adjustments if lock else ())),
-        probe=probe.name,
+        adjustments=tuple(redactor.source(each) for part in (recipe, lock) if part for each in part.adjustments),
+        probe=stored_name(planned),
         device=planned.device,
-        requirements=tuple(map(shareable, planned.requirements)),
+        requirements=tuple(map(redactor.source, planned.requirements)),
         variables=tuple(name for name, _ in planned.variables),
-        variant=shareable(_variant(planned)),
+        variant=redactor.source(_variant(planned)),
         date=_now(),
         command=command_for(planned, origin).shell_line(planned),
         tool=VERSION,
         machine=this_machine(with_gpu=planned.device == "cuda"),
         environment=origin,
-        probe_file=ProbeRecord(
-            sha256=probe.sha256,
-            file=probe.module or probe.path.name,
-            source=shareable(_source(probe)) if applies else "",
-            summary=shareable(probe.summary),
-            operation=probe.operation,
-            upstream=probe.upstream,
-            complaint=probe.complaint,
-            on_purpose=probe.on_purpose,
-            imported=_imported(probe) if samples.traces else {},
-        ),
+        probe_file=_record(probe, redactor, applies=applies, has_started=bool(samples.traces)),
         samples=samples,
     )
 
 
 def watched_cell(name: str, samples: Samples, *, ended: bool, is_container: bool = False) -> Cell:
     """A program's arguments may be secret, so only its name is kept. Its version is the time of the watch."""
+    samples = without_keys(samples)
     judgement, date = judge(samples), _now()
     if ended and not judgement.verdict.is_answer:
         reason = f"The program ended after {units.duration(judgement.steps / 1000)}, too soon to decide."
@@ -121,24 +114,58 @@ def _named(planned: PlannedCell) -> Release:
     if planned.release.package:
         return planned.release
     name = planned.source.options.get("--image") or (
-        planned.probe.name if planned.probe.test else planned.probe.path.name
+        stored_name(planned) if planned.probe.test else planned.probe.path.name
     )
     return Release(package=name, version="")
 
 
-def _source(probe: Probe) -> str:
+def _record(probe: Probe, redactor: Redactor, *, applies: bool, has_started: bool) -> ProbeRecord:
+    record = ProbeRecord(
+        sha256=_probe_hash(probe),
+        file=probe.module or probe.path.name,
+        source="",
+        operation=redactor.name(probe.operation),
+        upstream=probe.upstream if probe.catalogued else tuple(map(redactor.source, probe.upstream)),
+        complaint=probe.complaint,
+        on_purpose=probe.on_purpose,
+    )
+    if is_private(probe):
+        # A request's path may hold a token.
+        return replace(record, operation=re.sub(r" /.*", " request", record.operation)) if probe.service else record
+    source, imported = _sources(probe, redactor) if applies else ("", {})
+    # Not a user's, since a script may import a whole private application, settings and all.
+    imported = imported if probe.catalogued and has_started else {}
+    return replace(record, summary=redactor.source(probe.summary), source=source, imported=imported)
+
+
+def with_source(cell: Cell, planned: PlannedCell) -> Cell:
+    """For a bug report, which is no use without the code. It is not to be stored."""
+    source, imported = _sources(planned.probe, Redactor(planned))
+    return replace(cell, probe_file=replace(cell.probe_file, source=source, imported=imported))
+
+
+def _sources(probe: Probe, redactor: Redactor) -> tuple[str, dict[str, str]]:
     """None of a test, which may be someone else's code, and does not run without the rest of its project."""
-    return "" if probe.test else probe.path.read_text("utf-8-sig", errors="replace")[:MAX_SOURCE_CHARACTERS]
+    texts = {} if probe.test else code_files(probe)
+    if not probe.catalogued:
+        texts = {name: redactor.source(text) for name, text in texts.items()}
+    return texts.pop(os.path.relpath(probe.path, probe.root), "")[:MAX_SOURCE_CHARACTERS], texts
 
 
-def _imported(probe: Probe) -> dict[str, str]:
-    """None of a user's, since a script may import a whole private application, settings and all."""
-    return {path.name: path.read_text("utf-8") for path in probe.files[1:]} if probe.catalogued else {}
+def _probe_hash(probe: Probe) -> str:
+    """Arguments and requests count in it, and may be all that a reader does not know."""
+    return _slow_hash(probe.name, probe.sha256) if probe.arguments or probe.service else probe.sha256
 
 
-def _secret_headers(probe: Probe) -> list[tuple[str, str]]:
-    headers = (header for request in (probe.service.requests if probe.service else ()) for header in request.headers)
-    return [(name, value) for name, value in headers if SECRET_NAME.search(name) or "cookie" in name.lower()]
+def _mark(name: str, value: str) -> str:
+    """Tells a variable's values apart, on any machine. It is short, so that it cannot confirm a guess."""
+    return _slow_hash(name, value)[:4]
+
+
+@cache
+def _slow_hash(salt: str, text: str) -> str:
+    """As for a password: trying a list of guesses is costly."""
+    return hashlib.scrypt(os.fsencode(text), salt=os.fsencode(salt), n=1 << 14, r=8, p=1, dklen=32).hex()
 
 
 def _python_version(recipe: Recipe, origin: Origin) -> str:
@@ -160,7 +187,7 @@ def _variant(planned: PlannedCell) -> str:
     # The label stands for the image too, since each release has an image of its own.
     parts = [planned.own_build.series] if planned.own_build else [*planned.source.variant]
     parts += [f"with {requirement}" for requirement in planned.requirements]
-    parts += [f"{name}#{_digest(value, 4)}" for name, value in planned.variables]
+    parts += [f"{name}#{_mark(name, value)}" for name, value in planned.variables]
     return ", ".join(parts)
 
 

@@ -22,6 +22,7 @@ from leakmatrix.results.model import Cell
 from leakmatrix.running.display import say
 from leakmatrix.running.executor import BackendName, LocalExecutor, share_memory
 from leakmatrix.running.runner import Job, Queue
+from leakmatrix.running.variables import report_missing
 from leakmatrix.version import VERSION
 
 if TYPE_CHECKING:
@@ -97,6 +98,7 @@ class RemoteExecutor:
         return self._call(_key, planned, progress)
 
     def measure(self, planned: PlannedCell, progress: Progress) -> Cell:
+        report_missing(planned, ())
         return self._call(_measure, planned, progress)
 
     def apply(self, task: Callable[[LocalExecutor, PlannedCell], T], planned: PlannedCell, progress: Progress) -> T:
@@ -159,9 +161,12 @@ def _unpack(packed: PackedCell) -> PlannedCell:
 
 
 def _executor(setup: Setup) -> LocalExecutor:
-    """A new one for each task, so that a worker that lives for days does not remember a failed download."""
+    """A new one for each task, so that a worker that lives for days does not remember a failed download.
+
+    The caller's variables are not sent over the network, and the worker's own are not the caller's.
+    """
     backend, memory = setup
-    return LocalExecutor(cache(lambda: choose_backend(backend, say)), share_memory(1, memory)[1])
+    return LocalExecutor(cache(lambda: choose_backend(backend, say)), share_memory(1, memory)[1], callers={})
 
 
 def _survey(sources: list[Source], setup: Setup) -> tuple[str, str, set[int]]:

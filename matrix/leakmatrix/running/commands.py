@@ -7,11 +7,12 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from leakmatrix.catalogue.model import Handling
 from leakmatrix.environment.model import Origin
 from leakmatrix.plan.model import OwnBuild, PlannedCell
-from leakmatrix.results.redaction import redact
+from leakmatrix.results.redaction import Redactor, is_private
 
-Option = tuple[str, str]
+Option = tuple[str, ...]  # a flag, and its value if it takes one
 
 
 class Command(Struct, frozen=True, kw_only=True):
@@ -29,16 +30,19 @@ class Command(Struct, frozen=True, kw_only=True):
         return replace(self, verb=verb, targets=targets, options=(*options, *self.options))
 
     def shell_line(self, planned: PlannedCell) -> str:
-        """Safe to share: it has none of this machine's secrets or paths."""
-        workload = [self.workload] if self.verb == "check" else ["--probe", self.workload]
-        words = ["leakmatrix", self.verb, *self.targets, *workload, *(word for each in self.options for word in each)]
-        words += ["--", *self.arguments] * bool(self.arguments)
-        return shlex.join(redact(word, planned.probe.path.parent, planned.variables) for word in words)
+        """Safe to share: it has none of this machine's secrets or paths. The reader fills in private arguments."""
+        redactor = Redactor(planned)
+        workload = [*["--probe"] * (self.verb != "check"), redactor.name(self.workload)]
+        options = (word for each in self.options for word in each)
+        words = ["leakmatrix", self.verb, *map(redactor.source, (*self.targets, *workload, *options))]
+        if self.arguments:
+            words += ["--", *(["ARGUMENTS"] if is_private(planned.probe) else map(redactor.message, self.arguments))]
+        return shlex.join(words)
 
 
 def command_for(planned: PlannedCell, origin: Origin) -> Command:
     source, probe = planned.source, planned.probe
-    options = list(source.options.items())
+    options: list[Option] = list(source.options.items())
     if source.recipe and origin.lock:
         options.append(("--backend", origin.backend))
     if planned.device != "cpu":
@@ -49,6 +53,7 @@ def command_for(planned: PlannedCell, origin: Origin) -> Command:
     options += [("--env", name) for name, _ in planned.variables]
     options += [("--loop", str(probe.loop))] * bool(probe.loop)
     options += [("--mount", _from_here(path) + f":{inside}" * (inside != path)) for path, inside in probe.mounts]
+    options += _handling(probe.handling)
     command = Command(
         verb=source.verb,
         targets=source.targets(planned.release, planned.proof),
@@ -59,6 +64,15 @@ def command_for(planned: PlannedCell, origin: Origin) -> Command:
         options=tuple(options),
     )
     return _on_own_build(command, planned, planned.own_build) if planned.own_build else command
+
+
+def _handling(handling: Handling) -> list[Option]:
+    flags = {
+        "--no-sandbox": not handling.sandbox,
+        "--network": handling.network,
+        "--include-source": handling.include_source,
+    }
+    return [*((flag,) for flag, is_set in flags.items() if is_set), *(("--allow", each) for each in handling.allow)]
 
 
 def _on_own_build(command: Command, planned: PlannedCell, own: OwnBuild) -> Command:

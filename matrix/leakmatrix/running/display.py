@@ -13,6 +13,7 @@ from leakmatrix.results.model import Cell
 from leakmatrix.text import printable
 
 LOG_EVERY_SECONDS = 10
+REUSED = "reused"
 LONGER = "measured for longer"  # such a cell has been counted already
 
 
@@ -58,7 +59,7 @@ class _Log:
         self._done += not note.startswith(LONGER)
         for sentence in cell.adjustments:
             say(f"    {cell.package} {cell.version}: {sentence}")
-        if self._total != 1:
+        if self._total != 1 or note == REUSED:
             count = f"{self._done}/{self._total}" if self._total else f"{self._done}"
             rate = f", {units.size(cell.bytes_per_step)} per step" if cell.bytes_per_step else ""
             device = f" on {cell.device}" * (cell.device != "cpu")

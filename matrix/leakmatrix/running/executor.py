@@ -1,6 +1,7 @@
 """Measures planned cells on this machine."""
 
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Literal, Protocol
 
@@ -15,13 +16,18 @@ from leakmatrix.locations import cache_dir
 from leakmatrix.plan.model import PlannedCell, Source
 from leakmatrix.results.machine import this_machine
 from leakmatrix.results.model import Cell
+from leakmatrix.results.redaction import Redactor, is_private
 from leakmatrix.running.cells import cell_key, make_cell
+from leakmatrix.running.display import say
 from leakmatrix.running.trial import EXACT_STATISTICS, Trial
+from leakmatrix.running.variables import inherited, report_missing
 from leakmatrix.samples import Failure, Samples
+from leakmatrix.text import one_line
 from leakmatrix.verdict.thresholds import DEFAULT_BUDGET
 
 JOB_MEMORY = 3 << 30  # the least that a job is started with
 USABLE_SHARE = 0.8
+LOG_LINES, LINE_CHARACTERS = 20, 500
 
 BackendName = Literal["auto", "docker", "local"]
 
@@ -46,8 +52,10 @@ def share_memory(jobs: int, memory: int | None) -> tuple[int, Limits]:
 
 
 class LocalExecutor:
-    def __init__(self, backend: Callable[[], Backend], limits: Limits) -> None:
-        """`backend` is called only when something must be built."""
+    def __init__(self, backend: Callable[[], Backend], limits: Limits, callers: Mapping[str, str] = os.environ) -> None:
+        """`backend` is called only when something must be built. `callers` are the variables of whoever asked."""
+        self._callers = callers
+        self._shown: set[tuple[str, str]] = set()
         self._providers = providers(backend)
         self._limits = limits
         self._origins: dict[Source, Origin] = {}
@@ -80,12 +88,29 @@ class LocalExecutor:
     def measure(self, planned: PlannedCell, progress: Progress) -> Cell:
         """An environment that lacks what a release imports is repaired, and measured again."""
         while True:
-            cell, missing = self._measure(_repaired(planned), progress)
+            cell, failure, missing = self._measure(_repaired(planned), progress)
             recipe = planned.source.recipe
             if not (recipe and missing and repairs.remember(recipe, planned.probe.sha256, missing)):
+                if failure and is_private(planned.probe):
+                    self._show_what_is_not_stored(planned, failure, cell)
                 return cell
 
-    def _measure(self, planned: PlannedCell, progress: Progress) -> tuple[Cell, repairs.MissingImport | None]:
+    def _show_what_is_not_stored(self, planned: PlannedCell, failure: Failure, cell: Cell) -> None:
+        """Once, though many releases may fail alike."""
+        if (cell.probe, failure.reason) in self._shown:
+            return
+        self._shown.add((cell.probe, failure.reason))
+        reason, log = map(Redactor(planned).message, (failure.reason, failure.log))
+        lines = log.splitlines()[-LOG_LINES:]
+        if reason != cell.reason and reason.rpartition(": ")[2] not in "\n".join(lines):
+            lines.append(reason)
+        if lines:
+            say("\n".join([f"{cell.probe}:", *(f"    {one_line(line, LINE_CHARACTERS)}" for line in lines)]))
+
+    def _measure(
+        self, planned: PlannedCell, progress: Progress
+    ) -> tuple[Cell, Failure | None, repairs.MissingImport | None]:
+        """The failure is whole, unlike the cell's."""
         origin = Origin(backend="")
         try:
             origin = self._identify(planned, progress)
@@ -102,18 +127,19 @@ class LocalExecutor:
                 samples = trial.run()
         except Unavailable as error:
             failure = Failure(kind="unavailable", reason=str(error), advice=error.advice)
-            return make_cell(planned, origin, Samples(failure=failure)), None
+            return make_cell(planned, origin, Samples(failure=failure)), failure, None
         except BuildFailed as error:
             failure = Failure(kind="build", reason=str(error), advice=error.advice, log=error.log[-8192:])
-            return make_cell(planned, origin, Samples(failure=failure)), None
+            return make_cell(planned, origin, Samples(failure=failure)), failure, None
         missing = repairs.missing_import(samples.failure.log) if samples.failure and planned.source.recipe else None
         if samples.failure and missing and missing.importer:
             samples.failure = _as_our_fault(samples.failure, missing)
         key = cell_key(planned, origin) if planned.source.is_reusable else ""
-        return make_cell(_as_found(planned, trial), origin, samples, trial.ready, key), missing
+        return make_cell(_as_found(planned, trial), origin, samples, trial.ready, key), samples.failure, missing
 
     def launch(self, planned: PlannedCell) -> Launch:
-        variables = EXACT_STATISTICS | dict(planned.variables)
+        variables = inherited(planned, self._callers) | EXACT_STATISTICS | dict(planned.variables)
+        report_missing(planned, variables)
         if planned.own_build and planned.own_build.class_path:
             variables["CLASSPATH"] = planned.own_build.class_path
         return Launch(

@@ -15,14 +15,17 @@ from leakmatrix.environment.model import Progress
 from leakmatrix.plan.model import PlannedCell, Source
 from leakmatrix.results import store
 from leakmatrix.results.model import Cell
-from leakmatrix.running.cells import judged_again
-from leakmatrix.running.display import LONGER, Display
+from leakmatrix.results.redaction import holds_source, is_private
+from leakmatrix.running.cells import judged_again, stored_name
+from leakmatrix.running.display import LONGER, REUSED, Display, say
 from leakmatrix.running.executor import Executor
 from leakmatrix.samples import METHOD
 from leakmatrix.verdict.model import Verdict
 from leakmatrix.verdict.witness import is_too_coarse
 from leakmatrix.version import VERSION
 
+SAME_RATE = 0.2
+CURED = "Measured again with that setting"  # marks the advice of `explain`
 Queue = deque[tuple[int, PlannedCell]]  # one environment's cells, with their places in the plan
 
 
@@ -58,10 +61,12 @@ def local_jobs(executor: Executor, queues: list[Queue], count: int) -> list[Job]
 
 
 class Runner:
-    def __init__(self, folder: Path, display: Display, *, reuse: bool = True) -> None:
+    def __init__(self, folder: Path, display: Display, *, reuse: bool = True, resume: bool = False) -> None:
+        """With `resume`, the user says that nothing which their workload reads has changed since it was stored."""
         self._folder = folder
         self._display = display
-        self._reuse = reuse
+        self._reuse, self._resume = reuse, resume
+        self.measured: set[str] = set()  # the keys of this command's own cells
         self._stop = threading.Event()
 
     def run(self, jobs: Sequence[Job]) -> list[Cell]:
@@ -98,8 +103,8 @@ class Runner:
             cell = stored or executor.measure(planned, progress)
             if not stored:
                 progress("")  # a build that the interrupt broke is no result
-                store.save(self._folder, cell)
-        self._display.finished(cell, "reused" if stored else "")
+                cell = self._save_new(cell)
+        self._display.finished(cell, REUSED if stored else "")
         return cell
 
     def stored(
@@ -108,9 +113,11 @@ class Runner:
         """Only answers are reused, and only those of today's measurements that today's rule still gives."""
         if not self._reuse or not (key := executor.key(planned, progress)):
             return None
+        if not (_reads_only_what_is_hashed(planned) or self._resume or key in self.measured):
+            return None
         for machine in (executor.machine_id, *machines):
-            cell = store.find(self._folder, planned.probe.name, key, machine)
-            if cell and cell.samples.method != METHOD:
+            cell = store.find(self._folder, stored_name(planned), key, machine)
+            if cell and (cell.samples.method != METHOD or holds_source(cell) == is_private(planned.probe)):
                 continue
             if cell and cell.tool != VERSION:
                 cell = judged_again(cell, cell.samples)
@@ -125,7 +132,7 @@ class Runner:
             return cell
         with self._display.working_on(planned) as progress:
             cell = executor.measure(replace(planned, wanted_floor=leak.bytes_per_step), progress)
-        store.save(self._folder, cell)
+        cell = self._save_new(cell)
         self._display.finished(cell, f"{LONGER}, to rule out the leak in {leak.version}")
         return cell
 
@@ -147,6 +154,19 @@ class Runner:
         working = {(cell.package, cell.probe) for cell in cells if cell.steps}
         return [self._as_lacking(cell) if (cell.package, cell.probe) in working else cell for cell in cells]
 
+    def _save_new(self, cell: Cell) -> Cell:
+        """What `explain` found stays for as long as the growth is the same."""
+        old = store.find(self._folder, cell.probe, cell.key, cell.machine.id)
+        if old and (old.explanation or CURED in old.advice):
+            if _is_same_growth(old, cell):
+                advice = old.advice if CURED in old.advice else cell.advice
+                cell = replace(cell, explanation=old.explanation, advice=advice)
+            else:
+                say(f"{cell.probe} no longer measures as it did, so what `leakmatrix explain` stored is dropped.")
+        store.save(self._folder, cell)
+        self.measured.add(cell.key)
+        return cell
+
     def _as_lacking(self, cell: Cell) -> Cell:
         failure = cell.samples.failure
         if cell.verdict is not Verdict.ERROR or not failure or failure.kind != "missing_api" or cell.steps:
@@ -163,6 +183,17 @@ class Runner:
             except BaseException:
                 self._stop.set()
                 raise
+
+
+def _reads_only_what_is_hashed(planned: PlannedCell) -> bool:
+    """A user's workload may read any file, from C code or a child process too, and no key can stand for those."""
+    probe = planned.probe
+    return probe.catalogued and not (probe.mounts or probe.handling.network or planned.variables)
+
+
+def _is_same_growth(old: Cell, new: Cell) -> bool:
+    is_alike = (old.verdict, old.evidence, old.holder) == (new.verdict, new.evidence, new.holder)
+    return is_alike and math.isclose(old.bytes_per_step or 0, new.bytes_per_step or 0, rel_tol=SAME_RATE)
 
 
 def _needs_longer_look(cell: Cell, leak: Cell) -> bool:

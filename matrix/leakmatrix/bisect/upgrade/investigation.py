@@ -21,6 +21,7 @@ from leakmatrix.plan.model import PlannedCell, Request
 from leakmatrix.plan.pinned import BaseEnvironment
 from leakmatrix.plan.pypi import pypi_releases
 from leakmatrix.results.model import Cell
+from leakmatrix.results.redaction import code_files
 from leakmatrix.running.display import say
 from leakmatrix.running.executor import LocalExecutor
 from leakmatrix.running.runner import Runner
@@ -58,7 +59,7 @@ class Investigation:
         self._mixes.add(new.versions, self.new, new_cell)
         self._mixes.add(old.versions, self.old, old_cell)
         say(f"{plural(len(changes.names), 'change')} between the two files.")
-        return self._search(old, new, changes, fold(new_cell.probe_file.source))
+        return self._search(old, new, changes, fold("".join(code_files(self.new.probe).values())))
 
     def _search(self, old: Side, new: Side, changes: Changes, probe_text: str) -> UpgradeOutcome:
         def mix(names: Names) -> tuple[Versions, str]:
