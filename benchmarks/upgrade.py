@@ -5,8 +5,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from leakmatrix.bisect.upgrade.changes import Changes, Names
-from leakmatrix.bisect.upgrade.search import Search
+from leakmatrix.bisect.causes import Search
+from leakmatrix.bisect.changes import Changes, Names
 
 from benchmarks import upgrade_scenarios
 from benchmarks.harness import CASES, leakmatrix, note

@@ -15,7 +15,7 @@ def test_it_finds_both_ends_of_a_real_leak_and_shares_its_results(cli, tmp_path)
     assert [len(cell["samples"]["traces"]) for cell in sides] == [2, 2, 2, 2]
 
     again = cli(*arguments, "--bad", "4.7.1", "--markdown", "report.md")
-    assert again.stdout.splitlines()[-1] == "multidict!=4.7.0,!=4.7.1,!=4.7.2,!=4.7.3"
+    assert again.stdout.splitlines()[-1] == "multidict>=4.6.1,<=4.7.5,!=4.7.0,!=4.7.1,!=4.7.2,!=4.7.3"
     assert again.stderr.count("(reused)") == len(found["cells"])
     assert "leakmatrix bisect" in (tmp_path / "report.md").read_text()
 
@@ -47,7 +47,7 @@ def test_a_dependency_that_changed_with_the_release_gets_the_blame_and_the_pin()
     assert (found.cause, found.held) == ("environment", ("numpy",))
     assert found.differences == {"numpy": ("1.14", "1.15"), "six": ("1", "2")}
     releases = [Release(package="demo", version=version) for version in "12"]
-    assert summarise(releases, {0: older, 1: newer}, {(0, 1): found}).requirements == ["numpy==1.14"]
+    assert summarise(releases, {0: older, 1: newer}, {(0, 1): found}, ()).requirements == ["numpy==1.14"]
 
 
 def test_python_gets_the_blame_when_the_leak_follows_it():

@@ -5,8 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from leakmatrix.analysis.ranges import leak_ranges
 from leakmatrix.bisect import search
-from leakmatrix.bisect.outcome import summarise
-from leakmatrix.catalogue.model import Release
 from leakmatrix.verdict.model import Judgement, Verdict
 
 GAPS = {"u": Verdict.UNAVAILABLE, "e": Verdict.ERROR, "i": Verdict.INCONCLUSIVE}
@@ -20,9 +18,13 @@ def judgement(letter):
     return Judgement(verdict=GAPS.get(letter, Verdict.CLEAN), reason="")
 
 
+def answers(known):
+    return {place: search.Answer.of(each) for place, each in known.items()}
+
+
 def explore(history, start=None, limit=24):
-    known = {}
-    while (place := search.next_release(len(history), known, len(known), limit, start)) is not None:
+    known, starts = {}, [] if start is None else [start]
+    while (place := search.next_place(len(history), answers(known), len(known), limit, starts)) is not None:
         assert place not in known
         known[place] = judgement(history[place])
     return known
@@ -53,7 +55,7 @@ def test_it_finds_what_testing_every_release_would(case):
 def test_each_boundary_costs_a_logarithm(case):
     history, start = case
     known = explore(history, start)
-    if boundaries := len(list(search.changes(known))):
+    if boundaries := len(list(search.changes(answers(known)))):
         assert len(known) <= boundaries * (math.ceil(math.log2(len(history))) + 3)
 
 
@@ -80,23 +82,4 @@ def test_it_gives_up_early_when_nothing_answers():
 
 
 def test_a_partial_fix_is_a_boundary():
-    assert list(search.changes(explore("99" + "5" * 40 + "."))) == [(1, 2), (41, 42)]
-
-
-def requirements(history):
-    class Cell(Judgement, frozen=True, kw_only=True):
-        version: str
-
-    releases = [Release(package="demo", version=f"1.{place}") for place in range(len(history))]
-    known = {
-        place: Cell(verdict=each.verdict, reason="", version=f"1.{place}") for place, each in explore(history).items()
-    }
-    return summarise(releases, known, {}).requirements
-
-
-def test_the_line_to_paste_shuts_out_releases_that_hide_a_boundary():
-    assert requirements(".e55u.") == ["demo!=1.1,!=1.2,!=1.3,!=1.4"]
-
-
-def test_the_line_to_paste_is_a_minimum_when_the_oldest_release_leaks():
-    assert requirements("555..") == ["demo>=1.3"]
+    assert list(search.changes(answers(explore("99" + "5" * 40 + ".")))) == [(1, 2), (41, 42)]

@@ -3,8 +3,8 @@ import math
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from leakmatrix.bisect.upgrade.changes import Changes, Side, changes_between
-from leakmatrix.bisect.upgrade.search import Search
+from leakmatrix.bisect.causes import Search
+from leakmatrix.bisect.changes import Changes, Side, changes_between
 from leakmatrix.environment.solving.metadata import Installed
 from packaging.requirements import Requirement
 

@@ -1,10 +1,10 @@
 """What a bisection found."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
+from packaging.specifiers import SpecifierSet
 
 from leakmatrix.analysis.ranges import LeakRange, leak_ranges
 from leakmatrix.bisect.blame import PYTHON, Blame
@@ -27,25 +27,53 @@ class Boundary(Blame, frozen=True, kw_only=True):
     hidden: tuple[str, ...]  # releases between the two that gave no answer: the change may be in any of them
 
 
+class CulpritPin(Struct, frozen=True, kw_only=True):
+    package: str  # "python" for the interpreter
+    good: str | None  # its version in the old file; None if it was added
+    bad: str | None  # and in the new one; None if it was removed
+    first_bad: str | None
+
+
+class LeakCause(Struct, frozen=True, kw_only=True):
+    """One reason for a leak. There are several if each leaks without the others."""
+
+    packages: tuple[str, ...]
+    # "together": they can only be upgraded together. "unseparated": mixes with only some of them gave no answer.
+    kind: Literal["alone", "together", "combination", "unseparated"]
+    hidden: dict[str, tuple[str, ...]]  # releases just before a package's first bad one that gave no answer
+
+
 class Outcome(Struct, frozen=True, kw_only=True):
-    ranges: list[Range]
-    boundaries: list[Boundary]
-    untested: list[str]
-    recommended: str | None  # the newest release that was measured and does not leak
-    requirements: list[str]
+    status: Literal["found", "no leak", "no fix", "good leaks", "bad does not leak", "no answer"]
     cells: list[Cell]
+    requirements: list[str] = field(default_factory=list)  # lines to paste
+    allowed: tuple[str, ...] = ()  # the workload's own holders that grew everywhere, and so did not decide
+    # Of a search between releases.
+    ranges: list[Range] = field(default_factory=list)
+    boundaries: list[Boundary] = field(default_factory=list)
+    untested: list[str] = field(default_factory=list)
+    recommended: str | None = None  # the newest release that was measured and does not leak
+    # Of a search between two files.
+    culprits: list[CulpritPin] = field(default_factory=list)
+    causes: list[LeakCause] = field(default_factory=list)
+    changes: dict[str, tuple[str | None, str | None]] = field(default_factory=dict)
+    fix: dict[str, str | None] = field(default_factory=dict)  # to the new file, as measured; None: remove it
 
 
 def summarise(
-    releases: Sequence[Release], known: Mapping[int, Cell], blames: Mapping[tuple[int, int], Blame]
+    releases: Sequence[Release], known: Mapping[int, Cell], blames: Mapping[tuple[int, int], Blame], asked: SpecifierSet
 ) -> Outcome:
+    """Of a search between releases."""
+
     def version(place: int | None) -> str | None:
         return None if place is None else releases[place].version
 
     places = sorted(known)
     ranges = leak_ranges((place, known[place].verdict) for place in places)
     boundaries = [_boundary(releases, known, low, high, blame) for (low, high), blame in sorted(blames.items())]
+    good = [place for place in places if known[place].verdict.is_leak_free]
     return Outcome(
+        status="found" if ranges else "no leak" if good else "no answer",
         ranges=[
             Range(
                 version(each.last_clean),
@@ -57,8 +85,8 @@ def summarise(
         ],
         boundaries=boundaries,
         untested=[release.version for place, release in enumerate(releases) if place not in known],
-        recommended=version(max((place for place in places if known[place].verdict.is_leak_free), default=None)),
-        requirements=_dependency_lines(boundaries) or _exclusions(releases, ranges),
+        recommended=version(max(good, default=None)),
+        requirements=_dependency_lines(boundaries) or _release_lines(releases, good, ranges, asked),
         cells=[known[place] for place in places],
     )
 
@@ -77,19 +105,26 @@ def _boundary(releases: Sequence[Release], known: Mapping[int, Cell], low: int, 
     )
 
 
-def _exclusions(releases: Sequence[Release], ranges: list[LeakRange[int]]) -> list[str]:
-    """Shuts out all that lies between two leak-free releases, including what was not tested or gave no answer."""
-    clauses: defaultdict[str, list[str]] = defaultdict(list)
+def _release_lines(
+    releases: Sequence[Release], good: list[int], ranges: list[LeakRange[int]], asked: SpecifierSet
+) -> list[str]:
+    """Both bounds are releases that were measured and do not leak, so it admits nothing beyond the search.
+
+    Around a leak, it shuts out all that lies between two leak-free releases, even what gave no answer.
+    """
+    if not (good and ranges):
+        return []
     pins = [requirement_pin(release) for release in releases]
-    one_distribution = len({name for name, _ in pins}) == 1
-    for each in ranges:
-        if each.last_clean is None and each.first_fixed is not None and one_distribution:
-            clauses[pins[0][0]].append(f">={pins[each.first_fixed][1]}")
-            continue
-        first = 0 if each.last_clean is None else each.last_clean + 1
-        for name, version in pins[first : each.first_fixed]:
-            clauses[name].append(f"!={version}")
-    return [name + ",".join(dict.fromkeys(each)) for name, each in clauses.items()]
+    name, newest = pins[good[-1]]  # older releases may have had another name
+    first = next(place for place in good if pins[place][0] == name)
+    if first == good[-1]:
+        return [f"{name}=={newest}"]
+    closed = [(each.last_clean, each.first_fixed) for each in ranges]
+    inside = [range(low + 1, high) for low, high in closed if low is not None and high is not None and low >= first]
+    clauses = [f">={pins[first][1].partition('+')[0]}", f"<={newest.partition('+')[0]}"]
+    clauses += [f"!={pins[place][1]}" for places in inside for place in places if pins[place][0] == name]
+    clauses += sorted(str(clause) for clause in asked if clause.operator == "!=")
+    return [name + ",".join(dict.fromkeys(clauses))]
 
 
 def _dependency_lines(boundaries: list[Boundary]) -> list[str]:

@@ -1,3 +1,4 @@
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,9 +10,15 @@ from leakmatrix.cli.workload_options import WorkloadCommand, workload
 from leakmatrix.errors import UsageError
 
 if TYPE_CHECKING:
-    from leakmatrix.bisect.bisection import Bisection
     from leakmatrix.bisect.outcome import Outcome
+    from leakmatrix.bisect.releases import ReleaseSearch
+    from leakmatrix.bisect.upgrade import Upgrade
+    from leakmatrix.plan.model import PlannedCell
+    from leakmatrix.results.model import Cell
+    from leakmatrix.running.commands import Command
     from leakmatrix.running.executor import BackendName
+
+    Subject = tuple[Cell, PlannedCell, Command]  # of a bug report
 
 
 @click.command("bisect", cls=WorkloadCommand, short_help="Find the release or upgrade that brought a leak.")
@@ -52,64 +59,70 @@ def command(
 
     The last lines are to paste into a requirements file. The exit status is 125 if the search found no answer.
     """
-    if good and bad and not (target or question["pin_file"] or question["source"]):
-        from leakmatrix.cli.bisect_upgrade import bisect_upgrade
+    from msgspec.structs import replace
 
-        sys.exit(
-            bisect_upgrade(
-                question | {"probes": (probe,)},
-                good,
-                Path(bad),
-                (backend, memory),
-                out,
-                markdown,
-                as_json=as_json,
-                resume=resume,
-            )
-        )
-    if good or not target:
-        raise UsageError(
-            "bisect takes either a TARGET, or --good FILE with --bad FILE",
-            "Write `bisect 'ujson>=5'`, or `bisect --good old.txt --bad new.txt` with no -r or --source.",
-        )
-
-    from leakmatrix.bisect.bisection import Bisection
-    from leakmatrix.bisect.sentences import describe
-    from leakmatrix.cli.measuring import local_executor, publish
+    from leakmatrix.bisect.measurer import Measurer
+    from leakmatrix.bisect.releases import ReleaseSearch
+    from leakmatrix.bisect.upgrade import Upgrade
+    from leakmatrix.bisect.wording import describe_releases, describe_upgrade
+    from leakmatrix.cli.measuring import local_executor, publish, write_bug_report
     from leakmatrix.cli.output import print_json
     from leakmatrix.plan.model import Request
     from leakmatrix.plan.settings import with_project_settings
-    from leakmatrix.running.display import display
+    from leakmatrix.results import store
+    from leakmatrix.running.display import display, say
     from leakmatrix.running.runner import Runner
     from leakmatrix.text import printable
 
-    request = with_project_settings(Request(targets=(target,), probes=(probe,), **question), Path.cwd())
+    asked = Request(targets=(target,) if target else (), probes=(probe,), **question)
+    request = with_project_settings(asked, Path.cwd())
     with display(None) as shown:
-        bisection = Bisection(request, local_executor(backend, memory)[0], Runner(out, shown, resume=resume))
-        outcome = bisection.run(bad, limit)
+        measurer = Measurer(local_executor(backend, memory)[0], Runner(out, shown, resume=resume))
+        if target and not good:
+            search = ReleaseSearch(request, measurer)
+            outcome = search.run(bad, limit, store.read_all(out.glob("cells"), say))
+            sentences, subject = describe_releases(outcome), _release_to_report(search, outcome, target)
+        elif good and bad and not (target or asked.pin_file or asked.source):
+            # The project's list of Pythons is an axis of its matrix, not an old and a new one.
+            request = replace(request, targets=(), pythons=asked.pythons, images=(), source=None)
+            upgrade = Upgrade(request, good, Path(bad), out, measurer)
+            outcome = upgrade.run()
+            names = os.path.relpath(good), os.path.relpath(bad)
+            sentences, subject = describe_upgrade(outcome, *names), _file_to_report(upgrade, outcome, *names)
+        else:
+            raise UsageError(
+                "bisect takes either a TARGET, or --good FILE with --bad FILE",
+                "Write `bisect 'ujson>=5'`, or `bisect --good old.txt --bad new.txt` with no -r or --source.",
+            )
     publish(out)
-    sentences = describe(outcome)
     if as_json:
         print_json(outcome)
     else:
         click.echo(printable("\n".join(sentences + outcome.requirements)))
     if markdown:
-        _write_report(markdown, bisection, outcome, sentences, target)
-    if not any(cell.verdict.is_answer for cell in outcome.cells):
+        others = outcome.cells if target else outcome.cells[:2]
+        write_bug_report(markdown, *subject, sentences, [cell for cell in others if cell is not subject[0]])
+    if outcome.status in ("no answer", "no fix"):
         sys.exit(options.NO_ANSWER_STATUS)
 
 
-def _write_report(path: Path, bisection: "Bisection", outcome: "Outcome", sentences: list[str], target: str) -> None:
-    from leakmatrix.cli.measuring import write_bug_report
+def _release_to_report(search: "ReleaseSearch", outcome: "Outcome", target: str) -> "Subject":
     from leakmatrix.running.commands import command_for
 
     last_bad = outcome.ranges[-1].last_bad if outcome.ranges else outcome.cells[-1].version
     explained = [cell for cell in outcome.cells if cell.explanation]
     cell = explained[-1] if explained else next(cell for cell in outcome.cells if cell.version == last_bad)
-    planned = bisection.planned(cell)
+    planned = search.planned(cell)
     seen = [("--bad", last_bad)] if outcome.ranges else []
     command = command_for(planned, cell.environment).asking("bisect", (target,), *seen)
-    if len({each.python for each in outcome.cells if each.python}) > 1:
-        command = command.without("--python")
-    others = [each for each in outcome.cells if each is not cell]
-    write_bug_report(path, cell, planned, command, sentences, others)
+    has_several_pythons = len({each.python for each in outcome.cells if each.python}) > 1
+    return cell, planned, command.without("--python") if has_several_pythons else command
+
+
+def _file_to_report(upgrade: "Upgrade", outcome: "Outcome", good: str, bad: str) -> "Subject":
+    from leakmatrix.running.commands import command_for
+
+    cell, ends = outcome.cells[0], (upgrade.old, upgrade.new)
+    pythons = ",".join(dict.fromkeys(end.source.recipe.python for end in ends if end.source.recipe))
+    command = command_for(upgrade.new, cell.environment).without("-r").without("--python")
+    return cell, upgrade.new, command.asking("bisect", (), ("--good", good), ("--bad", bad), ("--python", pythons))

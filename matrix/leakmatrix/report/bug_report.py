@@ -10,6 +10,7 @@ from leakmatrix.analysis.rows import SENTENCE_LIMIT, Row, newest_rows
 from leakmatrix.report.markdown import literal
 from leakmatrix.results.model import Cell, Culprit, Explanation
 from leakmatrix.text import listing, one_line, printable, size
+from leakmatrix.verdict.model import Verdict
 
 MOST_HELPER_CHARACTERS = 48_000  # GitHub takes 65,536 in all
 
@@ -29,7 +30,8 @@ def bug_report(cell: Cell, *, command: str, boundary: Sequence[str] = (), others
 
 def _summary(cell: Cell, boundary: Sequence[str]) -> Iterator[str]:
     (row,) = newest_rows([cell])
-    finding = f" loses {loss([row])}" if row.verdict.keeps_growing else f", {row.probe}: {outcome(row)}"
+    verb = "loses" if row.verdict is Verdict.LEAK else "grows by"
+    finding = f" {verb} {loss([row])}" if row.verdict.keeps_growing else f", {row.probe}: {outcome(row)}"
     yield f"# {_text(row.release_name + finding)}"
     yield _text(row.reason)
     yield _bullets(boundary)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from packaging.version import Version
 
 from leakmatrix.bisect.blame import PYTHON
-from leakmatrix.bisect.upgrade.changes import Names, Versions
-from leakmatrix.bisect.upgrade.mixes import Mixes
-from leakmatrix.bisect.upgrade.search import first_leaking
+from leakmatrix.bisect.changes import Names, Versions
+from leakmatrix.bisect.mixes import Mixes
+from leakmatrix.bisect.search import Answer, first_growing
 from leakmatrix.catalogue.python_names import is_free_threaded, python_version
 from leakmatrix.plan.choose_python import runs_on
 from leakmatrix.plan.cpython import cpython_releases
@@ -35,7 +35,7 @@ def narrow(group: Names, old: Versions, new: Versions, leaking: Versions, mixes:
 
 
 def _narrow(name: str, group: Names, old: Versions, new: Versions, leaking: Versions, mixes: Mixes) -> Narrowed:
-    between = _releases_between(name, old.get(name), new.get(name), leaking[PYTHON], mixes.needs_extra_indexes)
+    between = _releases_between(name, old.get(name), new.get(name), leaking[PYTHON])
     partners = group - {name, PYTHON}
     ranges = {each: _range(old[each], new[each]) for each in partners if each in old and each in new}
     seen = {
@@ -51,16 +51,14 @@ def _narrow(name: str, group: Names, old: Versions, new: Versions, leaking: Vers
         cell = mixes.cell(versions, f"{name} {version}", ranges)
         installed = cell.environment.packages | {PYTHON: versions[PYTHON]}
         seen[place] = {each: installed[each] for each in group if each in installed}
-        return mixes.leaks(cell)
+        return Answer.of(cell).grows
 
-    low, high = first_leaking(len(between) + 1, leaks_at)
+    low, high = first_growing(len(between) + 1, leaks_at)
     hidden = tuple(version for version, _, _ in between[low : high - 1])
     return Narrowed(name, seen[high].get(name), hidden, seen[low], seen[high], low > 0 and between[low - 1][2])
 
 
-def _releases_between(
-    name: str, old: str | None, new: str | None, python: str, extra_indexes: bool
-) -> list[tuple[str, bool, bool]]:
+def _releases_between(name: str, old: str | None, new: str | None, python: str) -> list[tuple[str, bool, bool]]:
     """From old towards new: each version, whether it has a build for this Python, and whether it is yanked."""
     if not (old and new):
         return []
@@ -72,9 +70,7 @@ def _releases_between(
         old, new = python_version(old), python_version(new)
     else:
         # A range of +cpu builds has only +cpu builds in it.
-        releases = [
-            each for each in pypi_releases(name, extra_indexes) if Version(each.version).local == Version(new).local
-        ]
+        releases = [each for each in pypi_releases(name) if Version(each.version).local == Version(new).local]
         found = {Version(each.version): (each.version, runs_on(each, python), each.yanked) for each in releases}
     low, high = sorted(map(Version, (old, new)))
     inside = [version for version in found if low < version < high and not version.is_prerelease]

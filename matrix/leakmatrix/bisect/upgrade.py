@@ -1,18 +1,17 @@
-"""Runs a search between two files: both ends, the changes between them, the first bad release, and the fix."""
+"""Searches between two pin files: both ends, the changes between them, the first bad release, and the fix."""
 
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
 from leakmatrix.bisect.blame import PYTHON
-from leakmatrix.bisect.upgrade.changes import Changes, Names, Side, Versions, changes_between
-from leakmatrix.bisect.upgrade.ends import plan_ends
-from leakmatrix.bisect.upgrade.first_bad import Narrowed, narrow
-from leakmatrix.bisect.upgrade.mixes import Mixes, leaks
-from leakmatrix.bisect.upgrade.outcome import CulpritPin, LeakCause, UpgradeOutcome
-from leakmatrix.bisect.upgrade.search import Cause, Search
+from leakmatrix.bisect.causes import Cause, Search
+from leakmatrix.bisect.changes import Changes, Names, Side, Versions, changes_between
+from leakmatrix.bisect.first_bad import Narrowed, narrow
+from leakmatrix.bisect.measurer import Measurer, allowing_own_growth
+from leakmatrix.bisect.mixes import Mixes, plan_ends
+from leakmatrix.bisect.outcome import CulpritPin, LeakCause, Outcome
+from leakmatrix.bisect.search import Answer
 from leakmatrix.catalogue.spelling import fold
 from leakmatrix.environment.repairs import repaired
 from leakmatrix.environment.solving.metadata import installed_from_pypi
@@ -23,45 +22,52 @@ from leakmatrix.plan.pypi import pypi_releases
 from leakmatrix.results.model import Cell
 from leakmatrix.results.redaction import code_files
 from leakmatrix.running.display import say
-from leakmatrix.running.executor import LocalExecutor
-from leakmatrix.running.runner import Runner
 from leakmatrix.text import listing, plural
 
 MOST_NAMES = 6
 
 
-class Investigation:
-    def __init__(
-        self, request: Request, good: Path, bad: Path, out: Path, executor: LocalExecutor, runner: Runner
-    ) -> None:
-        self._executor, self._runner = executor, runner
+class Upgrade:
+    def __init__(self, request: Request, good: Path, bad: Path, out: Path, measurer: Measurer) -> None:
+        self._request, self._good, self._bad, self._out, self._measurer = request, good, bad, out, measurer
         (self._old_base, self.old), (self._new_base, self.new) = plan_ends(request, good, bad)
-        self._extra_indexes = self._old_base.file.needs_extra_indexes or self._new_base.file.needs_extra_indexes
-        self._new_mixes = partial(Mixes, request, self.new.probe, self._extra_indexes, out / "pins", executor, runner)
-        self._good, self._bad = good, bad
 
-    def run(self) -> UpgradeOutcome:
+    def run(self) -> Outcome:
         """Its first cell is the new file's, and its second the old file's."""
-        new_cell = self._runner.cell(self._executor, self.new)
+        asked = self._request.handling.allow
+        ends = self._ends()
+        while request := allowing_own_growth(self._request, ends):
+            self._request = request
+            (_, self.old), (_, self.new) = plan_ends(request, self._good, self._bad)
+            ends = self._ends()
+        return replace(self._between(*ends), allowed=self._request.handling.allow[len(asked) :])
+
+    def _ends(self) -> list[Cell]:
+        """The old file is measured only if the new one leaks."""
+        new_cell = self._measurer.cell(self.new)
         if new_cell.verdict.is_leak_free:
-            new_cell = self._runner.confirmed(self._executor, self.new, new_cell)
+            new_cell = self._measurer.confirmed(self.new, new_cell)
         if not new_cell.verdict.keeps_growing:
-            return _outcome([new_cell], status="bad does not leak" if new_cell.verdict.is_answer else "no answer")
-        old_cell = self._runner.cell(self._executor, self.old)
-        old_cell = self._runner.as_witness(self._executor, self.old, old_cell, new_cell)
-        if (old_leaks := leaks(old_cell, new_cell)) is not False:
-            return _outcome([new_cell, old_cell], status="good leaks" if old_leaks else "no answer")
+            return [new_cell]
+        return [new_cell, self._measurer.against(self.old, self._measurer.cell(self.old), new_cell)]
+
+    def _between(self, new_cell: Cell, old_cell: Cell | None = None) -> Outcome:
+        if not old_cell:
+            return Outcome(cells=[new_cell], status="bad does not leak" if new_cell.verdict.is_answer else "no answer")
+        ends = [new_cell, old_cell]
+        if not old_cell.verdict.is_leak_free:
+            return Outcome(cells=ends, status="good leaks" if old_cell.verdict.is_answer else "no answer")
         old, new = _side(self._old_base, self.old, old_cell), _side(self._new_base, self.new, new_cell)
-        changes = changes_between(old, new, self._runs_on)
+        changes = changes_between(old, new, _runs_on)
         if not changes.names:
-            return _outcome([new_cell, old_cell], status="no fix")
-        self._mixes = self._new_mixes(new_cell)
+            return Outcome(cells=ends, status="no fix")
+        self._mixes = Mixes(self._request, self.new.probe, self._out / "pins", self._measurer, new_cell)
         self._mixes.add(new.versions, self.new, new_cell)
         self._mixes.add(old.versions, self.old, old_cell)
         say(f"{plural(len(changes.names), 'change')} between the two files.")
         return self._search(old, new, changes, fold("".join(code_files(self.new.probe).values())))
 
-    def _search(self, old: Side, new: Side, changes: Changes, probe_text: str) -> UpgradeOutcome:
+    def _search(self, old: Side, new: Side, changes: Changes, probe_text: str) -> Outcome:
         def mix(names: Names) -> tuple[Versions, str]:
             versions = {name: each for name, each in old.versions.items() if name not in names}
             versions |= {name: each for name, each in new.versions.items() if name in names}
@@ -74,7 +80,7 @@ class Investigation:
 
         causes, undone = Search(
             changes,
-            leaks=lambda names: self._mixes.leaks(self._mixes.cell(*mix(names))),
+            leaks=lambda names: Answer.of(self._mixes.cell(*mix(names))).grows,
             is_leak_free=lambda names: self._mixes.is_fix(*mix(names)),
             suspicion=suspicion,
         ).run()
@@ -94,8 +100,9 @@ class Investigation:
             }
         found = sorted((each for group in narrowed.values() for each in group), key=lambda each: each.package)
         differences = {name: (old.versions.get(name), new.versions.get(name)) for name in sorted(changes.names)}
-        return _outcome(
-            self._mixes.cells,
+        return Outcome(
+            cells=self._mixes.cells,
+            requirements=[f"{name}=={version}" for name, version in fix.items() if version and name != PYTHON],
             status="found" if undone else "no fix",
             culprits=[_culprit(each, *differences[each.package]) for each in found],
             causes=[_cause(cause, narrowed) for cause in causes],
@@ -118,9 +125,9 @@ class Investigation:
                 return versions
         return undone
 
-    def _runs_on(self, name: str, version: str, python: str) -> bool:
-        releases = pypi_releases(name, self._extra_indexes)
-        return all(runs_on(each, python) for each in releases if each.version == version)
+
+def _runs_on(name: str, version: str, python: str) -> bool:
+    return all(runs_on(each, python) for each in pypi_releases(name) if each.version == version)
 
 
 def _side(base: BaseEnvironment, planned: PlannedCell, cell: Cell) -> Side:
@@ -143,10 +150,3 @@ def _cause(cause: Cause, narrowed: dict[Names, list[Narrowed]]) -> LeakCause:
         hidden={each.package: each.hidden for each in found if each.hidden},
     )
     return several if len(cause.groups) > 1 else replace(several, kind="together" if len(found) > 1 else "alone")
-
-
-def _outcome(cells: list[Cell], **found: Any) -> UpgradeOutcome:
-    lines = [f"{name}=={version}" for name, version in found.get("fix", {}).items() if version and name != PYTHON]
-    return UpgradeOutcome(
-        ranges=[], boundaries=[], untested=[], recommended=None, requirements=lines, cells=cells, **found
-    )

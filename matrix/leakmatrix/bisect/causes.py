@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import product
 
-from leakmatrix.bisect.search import HOPELESS
-from leakmatrix.bisect.upgrade.changes import Changes, Names
+from leakmatrix.bisect.changes import Changes, Names
+from leakmatrix.bisect.search import HOPELESS, first_growing
 
 MOST_CAUSES = 5
 
@@ -17,20 +17,6 @@ Leaks = Callable[[Names], bool | None]
 class Cause:
     groups: tuple[Names, ...]  # the leak needs all of them
     is_minimal: bool = True  # false if leaving some of them out gave no answer
-
-
-def first_leaking(count: int, leaks_at: Callable[[int], bool | None]) -> tuple[int, int]:
-    """Place 0 is leak-free and `count` leaks. The result is the closest such pair; those between gave no answer."""
-    low, high = 0, count
-    silent: set[int] = set()
-    while (untested := [place for place in range(low + 1, high) if place not in silent]) and len(silent) < HOPELESS:
-        middle = untested[len(untested) // 2]
-        answer = leaks_at(middle)
-        if answer is None:
-            silent.add(middle)
-        else:
-            low, high = (low, middle) if answer else (middle, high)
-    return low, high
 
 
 @dataclass(frozen=True)
@@ -91,7 +77,7 @@ class Search:
         return Cause(tuple(needed)) if is_minimal else self._thinned(needed)
 
     def _last_needed(self, needed: list[Names], candidates: list[Names]) -> tuple[int, int]:
-        return first_leaking(len(candidates), lambda count: self._leaks_with(needed + candidates[:count]))
+        return first_growing(len(candidates), lambda count: self._leaks_with(needed + candidates[:count]))
 
     def _thinned(self, groups: list[Names]) -> Cause:
         """Mixes that gave no answer left bystanders among these."""
