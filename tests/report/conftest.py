@@ -3,11 +3,16 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import sync_playwright
 
+OFFLINE = [
+    "--no-first-run",
+    *(f"--disable-{each}" for each in ("gpu", "quic", "background-networking", "component-update", "sync")),
+]
+
 
 @pytest.fixture(scope="module")
 def browser(chromium):
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
 
 
 @pytest.fixture

@@ -114,7 +114,7 @@ def test_the_command_names_the_operation_and_the_way_out(cli, tmp_path, write):
     results = saved(tmp_path / "results", history("cLLc", operation="empty array"))
     done = cli("audit", write("r.txt", "demo==1.1.0\nother==2"), "--results", results)
     assert done.status == 1
-    assert "Loses 38 B per empty array. Not in 1.3.0, nor in 1.0.0." in done.stdout
+    assert "It loses 38 B per empty array. Not in 1.3.0, nor in 1.0.0." in done.stdout
     assert "Untested: other 2." in done.stdout
     assert cli("audit", write("r.txt", "demo==1.3.0"), "--results", results).status == 0
 
@@ -282,7 +282,7 @@ def test_a_clean_probe_does_not_hide_a_leak_on_both_sides():
     overview = Overview([*history("L L"), *history(" c ", probe="other")])
     [audited] = audit([Pin(name="demo", version="1.1.0")], overview)
     assert audited.probably_leaks
-    assert audited.summary == "demo 1.1.0 shows no leak in 1 probe. It probably leaks in another."
+    assert audited.summary == "demo 1.1.0 probably leaks (1 of 2 operations tried)."
 
 
 def test_a_release_that_refuses_the_operation_is_not_free_of_its_leak():
@@ -297,7 +297,7 @@ def test_a_release_that_refuses_the_operation_is_not_free_of_its_leak():
 @pytest.mark.parametrize(("allowed", "leaking"), [("", "1.2.0 and 1.1.0"), (">=1.2", "1.2.0"), (">1.2", "")])
 def test_a_range_is_told_of_the_leaking_releases_that_it_allows(allowed, leaking):
     [audited] = audit([Pin(name="demo", version=None, specifier=allowed)], Overview(history("cLLc")))
-    assert audited.notes == (f"It allows releases with a known leak: {leaking}.",) * bool(leaking)
+    assert audited.notes == (f"It allows releases known to keep growing: {leaking}.",) * bool(leaking)
 
 
 def test_leaks_come_first_and_the_untested_take_one_line(cli, tmp_path, write):

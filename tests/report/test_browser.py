@@ -58,7 +58,6 @@ def test_probe_names_stay_in_view_across_forty_releases(site, visit):
     with visit(site / "packages/demo.html", viewport={"width": 360, "height": 800}) as page:
         line = page.locator("tr", has_text="empty_array")
         line.locator(".cell").last.focus()
-        expect(page.get_by_text("How to read this")).to_be_in_viewport()
         expect(line.locator(".cell").last).to_be_in_viewport(ratio=0.9)
         expect(line.locator("th")).to_be_in_viewport(ratio=0.9)
 
@@ -70,7 +69,7 @@ def test_a_filter_drops_what_has_no_match_and_blanks_no_measured_cell(site, visi
         page.get_by_label("Verdict").select_option("leak")
         page.get_by_label("Device").select_option("cuda")
         expect(columns).to_have_text([re.compile(r"1.35.0\s+and 1.34.0")])
-        expect(page.locator(".findings li:visible")).to_have_count(1)
+        expect(page.locator(".statements li:visible")).to_have_count(1)
         page.reload()
         expect(shown).to_have_count(1)
         page.get_by_label("Device").select_option("cpu")
@@ -94,7 +93,7 @@ def test_a_filter_leaves_no_unrelated_complaint_and_no_dead_link(tmp_path, visit
     complaint = cell("1.3.1", "backlog", package="mxnet-mkl", probe="ssd_inference", framework="mxnet")
     with visit(write_site([*history("cL"), complaint], tmp_path), "?verdict=leak") as page:
         expect(page.locator("#complaints")).to_be_hidden()
-        expect(page.locator("nav a:visible")).to_have_text(["demo"])
+        expect(page.locator("nav a:visible")).to_have_text(["demo", "How to read this"])
     with visit(tmp_path / "index.html", "?device=tpu") as page:
         expect(page.locator("output")).to_have_text("0 of 3 cells match")
 
@@ -104,7 +103,7 @@ def test_searching_for_a_release_says_whether_it_leaks_and_where_to_move(site, v
     with visit(site / "index.html") as page:
         page.get_by_role("searchbox").fill(typed)
         page.keyboard.press("Enter")
-        expect(page.locator(".answer")).to_contain_text("demo 1.3.0 leaks in 1 of 3 probes.")
+        expect(page.locator(".answer")).to_contain_text("demo 1.3.0 has 1 leak (3 of 5 operations tried).")
         expect(page.locator(".answer")).to_contain_text("Move to 1.11.0")
 
 
@@ -112,7 +111,9 @@ def test_searching_for_a_release_says_whether_it_leaks_and_where_to_move(site, v
 def test_an_unmeasured_release_in_the_address_is_said_to_be_so(site, visit, query):
     with visit(site / "index.html", query) as page:
         page.get_by_role("searchbox").press("Enter")
-        expect(page.locator("#search li")).to_contain_text(["demo 1.9.5 was not measured", "demo 1.10.0", "demo 1.9.0"])
+        expect(page.locator("#search li")).to_contain_text(
+            ["not measured, but probably leaks", "38 B per empty array. Not in 1.11.0.", "demo 1.10.0", "demo 1.9.0"]
+        )
 
 
 def test_an_address_that_names_a_measured_release_leads_to_it(site, visit):

@@ -4,11 +4,11 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from leakmatrix.analysis.findings import title
 from leakmatrix.analysis.history import gravest, rules_out
-from leakmatrix.analysis.rates import loss, outcome, rate_differs
+from leakmatrix.analysis.rates import losing, outcome, rate_differs
 from leakmatrix.analysis.releases import VersionKey, releases_of, version_key
 from leakmatrix.analysis.rows import Identity, Row, grouped, newest_rows
+from leakmatrix.analysis.statements import title
 from leakmatrix.results.model import Cell
 from leakmatrix.text import plural
 
@@ -23,7 +23,9 @@ class Change:
         if self.new is None:
             assert self.old
             return f"{title(self.old)}: was {outcome(self.old)}, now missing"
-        now = f"loses {loss([self.new])}" if self.new.verdict.keeps_growing else outcome(self.new)
+        now = losing([self.new]) if self.new.verdict.keeps_growing else outcome(self.new)
+        if self.new.is_kept_by_workload:
+            now += f", kept by the workload in {self.new.holder or 'an object'}"
         if not self.new.verdict.is_answer:
             now += f" ({self.new.reason})"
         if self.old is None:

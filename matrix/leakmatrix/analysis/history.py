@@ -3,6 +3,9 @@
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
+
+from packaging.version import Version
 
 from leakmatrix.analysis.ranges import LeakRange, leak_ranges
 from leakmatrix.analysis.releases import MeasuredRelease
@@ -25,14 +28,32 @@ class Point:
     row: Row  # the gravest
     verdict: Verdict
     is_no_witness: bool = False  # it shows no leak, but cannot rule out the one beside it
+    is_blameless: bool = False  # the probe or the workload keeps what grows, whatever the release
+
+    @property
+    def leaks(self) -> bool:
+        """Proved or not."""
+        return self.verdict.keeps_growing and not self.is_blameless
+
+    @property
+    def is_free(self) -> bool:
+        return self.verdict.is_leak_free and self.row.tries_the_operation
 
 
 @dataclass(eq=False)
 class History:
+    setting: Setting
     points: list[Point]
     known: list[MeasuredRelease]  # every release that any probe was tried on, with this device and variant
     spared: set[str]  # Pythons on which a leaking release does not leak
     ranges: list[LeakRange[Point]]
+
+    @cached_property
+    def numbered_answers(self) -> tuple[list[Point], list[Version]]:
+        """The points that have a leak or rule it out, with the numbers of their releases."""
+        numbers = {point: point.release.number for point in self.points if point.leaks or point.is_free}
+        known = {point: Version(number.public) for point, number in numbers.items() if number}
+        return list(known), list(known.values())
 
     def last_answer_by(self, release: MeasuredRelease) -> Point:
         """There must be one."""
@@ -45,7 +66,7 @@ class History:
 
 def gravest(rows: Iterable[Row]) -> Row:
     """A leak before any other answer, and any answer before none."""
-    return min(rows, key=lambda row: GRAVITY[row.verdict])
+    return min(rows, key=lambda row: GRAVITY[row.look])
 
 
 def histories_of(releases: Iterable[MeasuredRelease]) -> Iterator[History]:
@@ -60,7 +81,7 @@ def histories_of(releases: Iterable[MeasuredRelease]) -> Iterator[History]:
                 point = Point(release, len(known[setting]) - 1, same, row, row.verdict)
                 points.setdefault((setting, probe), []).append(point)
     for setting, probe in sorted(points):
-        yield _history(points[setting, probe], known[setting])
+        yield _history(setting, points[setting, probe], known[setting])
 
 
 def _setting(row: Row) -> Setting:
@@ -83,7 +104,7 @@ def _discount_weak_neighbours(points: list[Point], keep: Collection[Point] = ())
     """Going on from each leak, until a point rules it out. Returns those points."""
     leak, witnesses = None, []
     for point in points:
-        if point.verdict.keeps_growing and not point.row.on_purpose:
+        if point.leaks:
             leak = point
         elif leak and point.verdict.is_leak_free:
             if point in keep or is_witness(point, leak):
@@ -94,7 +115,12 @@ def _discount_weak_neighbours(points: list[Point], keep: Collection[Point] = ())
     return witnesses
 
 
-def _history(points: list[Point], known: list[MeasuredRelease]) -> History:
+def _history(setting: Setting, points: list[Point], known: list[MeasuredRelease]) -> History:
+    free = [point for point in points if point.verdict.is_leak_free]
+    for point in (point for point in points if point.verdict.keeps_growing):
+        # With no version, the "release" is the workload itself.
+        is_own = point.row.is_kept_by_workload and bool(point.row.version) and not point.row.is_watch
+        point.is_blameless = point.row.on_purpose or (is_own and not any(is_witness(each, point) for each in free))
     leaking = (point for point in points if point.verdict.keeps_growing)
     at_leaks = [row for point in leaking for row in point.rows if row.probe_hash == point.row.probe_hash]
     spared = {row.python for row in at_leaks if row.verdict.is_leak_free}
@@ -107,6 +133,6 @@ def _history(points: list[Point], known: list[MeasuredRelease]) -> History:
     _discount_weak_neighbours(points[::-1], keep=_discount_weak_neighbours(points))
     ranges = [
         each if each.last_clean and is_witness(each.last_clean, each.first_bad) else replace(each, last_clean=None)
-        for each in leak_ranges((point, point.verdict) for point in points if not point.row.on_purpose)
+        for each in leak_ranges((point, point.verdict) for point in points if not point.is_blameless)
     ]
-    return History(points, known, spared, ranges)
+    return History(setting, points, known, spared, ranges)

@@ -1,16 +1,18 @@
 """How fast cells grow, in words."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 
-from leakmatrix.analysis.rows import Row
-from leakmatrix.text import listing, size
+from leakmatrix.analysis.rows import WORKLOAD, Row
+from leakmatrix.text import listing, plural, size
 from leakmatrix.units import number
-from leakmatrix.verdict.model import Verdict
+from leakmatrix.verdict.model import Finding, Verdict
 
 # Allocator overhead moves a rate by several percent between builds, however narrow its interval.
 CHANGED_RATE_RATIO = 1.2
 PILING_UP = (Verdict.LEAK, Verdict.GROWING, Verdict.BACKLOG, Verdict.DEFERRED)
+UNPROVED = "That is not proved to be a leak."
 _COUNTED = (("descriptor", "descriptors"), ("thread", "threads"), ("child process", "child processes"))
 
 
@@ -24,13 +26,18 @@ def figure(row: Row) -> str:
     return amounts[0] + " an hour" * row.is_watch if amounts else ""
 
 
+def figures(rows: Sequence[Row]) -> str:
+    """The first amount that `loss` gives."""
+    return "".join(_amounts(rows)[:1])
+
+
 def magnitude(row: Row) -> float:
     """To put the largest growth first. A process runs out of descriptors or threads before it runs out of memory."""
     return math.inf if any(_counts(row)) else row.bytes_per_step or 0
 
 
 def outcome(row: Row) -> str:
-    return f"{row.verdict} {figure(row)}".rstrip()
+    return f"{row.look} {figure(row)}".rstrip()
 
 
 def loss(rows: Sequence[Row]) -> str:
@@ -38,6 +45,35 @@ def loss(rows: Sequence[Row]) -> str:
     places = sorted({row.place for row in rows if row.place and row.place != "host"})
     where = f" in the {listing(places)}" if places else ""
     return f"{listing(_amounts(rows)) or 'memory'}{where} per {unit(rows[0])}"
+
+
+def losing(rows: Sequence[Row], is_plural: bool = False) -> str:
+    """As a predicate. Only a proved leak is said to lose memory."""
+    s = "" if is_plural else "s"
+    return f"lose{s} {loss(rows)}" if all(row.proved for row in rows) else f"grow{s} by {loss(rows)}"
+
+
+def describe(finding: Finding, row: Row) -> str:
+    """One of the row's findings, without its verdict."""
+    rate = finding.bytes_per_hour if row.is_watch else finding.bytes_per_step
+    owner = "the workload" if finding.kept_by == WORKLOAD else finding.kept_by
+    parts = (
+        rate and f"{size(rate)} per {unit(row)}",
+        finding.plateau_bytes and f"up to {size(finding.plateau_bytes)}",
+        finding.holder and f"in {finding.holder}",
+        finding.evidence == "lost" and "that nothing points to",
+        finding.types and f"of type {listing(finding.types)}",
+        owner and f"kept by {owner}",
+        finding.line and f"added at {finding.line}",
+    )
+    return ", ".join(part for part in parts if isinstance(part, str) and part) or finding.reason
+
+
+def tally(proofs: Iterable[bool]) -> str:
+    """Such as "2 leaks and 1 case of unproved growth"."""
+    counts = Counter(proofs)
+    unproved = [f"{plural(counts[False], 'case')} of unproved growth"] * bool(counts[False])
+    return listing([plural(counts[True], "leak")] * bool(counts[True] or not unproved) + unproved)
 
 
 def unit(row: Row) -> str:
@@ -55,15 +91,15 @@ def size_span(values: Sequence[float]) -> str:
 
 def rate_differs(one: Row, other: Row) -> bool:
     """Whether two leaks differ by more than their intervals, and than builds ordinarily do."""
-    if any(_far_apart(a or 0, b or 0) for a, b in zip(_counts(one), _counts(other), strict=True)):
+    if any(are_far_apart(a or 0, b or 0) for a, b in zip(_counts(one), _counts(other), strict=True)):
         return True
     slow, fast = sorted((one, other), key=lambda row: row.bytes_per_step or 0)
     slow_rate, fast_rate = slow.bytes_per_step or 0, fast.bytes_per_step or 0
     fast_low = fast_rate if fast.bytes_per_step_low is None else fast.bytes_per_step_low
-    return _far_apart(slow_rate, fast_rate) and (slow.bytes_per_step_high or slow_rate) < fast_low
+    return are_far_apart(slow_rate, fast_rate) and (slow.bytes_per_step_high or slow_rate) < fast_low
 
 
-def _far_apart(one: float, other: float) -> bool:
+def are_far_apart(one: float, other: float) -> bool:
     return max(one, other) > CHANGED_RATE_RATIO * min(one, other)
 
 
@@ -84,6 +120,6 @@ def _amounts(rows: Sequence[Row]) -> list[str]:
 
 def _span(values: Sequence[float], written: Callable[[float], str]) -> str:
     low, high = min(values), max(values)
-    if _far_apart(low, high) and written(low) != written(high):
+    if are_far_apart(low, high) and written(low) != written(high):
         return f"{written(low)} to {written(high)}"
     return written(sorted(values)[len(values) // 2])

@@ -8,6 +8,7 @@ from itertools import pairwise
 from packaging.version import Version
 
 from leakmatrix.analysis.rows import Row, grouped
+from leakmatrix.catalogue.frameworks import find_package
 
 # Versions that cannot be read come last, in the order of the alphabet.
 VersionKey = tuple[bool, Version, str]
@@ -28,6 +29,7 @@ class MeasuredRelease:
     reported_link: str
     pythons: list[str]
     rows: list[Row]
+    place: int = 0  # among the releases of its package
     python_changes: bool = False  # it shares no Python with the last release before it that has an answer
 
     @property
@@ -57,10 +59,18 @@ def version_key(version: str, order: str = "") -> VersionKey:
         return True, Version("0"), version
 
 
+def project_of(package: str) -> str:
+    """mxnet-mkl and mxnet-scala are released with mxnet, and the catalogue names their frameworks after it."""
+    stem = package.partition("-")[0]
+    return stem if find_package(package).framework_name.partition("-")[0] == stem else package
+
+
 def releases_of(rows: Iterable[Row]) -> list[MeasuredRelease]:
     """By package, and then oldest first."""
     releases = list(map(_release, grouped(rows, lambda row: (row.package, row.version)).values()))
     releases.sort(key=lambda release: (release.package, release.key))
+    for older, newer in pairwise(releases):
+        newer.place = older.place + 1 if older.package == newer.package else 0
     answered = (one for one in releases if one.pythons and one.has_answer)
     for older, newer in pairwise(answered):
         newer.python_changes = older.package == newer.package and not set(older.pythons) & set(newer.pythons)

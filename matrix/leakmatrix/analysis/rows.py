@@ -8,15 +8,18 @@ from typing import NamedTuple, TypeVar
 from msgspec import Struct, structs
 
 from leakmatrix.agent.languages import JVM_SUFFIXES
+from leakmatrix.catalogue.frameworks import find_package
 from leakmatrix.catalogue.model import Device
+from leakmatrix.catalogue.rules import specifier
 from leakmatrix.plan.model import means_not_applicable, with_tag
 from leakmatrix.results.builds import build_of_cell
 from leakmatrix.results.model import Cell
 from leakmatrix.samples import COUNTS, Counter
 from leakmatrix.text import digest, file_name, one_line, sane, slug, web_link
-from leakmatrix.verdict.model import Evidence, Place, Verdict
+from leakmatrix.verdict.model import Evidence, Finding, Place, Verdict
 
-SENTENCE_LIMIT = 1000
+SENTENCE_LIMIT, PATH_LIMIT, MOST_FINDINGS, MOST_TYPES = 1000, 400, 20, 5
+WORKLOAD = "workload"
 ON_PURPOSE_ADVICE = "The probe leaks on purpose, as a control or to show a caller's mistake. No release would cure it."
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
@@ -54,6 +57,8 @@ class Record(Struct, frozen=True, gc=False):
     build: str  # whose build of the release, such as "conda-forge"; empty if not known
     evidence: Evidence | None
     holder: str | None
+    proved: bool  # a `leak` with evidence; older results also say `leak` of a trend
+    findings: tuple[Finding, ...]
 
 
 class Identity(NamedTuple):
@@ -80,6 +85,11 @@ class Row(Record, frozen=True, gc=False):
     source_tag: str
     is_watch: bool
     applies: bool  # false where the probe declares that it is not for this release
+    tries_the_operation: bool  # false where the release refuses what the probe asks, so a flat run says nothing
+    look: Verdict  # how it is worded and drawn: `growing` for a `leak` that is not proved
+    types: tuple[str, ...]  # the Python types that it gains, most numerous first
+    predates_loop: bool  # `retained` memory that the allocator held before the first step
+    command: str
     position: int  # of its cell, among those that were read
 
     @property
@@ -91,6 +101,10 @@ class Row(Record, frozen=True, gc=False):
     def is_control(self) -> bool:
         """A leak that is the probe's own doing."""
         return self.on_purpose and self.verdict.keeps_growing
+
+    @property
+    def is_kept_by_workload(self) -> bool:
+        return {each.kept_by for each in self.findings if each.verdict.keeps_growing} == {WORKLOAD}
 
     @property
     def tagged_variant(self) -> str:
@@ -142,6 +156,40 @@ def _name(text: str) -> str:
     return intern(one_line(text))
 
 
+def _printable(finding: Finding) -> Finding:
+    plateau = sane(finding.plateau_bytes)
+    return structs.replace(
+        finding,
+        reason=one_line(finding.reason, SENTENCE_LIMIT),
+        holder=finding.holder and one_line(finding.holder, PATH_LIMIT),
+        bytes_per_step=sane(finding.bytes_per_step),
+        bytes_per_hour=sane(finding.bytes_per_hour),
+        plateau_bytes=None if plateau is None else int(plateau),
+        types=tuple(map(_name, finding.types[:MOST_TYPES])),
+        kept_by=finding.kept_by and _name(finding.kept_by),
+        line=finding.line and one_line(finding.line, PATH_LIMIT),
+    )
+
+
+def _only_fails(package: str, version: str, probe: str) -> bool:
+    failing = find_package(package).table.fails.get(probe)
+    return failing is not None and specifier(failing).contains(version)
+
+
+def _lost_types(cell: Cell) -> tuple[str, ...]:
+    """Cells from before `findings` have them in their scans, among strays that do not come with each step."""
+    if cell.evidence != "lost" or not cell.samples.traces or not (scans := cell.samples.traces[0].scans):
+        return ()
+    last, first = scans[-1], max((scan.step for scan in scans if scan.is_first), default=0)
+    steady = (name for name, count in last.types.items() if count >= (last.step - first) / 2)
+    return tuple(map(_name, sorted(steady, key=lambda name: -last.types[name])[:MOST_TYPES]))
+
+
+def _predates_loop(cell: Cell) -> bool:
+    held = cell.samples.traces[0].counters.get(Counter.HELD) if cell.samples.traces and cell.place == "host" else None
+    return bool(held and 2 * (held[-1] - held[0]) < (cell.plateau_bytes or 0))
+
+
 def _row(cell: Cell, position: int) -> Row:
     package, version, probe = _name(cell.package), _name(cell.version), _name(cell.probe)
     where = digest(
@@ -152,6 +200,8 @@ def _row(cell: Cell, position: int) -> Row:
     counts = {growth.counter: sane(growth.per_step) for growth in cell.growing if growth.counter in COUNTS}
     low, high = cell.interval or (None, None)
     is_control = cell.probe_file.on_purpose and cell.verdict.keeps_growing
+    proved = cell.verdict is Verdict.LEAK and cell.evidence in ("lost", "held")
+    findings = tuple(map(_printable, cell.findings[:MOST_FINDINGS]))
     return Row(
         package=package,
         version=version,
@@ -190,7 +240,14 @@ def _row(cell: Cell, position: int) -> Row:
         is_python=cell.samples.runtime == "python" and not cell.probe_file.file.endswith(JVM_SUFFIXES),
         build=_name(build_of_cell(cell)),
         evidence=cell.evidence,
-        holder=cell.holder and one_line(cell.holder, 400),
+        holder=cell.holder and one_line(cell.holder, PATH_LIMIT),
+        proved=proved,
+        findings=findings,
+        tries_the_operation=cell.verdict.keeps_growing or not _only_fails(package, cell.order or version, probe),
+        look=Verdict.GROWING if cell.verdict.keeps_growing and not proved else cell.verdict,
+        types=findings[0].types if findings else _lost_types(cell),
+        predates_loop=cell.verdict is Verdict.RETAINED and _predates_loop(cell),
+        command=cell.command,
         own_build=cell.own_build,
         source_tag=_name(cell.source_tag),
         is_watch=cell.samples.outside,

@@ -16,6 +16,7 @@ def command(results: tuple[Path, ...], out: Path, as_json: bool) -> None:
     RESULTS are folders that `run` wrote, or single cell files. Beside the site go results.json, results.csv,
     summary.md and junit.xml.
     """
+    from leakmatrix.analysis.rates import tally
     from leakmatrix.cli.stored_results import cells_in
     from leakmatrix.report.exports import write_report
     from leakmatrix.report.results_json import report_json
@@ -26,7 +27,10 @@ def command(results: tuple[Path, ...], out: Path, as_json: bool) -> None:
     overview = write_report(cells_in(results), out)
     if as_json:
         click.echo(report_json(overview), nl=False)
-    counts = [plural(sum(row.applies for row in overview.rows), "cell"), plural(len(overview.leaks), "leak")]
+    counts = [
+        plural(sum(row.applies for row in overview.rows), "cell"),
+        tally(each.row.proved for each in overview.leaks),
+    ]
     if overview.disagreements:
         counts.append(plural(len(overview.disagreements), "disagreement"))
     click.echo(f"{', '.join(counts)}: {out / 'index.html'}", err=as_json)

@@ -1,17 +1,21 @@
 """The results that a command names."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from itertools import chain
 from pathlib import Path
 
 import click
 import msgspec
 
+from leakmatrix.analysis.overview import Overview
+from leakmatrix.analysis.published_leaks import FittingLeak, fitting_leaks
 from leakmatrix.errors import UsageError
 from leakmatrix.locations import DATA
 from leakmatrix.results.model import Cell
 from leakmatrix.results.store import read_all
 from leakmatrix.text import one_line
+from leakmatrix.verdict.model import Finding
 
 
 def cells_in(sources: Sequence[Path]) -> Iterator[Cell]:
@@ -35,3 +39,13 @@ def published_cells() -> Iterable[Cell]:
     if bundle.is_file():
         return msgspec.json.Decoder(Cell).decode_lines(bundle.read_bytes())
     return cells_in([DATA / "reports/results"])
+
+
+def published_leaks_for(installed: Mapping[str, str], finding: Finding) -> list[FittingLeak]:
+    """`installed` has the version of each distribution in the process that the finding is of."""
+    return fitting_leaks(installed, finding, _published_overview())
+
+
+@cache
+def _published_overview() -> Overview:
+    return Overview(published_cells())

@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 
 import pandas
-from msgspec import structs
+from msgspec import structs, to_builtins
 
 from leakmatrix.analysis.releases import releases_of
 from leakmatrix.analysis.rows import Record, Row, newest_rows
@@ -21,6 +21,7 @@ def frame_of(rows: Iterable[Row]) -> pandas.DataFrame:
     names = [field.name for field in fields]
     frame = pandas.DataFrame(map(attrgetter(*names), rows), columns=names)
     frame["verdict"] = frame["verdict"].map(str)
+    frame["findings"] = frame["findings"].map(lambda findings: list(to_builtins(findings)))
     return frame.astype({field.name: _TYPES[field.type] for field in fields if field.type in _TYPES})
 
 

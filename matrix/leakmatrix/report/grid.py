@@ -23,6 +23,9 @@ class Slot:
         """Machines and back ends that agree are drawn once."""
         return [same[0] for same in grouped(self.rows, _look).values()]
 
+    def alike(self, row: Row) -> list[Row]:
+        return [other for other in self.rows if other.applies and _look(other) == _look(row)]
+
 
 @dataclass(frozen=True)
 class GridLine:
@@ -64,7 +67,7 @@ def tags(row: Row, slot: Slot, line: GridLine) -> list[str]:
     if line.is_edited and row.verdict.is_answer:
         found.append(f"probe {row.probe_hash[:6]}")
     twins = [other for other in slot.rows if _look(other)[:-1] == _look(row)[:-1]]
-    if (agreeing := sum(other.verdict is row.verdict for other in twins)) > 1 and row.applies:
+    if (agreeing := sum(other.look is row.look for other in twins)) > 1 and row.applies:
         return [*found, f"{agreeing} agree"]
     if any(other.backend != row.backend for other in twins):
         found.append(row.backend)
@@ -74,7 +77,7 @@ def tags(row: Row, slot: Slot, line: GridLine) -> list[str]:
 
 
 def _look(row: Row) -> tuple[str, str, str, str]:
-    return row.python, row.tagged_variant, row.probe_hash, row.verdict
+    return row.python, row.tagged_variant, row.probe_hash, row.look
 
 
 def marks(release: MeasuredRelease) -> list[str]:
@@ -95,4 +98,4 @@ def cell_text(row: Row, slot: Slot, line: GridLine) -> str:
     if not row.applies:
         return "-"
     notes = [*["on purpose"] * row.is_control, *tags(row, slot, line)]
-    return "\n".join(filter(None, (row.verdict, figure(row), *(f"({note})" for note in notes))))
+    return "\n".join(filter(None, (row.look, figure(row), *(f"({note})" for note in notes))))

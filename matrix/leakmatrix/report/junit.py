@@ -3,11 +3,11 @@
 from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from leakmatrix.analysis.findings import setting
 from leakmatrix.analysis.overview import Overview
-from leakmatrix.analysis.rates import loss
+from leakmatrix.analysis.rates import describe, losing
 from leakmatrix.analysis.releases import MeasuredRelease
 from leakmatrix.analysis.rows import Row
+from leakmatrix.analysis.statements import setting
 from leakmatrix.verdict.model import Verdict
 
 _OPENING = '<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="leakmatrix"'
@@ -35,9 +35,10 @@ def _suite(release: MeasuredRelease) -> Element:
         if identities[row.identity] > 1:
             name += f", {row.machine} {row.backend}"
         case = SubElement(suite, "testcase", classname=release.name, name=name)
-        text = f"{row.verdict}: {row.reason_and_advice}"
+        findings = (f"{each.verdict}: {describe(each, row)}" for each in row.findings)
+        text = "\n".join([f"{row.look}: {row.reason_and_advice}", *findings])
         if outcome := _OUTCOMES.get(row.verdict):
-            message = f"loses {loss([row])}" if row.verdict.keeps_growing else row.reason
+            message = losing([row]) if row.verdict.keeps_growing else row.reason
             SubElement(case, outcome, message=message).text = text
         else:
             SubElement(case, "system-out").text = text

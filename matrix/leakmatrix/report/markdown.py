@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-import pandas
-
 from leakmatrix.analysis.overview import Overview
+from leakmatrix.analysis.rates import describe
 from leakmatrix.analysis.releases import MeasuredRelease
 from leakmatrix.analysis.rows import grouped
+from leakmatrix.analysis.statements import title
 from leakmatrix.report.grid import bands, cell_text, header_text, label_text, lines_of
 from leakmatrix.text import plural
 from leakmatrix.verdict.model import Verdict
@@ -31,13 +31,14 @@ def summary(overview: Overview) -> bytes:
 
 def _blocks(overview: Overview) -> Iterator[str]:
     yield "# leakmatrix results\n"
-    counts = Counter(row.verdict for row in overview.rows if row.applies)
+    counts = Counter(row.look for row in overview.rows if row.applies)
     verdicts = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
     yield f"{plural(counts.total(), 'cell')}: {verdicts}.\n"
-    for finding in (*overview.leaks, *overview.false_alarms):
-        yield f"- {literal(finding.sentence)}"
-    for sentence, _ in overview.disagreements:
+    for sentence in overview.sentences:
         yield f"- {literal(sentence)}"
+    for row in [row for row in overview.rows if len(row.findings) > 1][:MOST_TABLES]:
+        yield f"- {literal(title(row))}"
+        yield from (f"  - {each.verdict}: {literal(describe(each, row))}" for each in row.findings)
     packages = grouped(overview.releases, lambda release: release.package).values()
     tables = [band for releases in packages for band in bands(releases, RELEASES_IN_A_TABLE)]
     yield from map(_table, tables[:MOST_TABLES])
@@ -46,17 +47,11 @@ def _blocks(overview: Overview) -> Iterator[str]:
 
 
 def _table(releases: Sequence[MeasuredRelease]) -> str:
-    grid = lines_of(releases)
-    entries = [
-        (number, slot.release.version, "\n".join(cell_text(row, slot, line) for row in slot.shown))
-        for number, line in enumerate(grid)
-        for slot in line.slots
-    ]
-    frame = pandas.DataFrame(entries, columns=["probe", "release", "text"])
-    frame = frame.pivot(index="probe", columns="release", values="text").fillna("")
-    frame = frame[[release.version for release in releases]].set_axis(list(map(label_text, grid)))
     lines = [_line([releases[0].package, *map(header_text, releases)]), "|---" * (len(releases) + 1) + "|"]
-    return "\n" + "\n".join([*lines, *map(_line, frame.itertuples())])
+    for line in lines_of(releases):
+        texts = {slot.release: "\n".join(cell_text(row, slot, line) for row in slot.shown) for slot in line.slots}
+        lines.append(_line([label_text(line), *(texts.get(release, "") for release in releases)]))
+    return "\n" + "\n".join(lines)
 
 
 def _line(values: Sequence[str]) -> str:

@@ -1,17 +1,25 @@
 """results.csv, in which no text becomes a spreadsheet formula."""
 
+import csv
+import io
+
+import msgspec
+
 from leakmatrix.analysis.overview import Overview
-from leakmatrix.report.dataframe import frame_of
+from leakmatrix.analysis.rows import Record
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def report_csv(overview: Overview) -> bytes:
-    frame = frame_of(overview.rows)
-    for name in frame.select_dtypes(exclude=["number", "bool"]):
-        frame[name] = frame[name].map(_not_a_formula, na_action="ignore")
-    return frame.to_csv(index=False, lineterminator="\n").encode()
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(Record.__struct_fields__)
+    writer.writerows(map(_field, msgspec.structs.astuple(row.record())) for row in overview.rows)
+    return text.getvalue().encode()
 
 
-def _not_a_formula(text: str) -> str:
-    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+def _field(value: object) -> object:
+    if isinstance(value, str):
+        return f"'{value}" if value.lstrip().startswith(_FORMULA_STARTS) else value
+    return msgspec.json.encode(value).decode() if isinstance(value, tuple) else value

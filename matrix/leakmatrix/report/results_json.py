@@ -5,9 +5,9 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from leakmatrix.analysis.findings import Finding
 from leakmatrix.analysis.overview import Overview
 from leakmatrix.analysis.rows import Record
+from leakmatrix.analysis.statements import Statement
 from leakmatrix.catalogue.model import Device
 from leakmatrix.results.model import Cell
 
@@ -24,6 +24,7 @@ class KnownLeak(Struct, frozen=True, kw_only=True):
     last_bad: str
     first_fixed: str | None
     sentence: str
+    proved: bool  # on at least one of these releases
 
 
 class Report(Struct, frozen=True, kw_only=True):
@@ -38,7 +39,7 @@ class Report(Struct, frozen=True, kw_only=True):
 def report_json(overview: Overview) -> bytes:
     report = Report(
         leakmatrix_report=1,
-        leaks=[_known_leak(finding) for finding in overview.leaks],
+        leaks=[_known_leak(statement) for statement in overview.leaks],
         disagreements=[sentence for sentence, _ in overview.disagreements],
         cells=[row.record() for row in overview.rows],
     )
@@ -54,8 +55,8 @@ def schemas() -> dict[str, bytes]:
     }
 
 
-def _known_leak(finding: Finding) -> KnownLeak:
-    row, span = finding.row, finding.span
+def _known_leak(statement: Statement) -> KnownLeak:
+    row, span = statement.row, statement.span
     assert span
     return KnownLeak(
         package=row.package,
@@ -66,5 +67,6 @@ def _known_leak(finding: Finding) -> KnownLeak:
         first_bad=span.first_bad.release.version,
         last_bad=span.last_bad.release.version,
         first_fixed=span.first_fixed.release.version if span.first_fixed else None,
-        sentence=finding.sentence,
+        sentence=statement.sentence,
+        proved=row.proved,
     )

@@ -8,11 +8,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from leakmatrix.analysis.findings import NEEDS_ACTION, title
 from leakmatrix.analysis.overview import Overview
 from leakmatrix.analysis.rates import figure
 from leakmatrix.analysis.releases import MeasuredRelease
 from leakmatrix.analysis.rows import Row, grouped
+from leakmatrix.analysis.statements import needs_action, title
 from leakmatrix.report.grid import cell_text, header_text, label_text, lines_of
 from leakmatrix.results.model import Cell
 from leakmatrix.text import one_line, plural
@@ -42,9 +42,7 @@ def print_matrix(cells: Sequence[Cell]) -> None:
         for band in _fitting(releases, console.width):
             console.print(_table(band))
             console.print()
-    sentences = [finding.sentence for finding in (*overview.leaks, *overview.false_alarms)]
-    sentences += [sentence for sentence, _ in overview.disagreements]
-    for sentence in sentences or [_nothing_found(overview.rows)]:
+    for sentence in overview.sentences or [_nothing_found(overview.rows)]:
         # The terminal wraps it, so that a pipe gets one finding on each line.
         console.print(Text(sentence), soft_wrap=True)
     for note in _notes(overview.rows):
@@ -61,7 +59,7 @@ def _fitting(releases: list[MeasuredRelease], width: int) -> Iterator[list[Measu
     used = 0
     for release in releases:
         words = [*header_text(release).split("\n"), *(f"(py {python})" for python in release.pythons)]
-        words += [word for row in release.rows for word in (row.verdict, figure(row))]
+        words += [word for row in release.rows for word in (row.look, figure(row))]
         words += ["(on purpose)" for row in release.rows if row.is_control]
         words += [word for row in release.rows if row.source_tag for word in f"({row.tagged_variant})".split()]
         needed = max(map(len, words)) + GUTTER
@@ -90,7 +88,7 @@ def _table(releases: Sequence[MeasuredRelease]) -> Table:
 
 
 def _style(row: Row) -> str:
-    return "" if row.is_control else STYLES[row.verdict]
+    return "" if row.is_control else STYLES[row.look]
 
 
 def _nothing_found(rows: list[Row]) -> str:
@@ -101,7 +99,7 @@ def _nothing_found(rows: list[Row]) -> str:
 
 def _notes(rows: list[Row]) -> Iterator[Text]:
     """Cells that need action or have no answer. Those with the same advice are told once."""
-    noted = (row for row in rows if row.verdict in NEEDS_ACTION or (row.applies and not row.verdict.is_answer))
+    noted = (row for row in rows if needs_action(row) or (row.applies and not row.verdict.is_answer))
     groups = grouped(noted, lambda row: (row.verdict, row.advice, row.probe if row.verdict.is_answer else row.reason))
     for first, *others in list(groups.values())[:MOST_NOTES]:
         more = f" (and {plural(len(others), 'more cell')})" if others else ""

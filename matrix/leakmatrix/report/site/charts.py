@@ -1,7 +1,7 @@
 """Which samples to draw for a cell."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import accumulate
 
 from msgspec.structs import replace
@@ -66,6 +66,7 @@ def drawable(cell: Cell) -> Cell:
         if trace.detailed
         else {},
         bursts=trace.bursts[:MOST_POINTS],
+        wall_seconds=sum(each.wall_seconds for each in cell.samples.traces),
         scans=last_round(trace)[-MOST_POINTS:],
     )
     return replace(cell, samples=replace(cell.samples, traces=[thin]))
@@ -89,6 +90,9 @@ def charts_of(cell: Cell, neighbour: Cell | None) -> list[Chart]:
         own, theirs = (_curve(one.steps, one.counters.get(counter, [])) for one in (trace, other))
         if len(own.x) > 1:
             charts.append(_chart(cell, counter, own, theirs))
+    if cell.verdict is Verdict.BOUNDED and charts:
+        charts[0].limit = max(0, int(sane(cell.plateau_bytes) or 0))
+        charts[0].limit_step = int(sane(cell.plateau_step) or 0)
     if cell.evidence == "lost" and charts and _is_noisy(charts[0].own):
         lost = _curve([scan.step for scan in trace.scans], [sum(scan.lost.values()) for scan in trace.scans])
         charts.insert(0, Chart("Memory that nothing points to", "Steps", "Found by a scan", lost, Curve([], [])))
@@ -107,8 +111,8 @@ def _chart(cell: Cell, counter: Counter, own: Curve, theirs: Curve) -> Chart:
     start = 0
     if cell.verdict.keeps_growing:
         start = _end_of_warm_up(own, cell, counter)
-    elif cell.verdict is Verdict.CLEAN and counter is Counter.RSS:
-        # From zero, as `top` shows it. Against its own small range, any warm-up would look steep.
+    elif counter is Counter.HELD or (cell.verdict is Verdict.CLEAN and counter is Counter.RSS):
+        # From zero: the verdict is about all that the allocator holds, and any warm-up would look steep in RSS.
         chart.y_label, chart.neighbour = "In all", _beside(theirs, own)
         return chart
     elif cell.verdict is Verdict.CLEAN:
@@ -128,6 +132,8 @@ def _counters(cell: Cell, leak: Cell | None) -> list[Counter]:
     if cell.verdict is Verdict.RETAINED:
         chosen = [Counter.DEVICE_RESERVED, Counter.DEVICE_ALLOCATED] if cell.place == "device allocator" else []
         chosen = chosen or [Counter.HELD, Counter.HEAP]
+    elif cell.verdict is Verdict.BOUNDED and (plateau := sane(cell.plateau_bytes)):
+        chosen = [*_levelled(measured, plateau, is_cache=bool(cell.holder)), Counter.HEAP]
     elif cell.verdict in _PILES:
         return []  # the samples come after a drain and a collection, so they cannot show the pile
     else:
@@ -135,6 +141,17 @@ def _counters(cell: Cell, leak: Cell | None) -> list[Counter]:
     if not chosen:
         chosen = [Counter.DEVICE_ALLOCATED, Counter.DEVICE_RESERVED, Counter.DRIVER, Counter.HEAP, Counter.JAVA_HEAP]
     return [counter for counter in dict.fromkeys([*chosen, Counter.RSS]) if counter in measured]
+
+
+def _levelled(measured: Mapping[Counter, list[int]], plateau: float, *, is_cache: bool) -> list[Counter]:
+    """The counter whose rise the cell speaks of. A cache that is still filling has not risen so far in any."""
+    rises = {
+        counter: sane(values[-1] - values[0]) or 0
+        for counter, values in measured.items()
+        if values and counter not in (*COUNTS, Counter.SHARED, Counter.HELD)
+    }
+    nearest = min(rises, key=lambda counter: abs(rises[counter] - plateau), default=None)
+    return [nearest] if nearest and not (is_cache and rises[nearest] < plateau / 2) else []
 
 
 def _end_of_warm_up(curve: Curve, leak: Cell, counter: Counter) -> int:

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from leakmatrix.analysis.findings import is_large_plateau
 from leakmatrix.analysis.overview import PackageResults
 from leakmatrix.analysis.rates import PILING_UP, rate_differs
 from leakmatrix.analysis.releases import MeasuredRelease, version_key
 from leakmatrix.analysis.rows import Row
+from leakmatrix.analysis.statements import is_large_plateau
 from leakmatrix.report.grid import GridLine, lines_of, marks
 
 MOST_COLUMNS = 500  # browsers cut a span of columns at 1,000
@@ -84,4 +84,4 @@ def _is_same_answer(one: Row, other: Row) -> bool:
 
 
 def _look(row: Row) -> tuple[object, ...]:
-    return row.probe, row.device, row.tagged_variant, row.verdict, row.applies, row.probe_hash
+    return row.probe, row.device, row.tagged_variant, row.look, row.applies, row.probe_hash

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from leakmatrix.analysis.history import GRAVITY, History
-from leakmatrix.analysis.rates import magnitude, per_unit, unit
+from leakmatrix.analysis.rates import are_far_apart, magnitude, per_unit, unit
 from leakmatrix.analysis.rows import Row
 from leakmatrix.environment.model import Origin
 from leakmatrix.report.site.charts import NAMES, charts_of
 from leakmatrix.report.site.plot import Chart
-from leakmatrix.report.site.remedies import lines_to_paste
+from leakmatrix.report.site.remedies import advice_for, lines_to_paste
 from leakmatrix.report.site.spool import Spool
 from leakmatrix.results.model import Cell
 from leakmatrix.samples import COUNTS
@@ -41,11 +41,29 @@ class Detail:
             return "This is not the release's fault."
         if self.row.verdict is Verdict.CLEAN:
             return "No leak was seen."
+        if self.row.look is Verdict.GROWING:
+            return "It kept growing, but this is not proved to be a leak."
+        if self.row.predates_loop:
+            return "This is not a leak, and the loop did not cause it: the allocator held this before the first step."
         return "This is not a leak." if self.row.verdict.is_leak_free else ""
 
     @property
+    def advice(self) -> str:
+        return advice_for(self.row, self.cell)
+
+    @property
+    def why_rates_differ(self) -> str:
+        """Empty if the profiler's rate is near the cell's."""
+        own, theirs = self.row.bytes_per_step, self.cell.explanation and self.cell.explanation.bytes_per_step
+        if not own or not theirs or not are_far_apart(own, theirs):
+            return ""
+        if theirs < own:
+            return f"The cell's rate is {size(own)}: the profiler could not follow the rest."
+        return f"That counts all that was asked for. The cell's {size(own)} counts only the pages that came into use."
+
+    @property
     def lines_to_paste(self) -> list[str]:
-        return lines_to_paste(self.cell)
+        return lines_to_paste(self.row, self.cell)
 
     @property
     def has_own_advice(self) -> bool:
@@ -72,7 +90,7 @@ def details_of(rows: Iterable[Row], neighbours: Mapping[str, Row], spool: Spool)
     """The cells, gravest and largest first, and the environments that they share."""
     details = []
     environments: list[Origin] = []
-    for row in sorted(rows, key=lambda row: (row.is_control, GRAVITY[row.verdict], -magnitude(row))):
+    for row in sorted(rows, key=lambda row: (row.is_control, GRAVITY[row.look], -magnitude(row))):
         cell, neighbour = spool.cell(row), neighbours.get(row.page)
         if cell.environment not in environments:
             environments.append(cell.environment)
@@ -94,7 +112,7 @@ def _facts(row: Row, cell: Cell) -> Iterator[tuple[str, str]]:
         yield "Rate", f"{amount(row.bytes_per_step)} per {unit(row)}"
     if row.evidence:
         yield "Evidence", EVIDENCE[row.evidence].format(row.holder or "an object")
-    if row.bytes_per_step_low is not None:
+    if row.bytes_per_step and row.bytes_per_step_low is not None:
         yield "Interval", f"{amount(row.bytes_per_step_low)} to {amount(row.bytes_per_step_high)} per {step}"
     for growth in cell.growing:
         if growth.counter in COUNTS:

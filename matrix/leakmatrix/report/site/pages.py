@@ -1,26 +1,28 @@
 """The static site: a front page, and a page for each package, each release and each probe."""
 
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 
 from leakmatrix.analysis.complaints import answers_in
-from leakmatrix.analysis.findings import Finding
-from leakmatrix.analysis.overview import Overview
+from leakmatrix.analysis.overview import Overview, PackageResults
 from leakmatrix.analysis.rates import magnitude
 from leakmatrix.report.output_folder import OutputFolder, writing_to
 from leakmatrix.report.site.columns import matrices_of
-from leakmatrix.report.site.release_pages import draw_releases
+from leakmatrix.report.site.release_pages import draw_releases, newest_watch_as_front_page
 from leakmatrix.report.site.search_index import search_index
 from leakmatrix.report.site.spool import Spool
 from leakmatrix.report.site.templating import TEMPLATES, templates
+from leakmatrix.report.site.timeline import in_order
 from leakmatrix.results.model import Cell
 
 ASSETS = {"leakmatrix.css": ("site.css",), "leakmatrix.js": ("search.js", "filter.js", "copy.js")}
 SEARCH_INDEX = "leakmatrix-releases.js"
-# These keep the front page under 300 KB. A small run has its matrices there; the rest is a click or a search away.
-MOST_FRONT_CELLS, MOST_FRONT_PACKAGES, MOST_FRONT_FINDINGS = 200, 500, 60
+# These keep the front page under 500 KB. A small run has its matrices there; the rest is a click or a search away.
+MOST_FRONT_CELLS, MOST_FRONT_MARKS, MOST_FRONT_STATEMENTS = 200, 2500, 60
+MARKS_OF_A_LANE, MARKS_OF_A_BAR = 4, 5
 
 
 def write_site(cells: Iterable[Cell], out: Path) -> Path:
@@ -43,17 +45,11 @@ def draw_site(cells: Iterable[Cell], folder: OutputFolder, downloads: Sequence[s
         for name, row in sources.items():
             page = templates().get_template("source.html").render(root="../", probe=spool.cell(row).probe_file)
             folder.write(name, page.encode())
+        is_watched = bool(overview.packages) and all(package.is_watched for package in overview.packages)
+        watch = newest_watch_as_front_page(overview, spool) if is_watched else ""
     for name, parts in ASSETS.items():
         folder.write(name, b"".join((TEMPLATES / part).read_bytes() for part in parts))
     folder.write(SEARCH_INDEX, search_index(overview))
-    _draw_overviews(overview, disputes, downloads, folder)
-    folder.remove_stale_pages()
-    return overview
-
-
-def _draw_overviews(
-    overview: Overview, disputes: dict[str, str], downloads: Sequence[str], folder: OutputFolder
-) -> None:
     shared = {
         "overview": overview,
         "answers": answers_in(overview),
@@ -63,20 +59,25 @@ def _draw_overviews(
     for package in overview.packages:
         page = templates().get_template("package.html").render(shared, root="../", package=package)
         folder.write(package.page, page.encode())
-    unfixed = _leaks_in_newest_releases(overview)
+    folder.write("index.html", (watch or _front_page(overview, shared | {"downloads": downloads})).encode())
+    folder.remove_stale_pages()
+    return overview
+
+
+def _front_page(overview: Overview, shared: Mapping[str, object]) -> str:
+    unfixed = [leak for each in overview.packages for leak in each.leaks if leak.releases[-1] is each.newest_answered]
+    unfixed.sort(key=lambda leak: (not leak.row.proved, -magnitude(leak.row)))
     front = templates().get_template("index.html")
-    page = front.render(
+    return front.render(
         shared,
         root="",
         is_small=sum(row.applies for row in overview.rows) <= MOST_FRONT_CELLS,
-        packages=overview.packages[:MOST_FRONT_PACKAGES],
-        unfixed=unfixed[:MOST_FRONT_FINDINGS],
+        packages=_as_many_as_fit(in_order(overview.packages)),
+        unfixed=unfixed[:MOST_FRONT_STATEMENTS],
         unfixed_count=len(unfixed),
-        downloads=downloads,
     )
-    folder.write("index.html", page.encode())
 
 
-def _leaks_in_newest_releases(overview: Overview) -> list[Finding]:
-    found = (leak for each in overview.packages for leak in each.leaks if leak.releases[-1] is each.newest_answered)
-    return sorted(found, key=lambda leak: -magnitude(leak.row))
+def _as_many_as_fit(packages: list[PackageResults]) -> list[PackageResults]:
+    marks = accumulate(MARKS_OF_A_LANE + len(each.releases) + MARKS_OF_A_BAR * len(each.leaks) for each in packages)
+    return packages[: max(1, sum(total <= MOST_FRONT_MARKS for total in marks))]

@@ -12,7 +12,7 @@ from markupsafe import Markup
 WIDTH, HEIGHT = 380, 220
 LEFT, RIGHT, TOP, BOTTOM = 76, 360, 10, 178
 LEAST_BYTES, LEAST_COUNT = 4096, 4
-NEIGHBOUR_ROOM = 1.25
+NEIGHBOUR_ROOM = LIMIT_ROOM = 1.25
 
 
 class Curve(NamedTuple):
@@ -30,14 +30,19 @@ class Chart:
     is_count: bool = False
     least_span: float = 0
     floor: float = 0  # a rate to draw as a line
+    limit: int = 0  # the level at which it stops
+    limit_step: int = 0  # where it gets there, which may be after the run
     steps_per_tick: int = 1  # a watch's steps are milliseconds, and its axis is in seconds
 
 
 def svg(chart: Chart) -> Markup:
     own = chart.own
-    first, last = own.x[0], max(own.x[-1], own.x[0] + 1)
+    first, last = (
+        own.x[0],
+        max(own.x[-1], own.x[0] + 1, round(LIMIT_ROOM * chart.limit_step) * (chart.limit_step > own.x[-1])),
+    )
     low = min(0, *own.y)
-    high = max(low + (LEAST_COUNT if chart.is_count else max(LEAST_BYTES, chart.least_span)), *own.y)
+    high = max(low + (LEAST_COUNT if chart.is_count else max(LEAST_BYTES, chart.least_span)), chart.limit, *own.y)
     # The scale is the cell's own, so that no neighbour flattens its curve.
     high = max([high, *(min(value, NEIGHBOUR_ROOM * high) for value in chart.neighbour.y)])
     low, high, value_axis = _value_axis(low, high, chart.is_count)
@@ -52,6 +57,10 @@ def svg(chart: Chart) -> Markup:
 
     floor = Curve([first, last], [0, round(chart.floor * (last - first))]) if chart.floor else Curve([], [])
     others = line("floor", _framed(floor, low, high)) + line("neighbour", _framed(chart.neighbour, low, high))
+    if chart.limit:
+        others += line("limit", Curve([first, last], [chart.limit] * 2))
+        if chart.limit_step > own.x[-1]:
+            others += line("projected", Curve([own.x[-1], chart.limit_step, last], [own.y[-1], *[chart.limit] * 2]))
     axes = value_axis + _step_axis(first, last, chart.steps_per_tick)
     return Markup(f"{_opening(chart.title, chart.x_label, chart.y_label)}{axes}{others}{line('own', own)}</svg>")
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 
 from leakmatrix.analysis.overview import Overview, PackageResults
-from leakmatrix.analysis.release_status import ReleaseStatus
 from leakmatrix.analysis.releases import MeasuredRelease
 from leakmatrix.analysis.rows import Row
 from leakmatrix.locations import PACKAGE
@@ -19,13 +18,18 @@ def draw_releases(overview: Overview, disputes: Mapping[str, str], spool: Spool,
     """Only those that have changed."""
     neighbours = neighbours_of(overview.histories)
     for package in overview.packages:
-        releases = package.releases
-        for older, release, newer in zip([None, *releases], releases, [*releases[1:], None], strict=False):
-            from_others = _from_other_releases(package, overview.statuses[release], older, newer)
+        for release in package.releases:
+            from_others = _from_other_releases(package, release, "../")
             shown = [*release.rows, *(neighbours[row.page] for row in release.rows if row.page in neighbours)]
             inputs = _fingerprint([repr(from_others), *map(spool.digest, shown)])
             if not folder.is_drawn_from(release.page, inputs):
                 folder.write(release.page, _page(release, from_others, neighbours, disputes, spool).encode(), inputs)
+
+
+def newest_watch_as_front_page(overview: Overview, spool: Spool) -> str:
+    package = max(overview.packages, key=lambda package: max(row.date for row in package.rows))
+    release = package.releases[-1]
+    return _page(release, _from_other_releases(package, release, ""), {}, {}, spool)
 
 
 def _fingerprint(parts: Iterable[str]) -> str:
@@ -39,16 +43,24 @@ def _code() -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(files) if path.suffix != ".pyc")).hexdigest()
 
 
-def _from_other_releases(
-    package: PackageResults, status: ReleaseStatus, older: MeasuredRelease | None, newer: MeasuredRelease | None
-) -> dict[str, object]:
+def _from_other_releases(package: PackageResults, release: MeasuredRelease, root: str) -> dict[str, object]:
     """As text, so that a change can be seen. The rest of the page follows from the cells that it plots."""
-    parts = vars(templates().get_template("answer.html").module)
+    parts, status = vars(templates().get_template("answer.html").module), package.statuses[release.place]
+    older, newer = (
+        package.releases[place] if 0 <= place < len(package.releases) else None
+        for place in (release.place - 1, release.place + 1)
+    )
     return {
+        "root": root,
         "description": f"{status.headline} {status.advice}",
-        "navigation": parts["navigation"](package, older, newer),
+        "navigation": parts["navigation"](package, older, newer, root),
         "answer": parts["answer"](status),
-        "ways_out": {row.page: parts["way_out"](leak) for leak in status.leaks for row in leak.point.rows},
+        "ways_out": {
+            row.page: parts["way_out"](status, leak).strip()
+            for leak in status.leaks
+            for row in leak.point.rows
+            if row.verdict.keeps_growing
+        },
     }
 
 
@@ -63,7 +75,6 @@ def _page(
     template = templates().get_template("watch.html" if all(row.is_watch for row in release.rows) else "release.html")
     return template.render(
         from_others,
-        root="../",
         release=release,
         details=details,
         environments=environments,

@@ -9,18 +9,20 @@ import jinja2
 from markupsafe import Markup
 
 from leakmatrix import text
-from leakmatrix.analysis import findings, rates
+from leakmatrix.analysis import rates, statements
+from leakmatrix.analysis.release_status import ReleaseStatus, Standing
 from leakmatrix.analysis.rows import Row
 from leakmatrix.report import grid
 from leakmatrix.report.site import plot
-from leakmatrix.report.site.remedies import install_command
+from leakmatrix.report.site.remedies import before_reproducing, bisect_command, install_command
+from leakmatrix.report.site.timeline import timeline_of
 from leakmatrix.verdict.model import Verdict
 
 TEMPLATES = Path(__file__).with_name("templates")
 # The browser itself then refuses any inline script or style, and any request to another site.
 POLICY = "default-src 'none'; img-src data:; style-src 'self'; script-src 'self'"
 MEANINGS = {
-    Verdict.LEAK: "Live memory, descriptors or threads keep growing. Change release, or report it.",
+    Verdict.LEAK: "Proved: the memory is lost, or an object holds it and has no limit.",
     Verdict.GROWING: "It grew for as long as we looked. Nothing proves a leak, or a limit.",
     Verdict.BACKLOG: "Not a leak. Work is queued faster than it runs. Add the named sync call.",
     Verdict.DEFERRED: "Not a leak. Memory piles up until a garbage collection. Dispose of the objects.",
@@ -46,6 +48,10 @@ def templates() -> jinja2.Environment:
         auto_reload=False,
     )
     found.filters.update(
+        before_reproducing=before_reproducing,
+        bisect_command=bisect_command,
+        describe=rates.describe,
+        short_label=_short_label,
         breakable=_breakable,
         definitions=_definitions,
         figure=rates.figure,
@@ -60,18 +66,32 @@ def templates() -> jinja2.Environment:
         plural=text.plural,
         printable=text.printable,
         prose=_prose,
-        setting=findings.setting,
+        setting=statements.setting,
         size=text.size,
         svg=plot.svg,
         web_link=text.web_link,
     )
-    found.globals.update(badge=_badge, tags=grid.tags, meanings=MEANINGS, policy=POLICY)
+    found.globals.update(
+        badge=_badge, legend=_legend, timeline_of=timeline_of, tags=grid.tags, meanings=MEANINGS, policy=POLICY
+    )
     return found
+
+
+@cache
+def _legend(has_matrix: bool) -> Markup:
+    return Markup(templates().get_template("legend.html").render(has_matrix=has_matrix))
+
+
+def _short_label(status: ReleaseStatus) -> str:
+    """The bars beside it tell the rest."""
+    if status.standing is Standing.LEAK:
+        return text.plural(sum(leak.row.proved for leak in status.leaks), "leak")
+    return {Standing.GROWING: "grows", Standing.OTHER_BUILD: "other build only"}.get(status.standing, status.label)
 
 
 def _look(row: Row) -> str:
     """The class that colours it."""
-    return "control" if row.is_control else row.verdict
+    return "control" if row.is_control else row.look
 
 
 def _in_words(row: Row) -> str:
@@ -82,11 +102,11 @@ def _in_words(row: Row) -> str:
 
 def _matrix_figure(row: Row) -> str:
     """A small plateau differs from release to release, and a column may stand for many."""
-    return "" if row.verdict is Verdict.BOUNDED and not findings.is_large_plateau(row) else rates.figure(row)
+    return "" if row.verdict is Verdict.BOUNDED and not statements.is_large_plateau(row) else rates.figure(row)
 
 
 def _badge(row: Row) -> Markup:
-    word = "on purpose" if row.is_control else row.verdict
+    word = "on purpose" if row.is_control else row.look
     return Markup(f'<span class="badge {_look(row)}"><b>{word}</b> {html.escape(rates.figure(row))}</span>')
 
 

@@ -4,6 +4,8 @@ if (document.getElementById("filters")) {
   const fields = all("select", form);
   const cells = all(".cell");
   const MATCH = "[data-verdict]:not(.other)";
+  // A box stands for a cell of each release in its column.
+  const count = (boxes) => boxes.reduce((sum, box) => sum + Number(box.dataset.cells), 0);
 
   // A cell that does not match is faded and never blanked, since a blank means "not measured".
   function apply() {
@@ -20,16 +22,16 @@ if (document.getElementById("filters")) {
     for (const group of all("[data-group]")) group.hidden = chosen.length > 0 && !group.querySelector(MATCH);
     for (const table of all(".matrix")) keepColumns(table, chosen.length > 0);
     for (const link of all("nav a[href^='#']")) link.parentElement.hidden = document.getElementById(link.hash.slice(1)).hidden;
-    const count = cells.filter((cell) => cell.matches(MATCH)).length;
-    form.querySelector("output").value = chosen.length ? `${count} of ${cells.length} cells match` : "";
+    const matching = count(cells.filter((cell) => cell.matches(MATCH)));
+    form.querySelector("output").value = chosen.length ? `${matching} of ${count(cells)} cells match` : "";
   }
 
   function keepColumns(table, isFiltered) {
     const matching = new Set(all(MATCH, table).map((cell) => Number(cell.parentElement.dataset.column)));
     for (const each of all("[data-column]", table)) each.hidden = isFiltered && !matching.has(Number(each.dataset.column));
     for (const gap of all(".empty", table)) {
-      const [first, count] = [Number(gap.dataset.first), Number(gap.dataset.count)];
-      const left = isFiltered ? [...matching].filter((column) => column >= first && column < first + count).length : count;
+      const [first, width] = [Number(gap.dataset.first), Number(gap.dataset.count)];
+      const left = isFiltered ? [...matching].filter((column) => column >= first && column < first + width).length : width;
       gap.hidden = !left;
       gap.colSpan = left || 1;
     }

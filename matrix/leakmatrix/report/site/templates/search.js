@@ -6,31 +6,53 @@ const all = (selector, root = document) => [...root.querySelectorAll(selector)];
   const form = document.getElementById("search");
   const [input, list] = [form.elements.q, form.querySelector("ul")];
   const root = document.documentElement.dataset.root;
-  const fold = (text) => text.toLowerCase().replace(/[\s_.-]+/g, "-");
+  const fold = (text) => text.trim().toLowerCase().replace(/[\s_.-]+/g, "-");
   const namesOf = (one) => [one.name, ...one.aliases].map(fold);
-  // 2.1 is 2.1.0, and v2.1.2+cpu is 2.1.2.
-  const plain = (version) => fold(version.trim().replace(/^v(?=\d)|\+.*/gi, "")).replace(/(-0)+$/, "");
-  const compare = (one, other) => plain(one).localeCompare(plain(other), "en", { numeric: true });
+  // v2.1.2+cpu is 2.1.2, 2.* is 2, and OpenVINO's 2019 R2 is 2019.2.
+  const spelled = (version) => fold(version.replace(/^v(?=\d)|\+.*|[.*]+$/gi, "")).replace(/^(\d{4})-?r(?=\d)/, "$1-");
   const asRelease = (release) => ({ text: release.headline, page: release.page });
   const asPackage = (one) => ({ text: `All releases of ${one.name}`, page: one.page });
 
-  function releasesOf(one, version) {
-    const exact = one.releases.filter((release) => plain(release.version) === plain(version));
-    const begun = one.releases.filter((release) => !exact.includes(release) && fold(release.version).startsWith(`${fold(version).replace(/-$/, "")}-`));
-    if (exact.length) return [...exact, ...begun].map(asRelease);
-    const newer = one.releases.filter((release) => compare(release.version, version) > 0).at(-1);
-    const older = one.releases.find((release) => compare(release.version, version) < 0);
-    const nearest = begun.length ? begun : [newer, older].filter(Boolean);
-    return [{ text: `${one.name} ${version} was not measured. The nearest that were:` }, ...nearest.map(asRelease)];
+  // 2.1 is 2.1.0, which comes after 2.1rc1 and before 2.1.post1.
+  function compare(one, other) {
+    const [a, b] = [one, other].map((version) => {
+      const [, numbers, rest] = spelled(version).match(/^([\d-]*?)-?([^\d-].*)?$/s);
+      return { numbers: numbers.split("-").map(Number), rest: rest ?? "final" };
+    });
+    for (let place = 0; place < Math.max(a.numbers.length, b.numbers.length); place++) {
+      const difference = (a.numbers[place] ?? 0) - (b.numbers[place] ?? 0);
+      if (difference) return difference;
+    }
+    const [first, second] = [a, b].map(({ rest }) => rest.replace(/^rc/, "c"));
+    return first.localeCompare(second, "en", { numeric: true });
+  }
+
+  const exactly = (one, version) => one.releases.filter((release) => release.names.some((name) => !compare(name, version)));
+
+  function unmeasured(one, version) {
+    const newer = one.releases.findLast((release) => compare(release.names[0], version) > 0);
+    const older = one.releases.find((release) => compare(release.names[0], version) < 0);
+    const begun = one.releases.filter((release) => spelled(release.names[0]).startsWith(`${spelled(version)}-`));
+    const nearest = (begun.length ? begun : [newer, older].filter(Boolean)).map(asRelease);
+    const opening = `${one.name} ${version} was not measured`;
+    if (!older?.gap) return [{ text: `${opening}. The nearest that were:` }, ...nearest];
+    return [{ text: `${opening}, but ${older.gap.claim}:` }, ...older.gap.notes, ...nearest];
   }
 
   function search(typed) {
-    const [, name, version] = typed.match(/^(.*?)(?:\[.*\])?(?:[\s=@~<>]+(v?\d.*)|[\s=@~<>]*)$/is);
+    // A line of a requirements file may go on with a marker, a comment, a hash or a backslash.
+    const pin = typed.replace(/([;#\\]|\s--).*/s, "").replace(/["',]/g, " ").trim();
+    const [, name, version] = pin.match(/^(.*?)(?:\s*\[.*\])?(?:[\s=@~<>]+(v?\d[^<>!=]*?)(?:\s*[<>!=].*)?|[\s=@~<>]*)$/is);
     const named = PACKAGES.filter((one) => namesOf(one).includes(fold(name)));
     const alike = PACKAGES.filter((one) => !named.includes(one) && namesOf(one).some((each) => each.includes(fold(name))));
     if (!named.length && !alike.length) return [{ text: `No package like ${name} was measured.` }];
     if (!version) return [...named, ...alike].map(asPackage);
-    return (named.length ? named : alike).flatMap((one) => [...releasesOf(one, version).slice(0, MOST_RESULTS - 1), asPackage(one)]);
+    const has = (one) => exactly(one, version).length;
+    // mxnet 1.3.1 was measured as mxnet-mkl, which comes before mxnet-scala since more is known of it.
+    const family = alike.filter((one) => !named.length || one.project === named[0].project);
+    const found = named.some(has) ? named : family.filter(has).sort((one, other) => other.cells - one.cells);
+    if (found.length) return [...found.flatMap((one) => exactly(one, version).map(asRelease)), asPackage(found[0])];
+    return (named.length ? named : alike).flatMap((one) => [...unmeasured(one, version).slice(0, MOST_RESULTS - 1), asPackage(one)]);
   }
 
   function show(results) {

@@ -1,27 +1,25 @@
 """Sentences made from the data. They claim nothing of a release that was not measured."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 from leakmatrix.analysis.history import History, Point
 from leakmatrix.analysis.ranges import LeakRange
-from leakmatrix.analysis.rates import loss, outcome, rate_differs, size_span
+from leakmatrix.analysis.rates import UNPROVED, figures, losing, loss, outcome, rate_differs, size_span
 from leakmatrix.analysis.releases import MeasuredRelease, version_key
 from leakmatrix.analysis.rows import Row, grouped
 from leakmatrix.plan.model import FROM_SOURCE
 from leakmatrix.text import listing, size
 from leakmatrix.verdict.model import Verdict
 
-# Growth that is no leak, and that the user can do something about.
-NEEDS_ACTION = (Verdict.BACKLOG, Verdict.DEFERRED, Verdict.RETAINED)
 MOST_NAMES = 6
-# A plateau of this size is worth a finding if the next release measured has shed nine tenths of it.
+# A plateau of this size is worth a sentence if the next release measured has shed nine tenths of it.
 LARGE_PLATEAU, SHED_SHARE = 256 << 20, 0.9
 
 
 @dataclass(frozen=True, eq=False)
-class Finding:
+class Statement:
     """Reads as "`subject` `claim`; `ending`. `notes`"."""
 
     subject: str
@@ -31,54 +29,84 @@ class Finding:
     row: Row  # the newest cell that shows it
     releases: list[MeasuredRelease]
     span: LeakRange[Point] | None = None
+    advice: str = ""
+    figure: str = ""
 
     @property
     def sentence(self) -> str:
         return " ".join([f"{self.subject} {self.claim}; {self.ending}.", *self.notes])
 
 
-def leak_findings(history: History) -> Iterator[Finding]:
+def needs_action(row: Row) -> bool:
+    """Growth that is no leak, and that the user can do something about."""
+    return row.verdict in (Verdict.BACKLOG, Verdict.DEFERRED, Verdict.RETAINED) and not row.predates_loop
+
+
+def leak_statements(history: History) -> Iterator[Statement]:
+    """A range with any proof speaks of the releases that have it, and adds the others in a note."""
     for span in history.ranges:
-        rows = [row for point in span.bad for row in point.rows if row.verdict.keeps_growing]
-        yield Finding(
-            subject=_subject(span.bad),
-            claim=f"{'lose' if len(span.bad) > 1 else 'loses'} {loss(rows)}{setting(*rows)}",
+        named = [point for point in span.bad if point.row.proved] or list(span.bad)
+        rows = [row for point in named for row in point.rows if row.look is point.row.look]
+        unproved = [point.release.version for point in span.bad if not point.row.proved]
+        doubt = f"It grows in {listing(unproved)} too, without proof." if rows[0].proved else UNPROVED
+        yield Statement(
+            subject=_subject(named),
+            claim=losing(rows, len(named) > 1) + setting(*rows),
             ending=_ending(history, span),
-            notes=tuple(_notes(history, span, rows)),
-            row=span.last_bad.row,
+            notes=(*[doubt] * bool(unproved), *_notes(history, span, rows)),
+            row=named[-1].row,
             releases=[point.release for point in span.bad],
             span=span,
+            figure=figures(rows),
         )
 
 
-def other_findings(history: History, verdicts: Sequence[Verdict] = NEEDS_ACTION) -> Iterator[Finding]:
-    for verdict, points in grouped(history.points, lambda point: point.verdict).items():
-        if verdict in verdicts:
-            rows = [point.row for point in points]
-            yield Finding(
-                subject=_subject(points),
-                claim=growth(rows),
-                ending=_ENDINGS[verdict],
-                notes=tuple(_provenance(points)),
-                row=rows[-1],
-                releases=[point.release for point in points],
-            )
+def workload_statements(history: History) -> Iterator[Statement]:
+    if points := [point for point in history.points if point.is_blameless and not point.row.on_purpose]:
+        rows = [point.row for point in points]
+        yield Statement(
+            subject=f"The workload {rows[-1].probe}",
+            claim=f"keeps {loss(rows)} in {rows[-1].holder or 'an object'} of its own, with {_subject(points)}",
+            ending="nothing shows that the release matters",
+            notes=() if all(row.proved for row in rows) else (UNPROVED,),
+            row=rows[-1],
+            releases=[point.release for point in points],
+            advice=rows[-1].advice,
+        )
 
 
-def plateau_findings(history: History) -> Iterator[Finding]:
+def other_statements(history: History, wanted: Callable[[Row], bool] = needs_action) -> Iterator[Statement]:
+    chosen = (point for point in history.points if point.verdict.is_leak_free and wanted(point.row))
+    for verdict, points in grouped(chosen, lambda point: point.verdict).items():
+        rows = [point.row for point in points]
+        # The budget must do for all of them.
+        advising = max(rows, key=lambda row: row.plateau_bytes or 0) if verdict is Verdict.BOUNDED else rows[-1]
+        yield Statement(
+            subject=_subject(points),
+            claim=growth(rows),
+            ending=_ENDINGS[verdict],
+            notes=tuple(_provenance(points)),
+            row=rows[-1],
+            releases=[point.release for point in points],
+            advice="" if verdict is Verdict.CLEAN else advising.advice,
+        )
+
+
+def plateau_statements(history: History) -> Iterator[Statement]:
     """A cache that a later release does without is a fault that was fixed, though it has an end."""
     answered = [point for point in history.points if point.verdict.is_answer]
     for older, newer in pairwise(answered):
         before, after = older.row.plateau_bytes or 0, newer.row.plateau_bytes or 0
         shed = newer.verdict in (Verdict.BOUNDED, Verdict.CLEAN) and before - after >= SHED_SHARE * before
         if is_large_plateau(older.row) and shed and older.row.probe_hash == newer.row.probe_hash:
-            yield Finding(
+            yield Statement(
                 subject=_subject([older]),
                 claim=f"grows by {size(before)} over repeats of one {older.row.operation}{setting(older.row)}",
                 ending=f"it then levels off, and {newer.release.version} does not need that memory",
                 notes=tuple(_provenance([older, newer])),
                 row=older.row,
                 releases=[older.release],
+                advice=older.row.advice,
             )
 
 
@@ -150,7 +178,7 @@ def _subject(points: Sequence[Point]) -> str:
     """A plain "to" never spans a release that has another verdict or none."""
     runs = [[points[0].release.version]]
     for older, newer in pairwise(points):
-        if newer.rank > older.rank + 1:
+        if newer.release.place > older.release.place + 1:
             runs.append([])
         runs[-1].append(newer.release.version)
     names = [name for run in runs for name in ([f"{run[0]} to {run[-1]}"] if len(run) > 2 else run)]

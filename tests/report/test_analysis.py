@@ -5,7 +5,7 @@ from leakmatrix.analysis.overview import Overview
 from leakmatrix.analysis.ranges import leak_ranges
 from leakmatrix.results.model import ProbeRecord
 from leakmatrix.samples import Counter, Samples
-from leakmatrix.verdict.model import Growth, Verdict
+from leakmatrix.verdict.model import Finding, Growth, Verdict
 
 from tests.report.scripted import cell, history
 
@@ -15,7 +15,7 @@ def sentences(cells):
 
 
 def status(cells, version):
-    return next(one for release, one in Overview(cells).statuses.items() if release.version == version)
+    return next(one for one in Overview(cells).packages[0].statuses if one.release.version == version)
 
 
 @given(st.lists(st.sampled_from(Verdict), max_size=12))
@@ -147,7 +147,7 @@ def test_the_release_to_move_to_is_free_of_all_the_leaks():
 
 def test_a_nearer_release_with_fewer_leaks_is_named_too():
     cells = [*history("LLcc"), *history("LLLc", probe="b")]
-    assert status(cells, "1.0.0").advice.endswith("The nearest release with fewer leaks is 1.2.0, with 1.")
+    assert status(cells, "1.0.0").advice.endswith("The smallest step that helps is to 1.2.0.")
     assert status([*cells, *history("ccLc", probe="c")], "1.0.0").nearer is None
 
 
@@ -173,7 +173,11 @@ def test_cells_of_different_probe_hashes_are_never_compared():
 
 def test_advice_admits_what_the_move_leaves_and_brings():
     cells = [*history("Lc"), *history("LL", probe="b"), *history("cL", probe="c")]
-    assert status(cells, "1.0.0").advice == "Move to 1.1.0 to be rid of 1 of these 2. That release has 1 other leak."
+    assert status(cells, "1.0.0").advice == (
+        "No later release is better on the whole, but 1.1.0 is rid of 1 of these 2. "
+        "That release has 1 leak that this one was not seen to have."
+    )
+    assert status(cells, "1.0.0").move_to is None
 
 
 def test_nobody_is_sent_to_a_yanked_or_unanswered_release():
@@ -192,7 +196,8 @@ def test_a_skipped_release_is_not_claimed_but_is_warned():
     assert sentences(cells)[0].startswith("demo 1.0.0 to 1.2.0 and 1.4.0 lose")
     skipped = status(cells, "1.3.0")
     assert skipped.leaks == []
-    assert [text for _, text in skipped.suspicions] == ["No answer here, but 1.2.0 and 1.4.0 both lose 38 B per call."]
+    assert skipped.headline == "demo 1.3.0 probably leaks (1 of 2 operations tried)."
+    assert skipped.nearby[0].sentence.startswith("It lies between 1.2.0 and 1.4.0, which both lose 38 B per call.")
 
 
 def test_python_changes_are_marked_between_answered_releases():
@@ -209,7 +214,7 @@ def test_a_fix_that_was_not_measured_again_is_counted_and_admitted():
 def test_a_probe_that_leaks_on_purpose_blames_no_release():
     cells = history("LL", probe_file=ProbeRecord(sha256="", file="", source="", on_purpose=True))
     assert sentences(cells) == []
-    assert status(cells, "1.0.0").headline == "demo 1.0.0 shows no leak of its own in 1 probe."
+    assert status(cells, "1.0.0").headline == "demo 1.0.0 shows no leak of its own (1 operation tried)."
 
 
 @pytest.mark.parametrize(
@@ -279,3 +284,49 @@ def test_a_change_of_python_at_either_end_of_a_leak_is_named():
     assert on("3.7", "3.12", "3.12").endswith("Not in 1.0. Python changes where it starts, from 3.7 to 3.12.")
     assert on("3.7", "3.7", "3.12").endswith("Not in 1.0. Python changes at the fix, from 3.7 to 3.12.")
     assert "Python" not in on("3.12", "3.12", "3.12")
+
+
+def test_the_move_is_to_the_best_release_and_not_to_the_nearest_fix():
+    cells = [*history("Lccc"), *history("cLLc", probe="b"), *history("cLcc", probe="c")]
+    assert status(cells, "1.0.0").advice == "Move to 1.3.0 to be rid of it."
+
+
+def test_a_release_that_was_not_measured_for_a_leak_is_not_preferred_for_that():
+    assert status([*history("Lccc"), *history("cL c", probe="b")], "1.0.0").move_to.release.version == "1.3.0"
+    assert status([*history("Lccc"), *history("c Lc", probe="b")], "1.0.0").move_to.release.version == "1.3.0"
+
+
+@pytest.mark.parametrize("unproved", [history("cGc"), history("cLc", evidence="trend"), history("cLc", evidence=None)])
+def test_unproved_growth_has_a_range_and_a_fix_but_is_not_called_a_leak(unproved):
+    assert sentences(unproved) == [
+        "demo 1.1.0 grows by 38 B per call; fixed in 1.2.0. That is not proved to be a leak. Not in 1.0.0."
+    ]
+    assert status(unproved, "1.1.0").headline == "demo 1.1.0 has 1 case of unproved growth (1 operation tried)."
+    assert status(unproved, "1.1.0").move_to.release.version == "1.2.0"
+
+
+def test_proof_on_one_release_is_not_lent_to_another():
+    assert sentences(history("LGLc")) == [
+        "demo 1.0.0 and 1.2.0 lose 38 B per call; fixed in 1.3.0. It grows in 1.1.0 too, without proof."
+    ]
+    assert status([*history("G L"), *history(" c", probe="b")], "1.1.0").label == "probably keeps growing"
+
+
+def kept_by(*owners):
+    findings = tuple(Finding(verdict=Verdict.LEAK, evidence="held", kept_by=owner) for owner in owners)
+    return {"findings": findings, "evidence": "held", "holder": "app.SEEN"}
+
+
+def test_growth_that_the_workload_keeps_on_every_release_blames_none():
+    cells = history("L!L", **kept_by("workload"))
+    assert Overview(cells).sentences == [
+        "The workload calls keeps 38 B per call in app.SEEN of its own, with demo 1.0.0 and 1.2.0; "
+        "nothing shows that the release matters."
+    ]
+    assert [status(cells, version).label for version in ("1.0.0", "1.1.0")] == ["no leak of its own", "no answer"]
+
+
+def test_the_workloads_growth_hides_no_leak_of_the_release():
+    assert "fixed in 1.1.0" in sentences([cell("1.0.0", "leak", **kept_by("workload")), cell("1.1.0")])[0]
+    cells = [cell("1.0.0", "leak", **kept_by("workload")), cell("1.1.0", "leak", **kept_by("workload", None))]
+    assert sentences(cells) == ["demo 1.1.0 loses 38 B per call; no fix was measured."]
