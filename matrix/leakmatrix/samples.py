@@ -5,6 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from leakmatrix.own_run import OwnRun
+
 
 class Counter(StrEnum):
     """Bytes, except for the three counts."""
@@ -111,7 +113,7 @@ class Trace(Struct, kw_only=True, omit_defaults=True):
 
 
 class Failure(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    kind: Literal["unavailable", "missing_api", "build", "raised", "died", "hung", "limit", "wrong_release"]
+    kind: Literal["unavailable", "missing_api", "build", "raised", "died", "hung", "limit", "wrong_release", "ended"]
     reason: str
     advice: str = ""
     log: str = ""
@@ -135,7 +137,11 @@ class Samples(Struct, kw_only=True, omit_defaults=True):
     memory_limit: int = 0
     wanted_floor: float | None = None  # a neighbouring release leaks this slowly, so look until it would show
     loop_line: int | None = None  # for a script, where the loop is whose pass is a step; 0 if all of it is
-    other_loops: list[int] = []  # the lines of its loops that were not repeated, unless the user chose one
+    other_loops: list[int] = []  # only in results of method 2: the script's loops that were not repeated
+    own_run: OwnRun | None = None
+    step: str = ""  # what a program's steps are, such as "passes of the loop on line 5"
+    by_time: bool = False  # the work never pauses, and a step is one millisecond
+    ends: bool = False  # the loop that is stepped has an end of its own
     can_inspect: bool = False  # scans, censuses and releases can be run
     bundled: list[str] = []  # the libraries whose allocators `bundled` adds up
     shares_shm: bool = False  # `memory_files` includes other programs' files in /dev/shm

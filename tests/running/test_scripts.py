@@ -53,9 +53,9 @@ def test_every_pass_does_the_loops_work(cli, write, loop):
     ("source", "options", "words"),
     [
         ("def stpe(state): lose()", [], "defines no step"),
-        ("for _ in []: lose()", [], "without reaching the loop on line 3"),
-        ("if False:\n    while 1: lose()", [], "without reaching the loop on line 4"),
-        ("for _ in range(3): lose()", ["--loop", 1, "--include-source"], "no loop starts on line 1. Loops start on: 3"),
+        ("for _ in []: lose()", [], "made no pass of the loop on line 3"),
+        ("if False:\n    while 1: lose()", [], "made no pass of the loop on line 4"),
+        ("for _ in range(3): lose()", ["--loop", 1], "no loop starts on line 1. Loops start on lines 3"),
         ("for i in range(3):\n    1 / (i - 1)", [], "The script raised ZeroDivisionError on line 4"),
     ],
 )
@@ -82,12 +82,6 @@ def test_a_python_2_script_saved_on_windows_runs(cli, tmp_path):
     (tmp_path / "old.py").write_bytes(source.replace("\n", "\r\n").encode("utf-8-sig"))
     (cell,) = cli("run", SMALL, "--python", "2.7", "--probe", "old.py", "--backend", "local", "--json").json["cells"]
     assert (cell["verdict"], cell["bytes_per_step"]) == ("leak", pytest.approx(512, rel=0.1)), cell["reason"]
-
-
-def test_a_clean_loop_points_to_the_scripts_other_loops(cli, write):
-    write("two.py", "kept = []\nfor i in range(9):\n    kept.append(i)\nfor row in kept:\n    print(row)\n")
-    cell = cli("check", "two.py", "--json").json
-    assert (cell["verdict"], cell["advice"].endswith("--loop 2.")) == ("clean", True), cell["advice"]
 
 
 @pytest.mark.parametrize(

@@ -28,8 +28,7 @@ class Stepper(object):
         size, next_check, done = address_space(), 0.0, 0
         while done < steps:
             count = min(STEPS_PER_DRAIN, steps - done)
-            self.workload.run(count)
-            done += count
+            done += self.workload.run(count) or count
             for _name, drain in drains:
                 drain()
             if real_time() > next_check:

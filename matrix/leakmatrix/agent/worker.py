@@ -98,9 +98,13 @@ class Worker(object):
             "objects_in_heap": getattr(sys, "getallocatedblocks", lambda: 1)() == 0,
             "can_inspect": True,
             "is_client": self.workload.is_client,
-            "loop_line": self.workload.loop_line,
-            "other_loops": self.workload.other_loops,
+            "ends": self.workload.ends,
+            "by_time": self.workload.by_time,
         }
+
+    def observe(self, budget, most_bytes):
+        # type: (float, int) -> tuple[str, dict[str, Any]]
+        return "observed", {"run": self.workload.observe(lambda: sum(self.live()), budget, most_bytes)}
 
     def advance(self, steps, max_growth, thorough=False):
         # type: (int, int, bool) -> tuple[str, dict[str, Any]]

@@ -6,6 +6,7 @@ from typing import ClassVar, Literal
 from msgspec import Struct, to_builtins
 
 from leakmatrix.catalogue.python_names import is_free_threaded, names_a_patch, python_version
+from leakmatrix.own_run import Step
 
 Device = Literal["cpu", "cuda", "gpu"]
 Mounts = tuple[tuple[Path, Path], ...]  # a path on this machine, and where a container sees it
@@ -68,6 +69,8 @@ class Probe(Struct, frozen=True, kw_only=True):
     test: str = ""  # its id, after the file's name
     module: str = ""  # for a test that comes with an installed package; `path` is then only a stand-in
     service: Service | None = None
+    is_program: bool = False  # a script, notebook or module, which is first run as it is written
+    step: Step | None = None  # chosen from that run
     loop: int = 0  # for a script, the line of the loop that was asked for
     arguments: tuple[str, ...] = ()
     mounts: Mounts = ()
@@ -80,7 +83,7 @@ class Probe(Struct, frozen=True, kw_only=True):
 
     def described(self) -> dict[str, object]:
         """For the agent: what it cannot tell from the file."""
-        names = ("loop", "arguments", "service", "test", "module", "handling")
+        names = ("step", "loop", "arguments", "service", "test", "module", "handling")
         return {name: to_builtins(getattr(self, name)) for name in names}
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from leakmatrix.agent.languages import LANGUAGES
-from leakmatrix.agent.workloads.loop_finder import is_probe
+from leakmatrix.agent.workloads.probe_or_script import is_probe
 from leakmatrix.catalogue.declarations import read_declarations, split_block, summary
 from leakmatrix.catalogue.model import Handling, Mounts, Probe, Selection
 from leakmatrix.catalogue.services import parse_service
@@ -77,6 +77,7 @@ def _read_probe(typed: Path) -> Probe:
     contents = with_imports(path, [], [path.parent])
     block, rest = split_block(source_text(contents[path], path), comment, str(typed))
     script, settings = read_declarations(block, str(typed))
+    is_catalogued = path.parent.parent == PROBES.resolve()
     return Probe(
         name=path.stem,
         path=path,
@@ -90,7 +91,8 @@ def _read_probe(typed: Path) -> Probe:
         requirements=_checked(script.dependencies, typed),
         devices=tuple(dict.fromkeys(settings.devices)),
         budget=settings.budget,
-        catalogued=path.parent.parent == PROBES.resolve(),
+        catalogued=is_catalogued,
+        is_program=not is_catalogued and is_script(str(path)),
         requires_python=script.requires_python,
         applies_to=settings.applies_to,
         full=tuple(Selection(target=each) if isinstance(each, str) else each for each in settings.full),
@@ -147,13 +149,13 @@ def _read_service(typed: Path) -> Probe:
 
 def is_script(word: str) -> bool:
     """Whether this names a Python file with no `step`. The agent has the last word, since it can parse any Python."""
-    if not (word.endswith(".py") and os.path.isfile(word)):
+    if not (word.lower().endswith(".py") and os.path.isfile(word)):
         return False
     source = source_text(read_bytes(Path(word)), Path(word))
     try:
         return not is_probe(ast.parse(source))
     except (SyntaxError, ValueError):
-        return not re.search(r"(?m)^def step\b", source)
+        return not re.search(r"(?m)^def step\(state\b", source)
 
 
 def with_options(
@@ -166,6 +168,7 @@ def with_options(
     if not (loop or arguments or mounts):
         return probe
     sha256 = digest({}, probe.root, ascii((probe.sha256, loop, arguments, mounts)))
+    probe = replace(probe, is_program=probe.is_program or bool(loop))
     return replace(probe, sha256=sha256, loop=loop or 0, arguments=arguments, mounts=mounts)
 
 

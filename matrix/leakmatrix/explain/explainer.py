@@ -32,7 +32,9 @@ def explain(
     """`cell` is a leak with a `visible_rate`."""
     steps, rate = lengths(cell), visible_rate(cell)
     with executor.environment(planned, progress) as environment, scratch() as output:
-        launch = replace(executor.launch(planned), output=output)
+        own_run = cell.samples.own_run
+        probe = msgspec.structs.replace(planned.probe, step=own_run.step if own_run else None)
+        launch = replace(executor.launch(planned), probe=probe, output=output)
         profiles = Profiles(
             cell, Profiling(environment, launch, planned, steps, cell.samples.budget, progress), output, say
         )

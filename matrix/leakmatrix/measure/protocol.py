@@ -1,6 +1,7 @@
 """What the host and an agent say to each other, one JSON object a line. Each request gets one reply, or `Failed`.
 
 {"do": "setup", "device", "version", "proof"}  ->  Ready
+{"do": "observe", "budget", "most_bytes"}      ->  Observed  run a program as it is written
 {"do": "advance", "steps", "max_growth"}       ->  Sample    step, draining every 32; then drain, collect and read
 {"do": "burst", "steps", "max_growth"}         ->  BurstEnd  step with no drain; then drain, then collect
 {"do": "trim"}                                 ->  Trimmed
@@ -24,6 +25,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from leakmatrix.own_run import OwnRun
 from leakmatrix.samples import Holder, Reading
 
 
@@ -39,10 +41,14 @@ class Ready(Event, tag="ready", kw_only=True):
     allocator: str = ""
     objects_in_heap: bool = False
     can_inspect: bool = False
-    loop_line: int | None = None
-    other_loops: list[int] = []
+    ends: bool = False
+    by_time: bool = False
     is_client: bool = False  # the worker only drives its children, so its own memory does not count
     sync_call: str = ""
+
+
+class Observed(Event, tag="observed", kw_only=True):
+    run: OwnRun | None
 
 
 class Sample(Event, tag="sample", kw_only=True):
@@ -110,7 +116,7 @@ class Finished(Event, tag="finished", kw_only=True):
 
 
 class Failed(Event, tag="failed", kw_only=True):
-    kind: Literal["unavailable", "missing_api", "raised", "wrong_release"]
+    kind: Literal["unavailable", "missing_api", "raised", "wrong_release", "ended"]
     reason: str
     log: str = ""
     noun: str = "probe"
@@ -122,4 +128,4 @@ class Exited(Event, tag="exited", kw_only=True):
     code: int  # negative: the signal that ended it
 
 
-Reply = Ready | Sample | Survey | Scanned | Answers | BurstEnd | Trimmed | Finished | Failed | Exited
+Reply = Ready | Observed | Sample | Survey | Scanned | Answers | BurstEnd | Trimmed | Finished | Failed | Exited

@@ -38,7 +38,7 @@ class Recorder:
         ready, samples = self._process.setup(device, version, proof), self._samples
         samples.runtime, samples.allocator, samples.sync_call = ready.runtime, ready.allocator, ready.sync_call
         samples.objects_in_heap, samples.can_inspect = ready.objects_in_heap, ready.can_inspect
-        samples.loop_line, samples.other_loops = ready.loop_line, ready.other_loops
+        samples.ends, samples.by_time = ready.ends, ready.by_time
         return ready
 
     def carry_out(self, experiment: experiments.InProcess) -> None:

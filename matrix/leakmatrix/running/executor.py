@@ -19,6 +19,7 @@ from leakmatrix.results.model import Cell
 from leakmatrix.results.redaction import Redactor, is_private
 from leakmatrix.running.cells import cell_key, make_cell
 from leakmatrix.running.display import say
+from leakmatrix.running.programs import ProgramTrial
 from leakmatrix.running.trial import EXACT_STATISTICS, Trial
 from leakmatrix.running.variables import inherited, report_missing
 from leakmatrix.samples import Failure, Samples
@@ -115,7 +116,7 @@ class LocalExecutor:
         try:
             origin = self._identify(planned, progress)
             with self._environment(planned.source, progress) as environment, _exclusive_device(planned, progress):
-                trial = Trial(
+                trial = (ProgramTrial if planned.probe.is_program else Trial)(
                     environment,
                     self.launch(planned),
                     planned.release.version,

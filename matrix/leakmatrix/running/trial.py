@@ -42,9 +42,9 @@ class Trial:
     wanted_floor: float | None = None
     ready: Ready = field(default_factory=Ready)
 
-    def run(self) -> Samples:
+    def blank_samples(self) -> Samples:
         handling = self.launch.probe.handling
-        samples = Samples(
+        return Samples(
             budget=self.budget or thresholds.DEFAULT_BUDGET,
             is_budget_fixed=self.budget is not None,
             memory_limit=self.launch.limits.memory,
@@ -53,6 +53,9 @@ class Trial:
             allow=handling.allow,
             is_confined=handling.sandbox and not handling.network,
         )
+
+    def run(self) -> Samples:
+        samples = self.blank_samples()
         try:
             while isinstance(what_next(samples), experiments.Start):
                 self._in_a_fresh_process(samples)

@@ -9,6 +9,7 @@ from leakmatrix.verdict import causes, conclusions, horizons, lost, pacing, thre
 from leakmatrix.verdict.curves import Curves
 from leakmatrix.verdict.held import Holding
 from leakmatrix.verdict.model import Judgement
+from leakmatrix.verdict.programs import judge_program
 
 Decision = Judgement | Experiment
 
@@ -20,6 +21,10 @@ def what_next(samples: Samples) -> Decision:
 
 def judge(samples: Samples) -> Judgement:
     """For one that has ended. Each experiment that it lacks is left out, as if it could not be run."""
+    return judge_program(samples, samples.own_run, _judge_steps) if samples.own_run else _judge_steps(samples)
+
+
+def _judge_steps(samples: Samples) -> Judgement:
     decision = _Rule(samples, is_live=False).decide()
     assert isinstance(decision, Judgement)
     return conclusions.with_findings(decision)

@@ -8,7 +8,6 @@ from leakmatrix.samples import COUNTS, Counter, Holder, Samples
 from leakmatrix.verdict.causes import Pile, Plateau
 from leakmatrix.verdict.model import Growth
 
-MOST_LOOPS = 5
 NAMES = {
     Counter.HEAP: "the heap",
     Counter.MAPPED: "mapped memory",
@@ -41,11 +40,11 @@ class Wording:
 
     def length(self, steps: int | None = None) -> str:
         steps = self.samples.traces[0].steps[-1] if steps is None else steps
-        return units.duration(steps / 1000) if self.samples.outside else f"{steps:,} step{'s' * (steps != 1)}"
+        return units.duration(steps / 1000) if self._is_by_time else f"{steps:,} step{'s' * (steps != 1)}"
 
     def rate(self, per_step: float, counter: Counter = Counter.HEAP) -> str:
         amount = units.number if counter in COUNTS else units.size
-        return f"{amount(per_step * 3_600_000)} per hour" if self.samples.outside else f"{amount(per_step)} per step"
+        return f"{amount(per_step * 3_600_000)} per hour" if self._is_by_time else f"{amount(per_step)} per step"
 
     def growth(self, leaks: list[Growth]) -> str:
         parts = " and ".join(
@@ -96,9 +95,7 @@ class Wording:
         return f"It grew {how}. {unproven} A cache of more than {steps:,} entries, or {amount}, would look the same."
 
     def clean_advice(self) -> str:
-        if not (lines := self.samples.other_loops[:MOST_LOOPS]):
-            return "Nothing to do."
-        return f"If you meant another of the script's loops, name it: {' or '.join(f'--loop {n}' for n in lines)}."
+        return "Nothing to do."
 
     def leak_advice(self, leaks: list[Growth]) -> str:
         counters = {leak.counter for leak in leaks}
@@ -163,11 +160,12 @@ class Wording:
 
     def _look(self, steps: int | None = None, seconds: float | None = None) -> str:
         seconds = self.samples.traces[0].seconds[-1] if seconds is None else seconds
-        line = self.samples.loop_line
-        step = (
-            "" if line is None else f" (passes of the loop on line {line})" if line else " (runs of the whole script)"
-        )
-        return self.length(steps) + ("" if self.samples.outside else f"{step} in {units.duration(seconds)}")
+        step = f" ({self.samples.step})" if self.samples.step else ""
+        return self.length(steps) + ("" if self._is_by_time else f"{step} in {units.duration(seconds)}")
+
+    @property
+    def _is_by_time(self) -> bool:
+        return self.samples.outside or self.samples.by_time
 
     def _driver_scope(self) -> str:
         scopes = {"process": "this process's", "device": "the whole device's"}

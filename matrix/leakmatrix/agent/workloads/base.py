@@ -2,8 +2,10 @@
 
 import os
 import sys
+from time import sleep  # bound now, before gevent can replace it
 
 from ..channel import Refusal
+from ..inside.clock import real_time
 
 MYPY = False
 if MYPY:
@@ -34,10 +36,25 @@ class Context(object):
         raise Refusal("unavailable", reason)
 
 
+class Stopwatch(object):
+    """Counts every millisecond as a step, since the work also goes on while it is being read."""
+
+    def __init__(self):
+        # type: () -> None
+        self.counted_to = real_time()
+
+    def wait(self, milliseconds):
+        # type: (int) -> int
+        sleep(max(0, self.counted_to + milliseconds / 1000.0 - real_time()))
+        passed = max(milliseconds, int(1000 * (real_time() - self.counted_to)))
+        self.counted_to += passed / 1000.0
+        return passed
+
+
 class Workload(object):
     noun = "probe"
-    loop_line = None  # type: int | None  # of a script; 0 if all of it is the step
-    other_loops = []  # type: list[int]
+    ends = False  # the loop that is stepped has an end of its own
+    by_time = False  # it never pauses, and a step is a millisecond
     is_client = False  # this process only drives the ones that are measured
     own_threads = 0
 
@@ -59,9 +76,14 @@ class Workload(object):
         raise NotImplementedError
 
     def run(self, count):
-        # type: (int) -> None
-        """Takes this many steps."""
+        # type: (int) -> Any
+        """Takes this many steps. Work that goes by time says how many have passed."""
         raise NotImplementedError
+
+    def observe(self, live_bytes, budget, most_bytes):
+        # type: (Callable[[], int], float, int) -> Any
+        """For a program, runs it as it is written, and gives a `leakmatrix.own_run.OwnRun`."""
+        return
 
     def drains(self):
         # type: () -> list[tuple[str, Callable[[], Any]]]

@@ -1,11 +1,11 @@
 """Which kind of work a file is. The host describes it in LEAKMATRIX_WORKLOAD."""
 
-import ast
 import json
 import os
 import sys
 
-from .loop_finder import find_loop, is_probe, kind, nodes_in
+from .probe_or_script import is_probe
+from .syntax import LOOPS, kind, nodes_in, parse
 
 MYPY = False
 if MYPY:
@@ -26,11 +26,11 @@ def choose_workload(path):
 
         return PytestTest(path, native(described["test"]), native(described.get("module", "")))
     with open(path, "rb") as source:
-        tree = compile(source.read(), path, "exec", ast.PyCF_ONLY_AST, True)
+        tree = parse(source.read(), path)
     if described.get("loop") or not (is_probe(tree) or may_import_step(tree)):
-        from .script import Script
+        from .program import Program
 
-        return Script(path, tree, described["loop"], list(map(native, described["arguments"])), described["handling"])
+        return Program(path, list(map(native, described["arguments"])), described)
     from .probe import Probe
 
     return Probe(path, list(map(native, described.get("arguments", []))))
@@ -42,9 +42,9 @@ def may_import_step(tree):
     stars = (node for node in nodes_in(tree) if kind(node) == "ImportFrom" and node.names[0].name == "*")
     folder = os.path.dirname(os.environ["LEAKMATRIX_PROBE"])
     paths = [os.path.join(folder, *(node.module or "").split(".")) + ".py" for node in stars]
-    for path in filter(os.path.isfile, paths if not find_loop(tree) else []):
+    for path in filter(os.path.isfile, [] if any(kind(node) in LOOPS for node in nodes_in(tree)) else paths):
         with open(path, "rb") as source:
-            if is_probe(ast.parse(source.read(), path)):
+            if is_probe(parse(source.read(), path)):
                 return True
     return False
 

@@ -15,6 +15,8 @@ if MYPY:
 
 threads = __import__("_thread" if sys.version_info[0] > 2 else "thread")
 start_new_thread, new_lock = threads.start_new_thread, threads.allocate_lock  # before gevent can replace them
+thread_id = threads.get_ident
+RAN_OUT = Refusal("ended", "it has no more steps")
 
 
 class Stop(BaseException):
@@ -30,7 +32,10 @@ class LoopingWorkload(Workload):
         self.may_run, self.has_paused = new_lock(), new_lock()
         self.may_run.acquire()
         self.has_paused.acquire()
-        self.passes_left = 0
+        self.turn = new_lock()  # of the one thread that answers, where several are in the loop
+        self.pid = os.getpid()
+        self.passes_granted = self.passes_left = 0
+        self.has_ended = False
         self.is_stopping = False
         self.failure = None  # type: dict[str, object] | None
         self.on_resume = None  # type: Callable[[], Any] | None
@@ -42,46 +47,77 @@ class LoopingWorkload(Workload):
 
     def host(self, serve):
         # type: (Callable[[], Any]) -> None
-        pid = os.getpid()
         start_new_thread(serve, ())
         self.may_run.acquire()
         try:
             self.main()
-            raise Refusal("raised", self.why_it_ended())
+            self.run_out()
         except Stop:
-            pass
+            self.end(None)
         except BaseException as error:
-            self.failure = None if self.is_stopping else describe_failure(error, self.path)
-        while os.getpid() == pid:  # every later request gets the same answer
+            self.end(None if self.is_stopping else self.describe(error))
+
+    def describe(self, error):
+        # type: (BaseException) -> dict[str, object]
+        return describe_failure(error, self.path)
+
+    def run_out(self):
+        # type: () -> None
+        self.end(describe_failure(RAN_OUT, self.path))
+
+    def end(self, failure):
+        # type: (dict[str, object] | None) -> None
+        """Every later request gets the same answer. Only a fork returns."""
+        if os.getpid() != self.pid:
+            return
+        self.turn.acquire()
+        self.failure, self.has_ended = failure, True
+        while True:
             self.has_paused.release()
             self.may_run.acquire()
 
-    def why_it_ended(self):
-        # type: () -> str
-        return "it ended by itself"
+    def passes(self):
+        # type: () -> int
+        return self.passes_granted - self.passes_left
 
-    def next_pass(self, *_ignored):
-        # type: (*Any) -> bool
-        if not self.passes_left:
-            self.has_paused.release()
-            self.may_run.acquire()
-            if self.is_stopping:
-                raise Stop
-            if self.on_resume:
-                self.on_resume()
-                self.on_resume = None
+    def next_pass(self):
+        # type: () -> bool
+        if self.passes_left <= 0:
+            self.pause()
         self.passes_left -= 1
         return True
+
+    def pause(self):
+        # type: () -> None
+        if os.getpid() != self.pid:
+            self.passes_left = sys.maxsize
+            return
+        with self.turn:
+            if self.passes_left > 0:
+                return
+            self.has_paused.release()
+            self.may_run.acquire()
+        if self.is_stopping:
+            raise Stop
+        if self.on_resume:
+            self.on_resume()
+            self.on_resume = None
 
     def setup(self, context):
         # type: (Context) -> None
         self.run(0)
 
     def run(self, count):
-        # type: (int) -> None
+        # type: (int) -> Any
+        self.passes_granted += count
         self.passes_left = count
         self.may_run.release()
         self.has_paused.acquire()
+        self.raise_failure()
+        return
+
+    def raise_failure(self):
+        # type: () -> None
         if self.failure:
             raise Described(self.failure)
 

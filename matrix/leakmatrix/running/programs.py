@@ -1,0 +1,96 @@
+"""Measures a program: watches its own run, and then steps the loops that this points to."""
+
+import dataclasses
+import time
+
+from msgspec.structs import replace
+
+from leakmatrix.measure.link import Link, ProbeFailed
+from leakmatrix.measure.process import GRACE_SECONDS, MeasuredProcess
+from leakmatrix.measure.proof import check_release
+from leakmatrix.measure.protocol import Finished, Observed
+from leakmatrix.own_run import Loop, OwnRun, Step
+from leakmatrix.running.trial import Trial
+from leakmatrix.samples import Failure, Samples
+from leakmatrix.verdict.loops import QUICK_SECONDS, Loops
+from leakmatrix.verdict.model import Verdict
+from leakmatrix.verdict.programs import name_of_step
+from leakmatrix.verdict.rule import judge
+
+# The own run is left at this share of the limit, so that it is not killed there.
+SHARE_OF_MEMORY = 0.6
+
+
+class ProgramTrial(Trial):
+    def run(self) -> Samples:
+        try:
+            own, failure = self._watch()
+        except ProbeFailed as failed:
+            return replace(self.blank_samples(), failure=failed.failure)
+        if own is None:
+            return super().run()
+        chosen = self.launch.probe.loop
+        subjects = Loops(own).subjects(chosen)
+        did_nothing = own.has_ended and own.seconds < QUICK_SECONDS and not any(each.passes for each in own.loops)
+        if idle := own.idle_lines * did_nothing if subjects else [chosen]:
+            reason = f"The script made no pass of the loop on line {idle[0]}."
+            failure = failure or Failure(kind="raised", reason=reason, advice="Check its arguments and its input.")
+            return replace(self.blank_samples(), failure=failure)
+        if failure:  # what had grown before it failed may still be a leak
+            subjects = [each for each in subjects if each and Loops(own).has_grown(each)]
+        results = []
+        for subject in subjects:
+            results.append(self._measure(own, subject))
+            if judge(results[-1]).verdict.keeps_growing:
+                return results[-1]
+        if failure:
+            return replace(self.blank_samples(), failure=failure)
+        return max(results, key=_weight)
+
+    def _watch(self) -> tuple[OwnRun | None, Failure | None]:
+        """None if the agent, which can parse any Python, finds the file to be a probe."""
+        self.progress("running it as it is written")
+        budget, limits = self.blank_samples().budget, self.launch.limits
+        with self.environment.start(self.launch) as agent:
+            link = Link(agent, limits, waiting=lambda: self.progress(""))
+            process = MeasuredProcess(link, time.monotonic() + budget + GRACE_SECONDS)
+            self.ready = process.setup(self.launch.device, self.version, self.proof)
+            check_release(self.proof, self.ready.version)
+            most_bytes = int(SHARE_OF_MEMORY * limits.memory)
+            own = process.ask("observe", Observed, "its own run", budget=budget, most_bytes=most_bytes).run
+            try:
+                process.ask("finish", Finished, "its own run")
+            except ProbeFailed as failed:
+                if failed.failure.kind == "wrong_release":
+                    raise
+                return own, failed.failure
+        return own, None
+
+    def _measure(self, own: OwnRun, subject: Loop | None) -> Samples:
+        own = replace(own, subject=own.loops.index(subject) if subject else None)
+        samples = self._described(self.blank_samples(), own, None)
+        for step in Loops(own).ways_to_step(subject, is_confined=samples.is_confined):
+            self.launch = dataclasses.replace(self.launch, probe=replace(self.launch.probe, step=step))
+            samples = self._described(super().run(), own, step)
+            if not (samples.failure and samples.failure.kind == "ended"):
+                break
+            if step.unit == "time" and judge(samples).verdict.is_answer:
+                break
+        return samples
+
+    def _described(self, samples: Samples, own: OwnRun, step: Step | None) -> Samples:
+        loop = None if own.subject is None or (step and step.unit == "run") else own.loops[own.subject]
+        by_time = step.unit == "time" if step else loop is None
+        return replace(
+            samples,
+            own_run=replace(own, step=step),
+            step=name_of_step(own, step),
+            by_time=by_time,
+            loop_line=None if by_time else loop.line if loop else 0,
+        )
+
+
+def _weight(samples: Samples) -> tuple[bool, bool]:
+    """Where no loop leaks, a doubt about one outweighs an answer for another, and any finding outweighs none."""
+    verdict = judge(samples).verdict
+    return not verdict.is_answer, verdict is not Verdict.CLEAN

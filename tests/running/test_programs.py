@@ -1,0 +1,85 @@
+"""Programs as they are written: which loop is the step, and what their own run adds to the verdict."""
+
+from pathlib import Path
+
+import pytest
+
+CASES = Path(__file__).parents[2] / "benchmarks/cases/programs"
+START = "import asyncio, ctypes, sys, threading, time\nget = ctypes.CDLL(None).calloc\nlose = lambda: get(1, 500)\n"
+
+
+@pytest.fixture
+def check(cli, write):
+    return lambda source, *options: cli("check", write("app.py", START + source), "--json", *options).json
+
+
+@pytest.mark.parametrize(
+    ("source", "step"),
+    [
+        ("for i in range(50): lose()\nfor name in 'ab': name.upper()", "the loop on line 4"),
+        ("for epoch in range(3):\n    for batch in [0] * 40: lose()", "the loop on line 5"),
+        ("for epoch in range(30):\n    for batch in [0] * 40: pass\n    lose()", "the loop on line 4"),
+        ("rows = []\nfor i in range(99): rows.append([i, bytes(900)])\nfor row in rows: lose()", "the loop on line 6"),
+        ("import jobs\njobs.serve(lose)", "the loop on line 2 of jobs.py"),
+        ("def work():\n    while 1: lose()\nthreading.Thread(target=work).start()", "the loop on line 5"),
+        (
+            "def work():\n    while 1: lose()\nfor _ in 'ab': threading.Thread(target=work, daemon=True).start()\n"
+            "while 1: time.sleep(1)",
+            "the loop on line 5",
+        ),
+        (
+            "loop = asyncio.new_event_loop()\ndef again(): lose(); loop.call_soon(again)\nagain(); loop.run_forever()",
+            "turns of the event loop",
+        ),
+    ],
+)
+def test_the_step_is_the_loop_along_which_memory_grows(check, write, source, step):
+    write("jobs.py", "def serve(job):\n    while True: job()")
+    cell = check(source, "--budget", 30)
+    assert (cell["verdict"], cell["bytes_per_step"]) == ("leak", pytest.approx(512, rel=0.1)), cell["reason"]
+    assert f"{step})" in cell["reason"]
+
+
+def test_a_leak_that_starts_late_is_found_and_added_up(check):
+    cell = check("for i in range(400_000):\n    if i >= 300_000: lose()")
+    assert (cell["verdict"], cell["bytes_per_step"]) == ("leak", pytest.approx(512, rel=0.1)), cell["reason"]
+    assert "own 400,000 passes, that is 49 MiB" in cell["reason"]
+
+
+def test_with_no_loop_the_rate_is_by_time(check):
+    source = "import sched\ns = sched.scheduler()\ndef again(): lose(); s.enter(0.001, 0, again)\nagain(); s.run()"
+    cell = check(source, "--budget", 12)
+    assert (cell["verdict"], "per hour" in cell["reason"]) == ("leak", True), cell["reason"]
+
+
+def test_input_that_ran_out_is_no_plateau(check):
+    cell = check("SEEN = {}\nfor key in [str(n) for n in range(200)]:\n    SEEN[key] = bytearray(1000)")
+    assert (cell["verdict"], cell["holder"]) == ("growing", "app.SEEN[...]"), cell["reason"]
+    assert (cell["bytes_per_step"], cell["findings"][0]["line"]) == (pytest.approx(1100, rel=0.1), "app.py:6")
+
+
+def test_a_list_that_ends_its_own_loop_is_bounded(cli):
+    cell = cli("check", CASES / "stops_at_condition.py", "--json").json
+    assert (cell["verdict"], cell["holder"]) == ("bounded", "main().batch[...]"), cell["reason"]
+    assert cell["plateau_bytes"] == pytest.approx(106_000, rel=0.1)
+
+
+def test_growth_that_an_outer_loop_gives_back_is_a_finding(check):
+    cell = check("for epoch in range(5):\n    rows = []\n    for i in range(100): rows.append(bytearray(1000))")
+    assert (cell["verdict"], cell["holder"], cell["findings"][0]["line"]) == ("bounded", "app.rows[...]", "app.py:6")
+    assert cell["plateau_bytes"] == pytest.approx(106_000, rel=0.1)
+
+
+def test_no_leak_says_how_much_of_the_program_was_seen(check):
+    cell = check("for i in range(10**12): pass")
+    assert (cell["verdict"], "Of the loop's own 1,000,000,000,000 passes" in cell["reason"]) == ("clean", True)
+
+
+def test_what_the_set_up_adds_at_each_new_run_is_no_leak(check):
+    cell = check("sys.path.append('x' * len(sys.argv[0]))\nleft = [0] * 50\nwhile left: left.pop()")
+    assert cell["verdict"] == "clean", cell["reason"]
+
+
+def test_a_failure_after_the_loop_hides_no_leak_and_passes_no_gate(check):
+    assert check("for i in range(50): lose()\nassert False")["verdict"] == "leak"
+    assert check("for i in range(50): pass\nassert False")["verdict"] == "error"

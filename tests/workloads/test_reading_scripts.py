@@ -1,0 +1,104 @@
+import ast
+import pickle
+import textwrap
+from contextlib import nullcontext, suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from leakmatrix.agent.workloads import rewriting
+from leakmatrix.agent.workloads.loop_facts import loops_in, source_of
+from leakmatrix.agent.workloads.observer import Observer
+from leakmatrix.agent.workloads.probe_or_script import is_probe
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("def step(state): pass\nfor _ in range(3): step(None)", True),
+        ("def step(state): pass\nif __name__ == '__main__':\n    while True: step(None)", True),
+        ("def setup(context): pass\ndef step(model): pass\nfor _ in range(3): step(setup(None))", True),
+        ("def step(batch): pass\nfor epoch in range(3): history.append(step(epoch))", False),
+        ("def step(state): pass\ndef main():\n    for _ in range(3): state = step(state)", False),
+        ("def step(): pass\nfor _ in range(3): step()", False),
+        ("from other import step", True),
+        ("step = functools.partial(run, 3)", True),
+        ("try:\n    import a\nexcept ImportError:\n    def step(state): pass", True),
+        ("for step in range(9): pass", False),
+        ("step = 0\nwhile step < 9: step += 1", False),
+        ("def step(model, batch): pass\nfor batch in data: step(model, batch)", False),
+    ],
+)
+def test_a_step_function_makes_a_probe(source, expected):
+    assert is_probe(ast.parse(source)) == expected
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("while i < 50: i += 1", "count"),
+        ("while self.left > 0: self.left = self.left - 1", "count"),
+        ("while i < 50:\n    if work(): i += 1", "condition"),
+        ("while i < limit:\n    i += 1\n    limit = more()", "condition"),
+        ("while i < len(rows): i += 1", "condition"),
+        ("while total < 50: total += size", "condition"),
+        ("while True:\n    for a in b: break", "endless"),
+        ("while True:\n    for a in b: return", "condition"),
+        ("for i in range(len(rows)): pass", "indexes"),
+    ],
+)
+def test_only_a_loop_that_counts_is_taken_for_one(source, expected):
+    assert source_of(ast.parse(source).body[0]) == expected
+
+
+def test_a_function_that_is_compiled_from_its_bytecode_is_left_alone():
+    source = "@numba.njit(cache=True)\ndef f():\n    for a in b: pass\ndef g():\n    for a in b: pass\nh = njit(g)"
+    assert not list(loops_in(ast.parse(source)))
+
+
+def test_a_watched_function_runs_in_a_process_that_it_is_pickled_to():
+    observer = Observer(int, list)
+    tree = observer.rewrite("a.py", lambda: ast.parse("total = 0\nfor a in [1, 2]: total += a"), True)
+    names = {rewriting.DRIVER: pickle.loads(pickle.dumps(observer))}
+    exec(compile(tree, "a.py", "exec"), names)
+    assert names["total"] == 3
+
+
+HEADS = ["for a in range(3):", "while log.append('test') or len(log) < 20:", "if len(log) % 2:", "with nullcontext():"]
+LEAVES = ["log.append(a)", "break", "continue", "return a", "raise KeyError", "yield a"]
+blocks = st.recursive(
+    st.sampled_from(LEAVES),
+    lambda inner: st.builds(
+        lambda head, body, has_else: (
+            f"{head}\n" + textwrap.indent("\n".join(body), "    ") + "\nelse: log.append('else')" * has_else
+        ),
+        st.sampled_from(HEADS),
+        st.lists(inner, min_size=1, max_size=3),
+        st.booleans(),
+    ),
+)
+
+
+class Unsampled(Observer):
+    def aside(self, *_):
+        pass
+
+
+def outcome(tree, driver):
+    names = {"log": [], "nullcontext": nullcontext, rewriting.DRIVER: driver}
+    exec(compile(tree, "script.py", "exec"), names)
+    with suppress(KeyError):
+        names["log"] += list(names["main"]() or ())
+    return names["log"]
+
+
+@given(st.lists(blocks, min_size=1, max_size=3).map("\n".join))
+def test_a_watched_script_does_what_it_did(body):
+    source = "def main(a=0):\n" + textwrap.indent(body + "\nyield", "    ")
+    try:
+        expected = outcome(source, None)
+    except SyntaxError:
+        return
+    observer = Unsampled(int, list)
+    assert outcome(observer.rewrite("script.py", lambda: ast.parse(source), True), observer) == expected
+    assert not any(loop.depth for loop in observer.loops)
