@@ -1,4 +1,8 @@
-"""What programs can see of leakmatrix. `python -m tests.promises.surface` prints it, to record a new release."""
+"""What programs can see of leakmatrix.
+
+To record a new release, put cells that it stored into RELEASE/cells, and run
+`python -m tests.promises.surface RELEASE/cells > RELEASE/surface.json`.
+"""
 
 import json
 import subprocess
@@ -11,6 +15,7 @@ from leakmatrix.cli import main
 
 CELLS = Path(__file__).with_name("feb62f8") / "cells"
 LEAKY = "kept = []\ndef step(state):\n    kept.append(bytearray(2048))\n"
+LEAKY_TEST = "import ctypes\nmalloc = ctypes.CDLL(None).malloc\ndef test_it():\n    malloc(20480)\n"
 BUILT = ("--probe", "ujson_big_int", "--backend", "local")
 COMMANDS = {
     "check": ("check", "leaky.py"),
@@ -18,6 +23,7 @@ COMMANDS = {
     "run --dry-run": ("run", "ujson==5.4.0", *BUILT, "--dry-run"),
     "bisect": ("bisect", "ujson>=5.3,<=5.4", *BUILT),
     "explain": ("explain", "ujson==5.4.0", *BUILT),
+    "hunt": ("hunt", "--tests", "test_leaky.py"),
     "watch": ("watch", "--", "true"),
     "report": ("report", CELLS, "--out", "site"),
     "compare": ("compare", CELLS, "leakmatrix-results"),
@@ -52,11 +58,12 @@ def _shape(option):
 
 def json_keys(folder):
     (folder / "leaky.py").write_text(LEAKY)
+    (folder / "test_leaky.py").write_text(LEAKY_TEST)
     (folder / "pins.txt").write_text("orjson==3.0.1\nnumpy==1.14.0\n")
     printed = {}
     for name, (verb, *rest) in COMMANDS.items():
         command = [sys.executable, "-m", "leakmatrix", verb, "--json", *map(str, rest)]
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=600)
         assert done.stdout, done.stderr
         printed[name] = {"status": done.returncode, "keys": sorted(set(_key_paths(json.loads(done.stdout))))}
     return printed
@@ -73,10 +80,10 @@ def _key_paths(value, path=""):
                 yield from _key_paths(item, f"{path}.{key}")
 
 
-def frame():
+def frame(cells):
     import leakmatrix
 
-    table = leakmatrix.load(CELLS)
+    table = leakmatrix.load(cells)
     return {
         "types": table.dtypes.map(lambda kind: kind.kind).to_dict(),
         "rows": json.loads(table.to_json(orient="records")),
@@ -85,4 +92,4 @@ def frame():
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        print(json.dumps({"flags": flags(), "json": json_keys(Path(scratch)), "frame": frame()}, indent=1))
+        print(json.dumps({"flags": flags(), "json": json_keys(Path(scratch)), "frame": frame(sys.argv[1])}, indent=1))
