@@ -10,12 +10,14 @@ import click
 from leakmatrix.errors import LeakmatrixError
 from leakmatrix.version import VERSION
 
-# Each is a module of this package with a `command` in it.
-COMMANDS = (
-    *("run", "bisect", "check", "explain", "hunt", "watch"),
-    *("report", "compare", "audit"),
-    *("list", "init", "doctor", "clean", "lock", "base-image"),
-)
+# By what the user wants. Each is a module of this package with a `command` in it.
+GROUPS = {
+    "Is it a leak, and what holds it?": ("check", "watch", "explain", "hunt"),
+    "Which releases have it, and which do I pin?": ("bisect", "run", "audit"),
+    "What do stored results say?": ("compare", "report"),
+    "Setting up:": ("init", "list", "doctor", "clean", "base-image", "lock"),
+}
+COMMANDS = tuple(name for names in GROUPS.values() for name in names)
 
 
 class _Commands(click.Group):
@@ -27,6 +29,16 @@ class _Commands(click.Group):
             return None
         command: click.Command = import_module(f"{__name__}.{cmd_name.replace('-', '_')}_command").command
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for heading, names in GROUPS.items():
+            formatter.write(f"\n{heading}\n")
+            commands = ((name, self.get_command(ctx, name)) for name in names)
+            with formatter.indentation():
+                formatter.write_dl(
+                    [(name.ljust(width), each.get_short_help_str(200)) for name, each in commands if each]
+                )
 
     def invoke(self, ctx: click.Context) -> object:
         signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 @options.prereleases
 @options.installing
 @workload
-@options.measuring
+@options.measuring_new
 @options.out()
 @options.markdown
 @options.resume

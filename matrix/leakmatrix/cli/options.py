@@ -76,11 +76,8 @@ _backend = partial(
     help="Where to build. The default is Docker if it answers, and else local.",
 )
 backend = _backend()
-python = click.option(
-    "--python",
-    "pythons",
-    multiple=True,
-    callback=_split,
+_python = partial(click.option, "--python", "pythons", multiple=True, callback=_split)
+python = _python(
     metavar="X.Y[.Z]|PATH",
     help="A version such as 3.12, 3.12.6 or 3.13t (free-threaded), or an existing interpreter.",
 )
@@ -145,23 +142,23 @@ def own_build(command: F) -> F:
     return build(tag(class_path(command)))
 
 
-def measuring(command: F) -> F:
-    for option in (as_json, memory, budget, variables, requirements, python, backend, device):
-        command = option(command)
-    return command
+def _measuring(*where: Callable[[F], F]) -> Callable[[F], F]:
+    def decorate(command: F) -> F:
+        for option in (as_json, memory, budget, variables, *where, device):
+            command = option(command)
+        return command
+
+    return decorate
 
 
-def measuring_in_place(command: F) -> F:
-    """For a command that builds nothing. It takes --with and --backend only to say which command does."""
-    for option in (
-        as_json,
-        memory,
-        budget,
-        variables,
-        _requirements(hidden=True),
-        python,
-        _backend(hidden=True),
-        device,
-    ):
-        command = option(command)
-    return command
+measuring = _measuring(requirements, python, backend)
+# For a command that installs every environment, so that an existing interpreter is no use to it.
+measuring_new = _measuring(
+    requirements, _python(metavar="X.Y[.Z]", help="A version such as 3.12, 3.12.6 or 3.13t (free-threaded)."), backend
+)
+# For one that builds nothing. It takes --with and --backend only to say which command does.
+measuring_in_place = _measuring(
+    _requirements(hidden=True),
+    _python(metavar="PATH|X.Y", help="An interpreter that is already here. The default is this one."),
+    _backend(hidden=True),
+)

@@ -41,6 +41,8 @@ class _Log:
     def __init__(self, total: int | None) -> None:
         self._total = total
         self._done = 0
+        self._measured = 0  # those of them that took any time
+        self._started = self._latest = time.monotonic()
 
     @contextmanager
     def working_on(self, subject: PlannedCell | str) -> Iterator[Progress]:
@@ -51,12 +53,14 @@ class _Log:
             latest = text or latest
             if time.monotonic() - said > LOG_EVERY_SECONDS:
                 said = time.monotonic()
-                say(f"    {_name(subject)}: {latest}")
+                say(f"    {_name(subject)}: {latest}{self._time_left()}")
 
         yield show
 
     def finished(self, cell: Cell, note: str) -> None:
         self._done += not note.startswith(LONGER)
+        if note != REUSED and cell.samples.traces:
+            self._measured, self._latest = self._measured + 1, time.monotonic()
         for sentence in cell.adjustments:
             say(f"    {cell.package} {cell.version}: {sentence}")
         if self._total != 1 or note == REUSED:
@@ -64,7 +68,16 @@ class _Log:
             rate = f", {units.size(cell.bytes_per_step)} per step" if cell.bytes_per_step else ""
             device = f" on {cell.device}" * (cell.device != "cpu")
             note = note and f" ({note})"
-            say(f"[{count}] {cell.package} {cell.version} {cell.probe}{device}: {cell.verdict}{rate}{note}")
+            name = f"{cell.package} {cell.version} {cell.probe}{device}"
+            say(f"[{count}] {name}: {cell.verdict}{rate}{note}{self._time_left()}")
+
+    def _time_left(self) -> str:
+        """If the remaining cells take as long as those that were measured so far."""
+        if not (self._total and self._measured and self._done < self._total):
+            return ""
+        each = (self._latest - self._started) / self._measured
+        seconds = each * (self._total - self._done) - min(each / 2, time.monotonic() - self._latest)
+        return f"; about {units.duration(seconds)} left in all"
 
 
 class _Live(_Log):
@@ -84,7 +97,7 @@ class _Live(_Log):
 
         def show(text: str) -> None:
             if text:
-                self.bars.update(task, description=f"{name}: {printable(text)}")
+                self.bars.update(task, description=f"{name}: {printable(text)}{self._time_left()}")
 
         try:
             yield show
