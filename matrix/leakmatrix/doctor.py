@@ -18,6 +18,7 @@ from leakmatrix.environment.backends.docker.engine import NoEngine, connect, eng
 from leakmatrix.environment.cache.budget import BUDGET_VARIABLE, budget_bytes
 from leakmatrix.environment.devices import gpu_name, require_device
 from leakmatrix.environment.model import Limits
+from leakmatrix.environment.sandbox.launching import NoSandbox, mechanism_here
 from leakmatrix.environment.solving import intel_archive
 from leakmatrix.environment.solving.lock import MACHINE, OLDEST_GLIBC
 from leakmatrix.errors import LeakmatrixError, Unavailable
@@ -36,6 +37,7 @@ class Check:
 
 def examine() -> Iterator[Check]:
     yield _platform()
+    yield _sandbox()
     yield _local()
     yield from _docker()
     yield _disk()
@@ -57,6 +59,16 @@ def _platform() -> Check:
         "build, such as those of MXNet and OpenVINO, are unavailable."
     )
     return Check("platform", MACHINE == "x86_64", detail, advice)
+
+
+def _sandbox() -> Check:
+    try:
+        mechanism = mechanism_here()
+    except NoSandbox as error:
+        return Check("sandbox", False, str(error), error.advice)
+    if mechanism == "Landlock":
+        return Check("sandbox", True, "Landlock, as namespaces are denied: a workload writes to a copy of its folder")
+    return Check("sandbox", True, "namespaces: a workload's writes are thrown away")
 
 
 def _local() -> Check:

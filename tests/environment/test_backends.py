@@ -85,7 +85,7 @@ def test_auto_falls_back_in_one_line_without_an_engine(monkeypatch, tmp_path):
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/nothing.sock")
     said = []
     assert choose_backend("auto", said.append).name == "local"
-    assert said == ["Using the local back end, which is no sandbox: no Docker engine answers."]
+    assert said == ["Using the local back end: no Docker engine answers."]
 
 
 ARCHIVE = "l_openvino_toolkit_p_2018.3.343.tgz"

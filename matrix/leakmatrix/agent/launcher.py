@@ -1,16 +1,18 @@
 """The first process. It starts the worker, which is measured, and then becomes the supervisor, which is not."""
 
 import ctypes
+import json
 import os
 import sys
+import threading
+import warnings
 
 from .languages import JVM_SUFFIXES
-from .outside.private_shm import make_private
 from .paths import AGENT_FOLDER
 
 MYPY = False
 if MYPY:
-    from typing import NoReturn
+    from typing import Callable, NoReturn
 
 PR_SET_CHILD_SUBREAPER, PR_SET_THP_DISABLE = 36, 41
 FREE_THREADED = "t" in getattr(sys, "abiflags", "")
@@ -19,22 +21,55 @@ FREE_THREADED = "t" in getattr(sys, "abiflags", "")
 def main():
     # type: () -> None
     requests, replies = take_standard_streams()
-    owns_shm = False
     if sys.platform.startswith("linux"):
         # Orphans come to us, so even a daemonised child can be found.
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         # Huge pages would move resident memory by 2 MiB at a time, and hide a small leak in between.
         ctypes.CDLL(None).prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0)
-        owns_shm = make_private()
     relayed, relay = os.pipe()
-    worker = os.fork()
-    if worker == 0:
-        os.close(requests)
-        os.close(relay)
-        become_worker(relayed, replies)
+
+    def fork_worker():
+        # type: () -> int
+        pid = os.fork()
+        if pid == 0:
+            os.close(requests)
+            os.close(relay)
+            become_worker(relayed, replies)
+        return pid
+
+    worker = behind_gate(fork_worker, replies) if "LEAKMATRIX_GATE" in os.environ else fork_worker()
     from .supervisor import Supervisor  # only now, so that it loads while the worker starts
 
-    Supervisor(worker, relay, replies, owns_shm).serve(requests)
+    Supervisor(worker, relay, replies, os.environ.get("LEAKMATRIX_SHM") == "private").serve(requests)
+
+
+def behind_gate(fork_worker, replies):
+    # type: (Callable[[], int], int) -> int
+    """A filter binds the thread that sets it. So the gatekeeper has a thread of its own, which starts the worker."""
+    from .outside.gatekeeper import Gatekeeper
+
+    settings = json.loads(os.environ.pop("LEAKMATRIX_GATE"))
+    warnings.simplefilter("ignore", DeprecationWarning)  # of a fork beside another thread, which only waits
+    forked, pids = threading.Event(), []
+
+    def keep_gate():
+        # type: () -> None
+        try:
+            gatekeeper = Gatekeeper(settings, replies)
+        except OSError:  # a namespace or a container still confines it; Landlock is not chosen without a gatekeeper
+            gatekeeper = None
+        try:
+            pids.append(fork_worker())
+        finally:
+            forked.set()
+        if gatekeeper:
+            gatekeeper.serve()
+
+    thread = threading.Thread(target=keep_gate)
+    thread.daemon = True
+    thread.start()
+    forked.wait()
+    return pids[0]
 
 
 def take_standard_streams():

@@ -61,6 +61,8 @@ def handling(command: F) -> F:
     ) -> Any:
         from leakmatrix.catalogue.model import Handling
 
+        if no_sandbox:
+            os.environ["LEAKMATRIX_NO_SANDBOX"] = "1"  # for builds, which know of no workload
         asked = Handling(sandbox=not no_sandbox, network=network, include_source=include_source, allow=allow)
         return command(handling=asked, **rest)
 

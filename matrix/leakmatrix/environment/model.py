@@ -10,6 +10,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from leakmatrix.catalogue.model import Device, Probe
+from leakmatrix.environment.sandbox.quota import Quota
 from leakmatrix.plan.model import Source
 
 Progress = Callable[[str], None]  # says what is being done now; empty: still the same
@@ -28,6 +29,7 @@ class Origin(Struct, frozen=True, kw_only=True, omit_defaults=True):
 class Limits:
     memory: int = 6 << 30  # room for a large model, and for the growth that proves a fast leak
     tasks: int = 4096  # processes and threads
+    writes: int = 16 << 30  # bytes of files, or half of the free disk if that is less
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +56,17 @@ class Process(Protocol):
     @property
     def pid(self) -> int | None:
         """As this machine sees it, if it can."""
+
+    @property
+    def refused(self) -> Sequence[str]:
+        """The address of each connection that the sandbox has stopped."""
+
+    @property
+    def quota(self) -> Quota | None:
+        """None without a sandbox."""
+
+    def explain_denial(self, error: str) -> str:
+        """Advice, if this error may be the sandbox's doing."""
 
     def send(self, line: bytes) -> None:
         """Does nothing once the agent is gone."""

@@ -1,23 +1,27 @@
-"""Requests to one agent, with the limits on time, memory and threads held from outside."""
+"""Requests to one agent, with the limits on time, memory, threads and writes held from outside."""
 
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
 import msgspec
 import psutil
+from msgspec.structs import replace
 
 from leakmatrix import units
 from leakmatrix.environment.model import Limits, Process
 from leakmatrix.measure import tree
 from leakmatrix.measure.protocol import Event, Exited, Failed, Reply
 from leakmatrix.samples import Failure
+from leakmatrix.text import listing
 
 WATCH_SECONDS = 0.025
 # The log comes on a stream of its own, a moment after the message about it.
 LOG_DELAY_SECONDS = 0.1
+# A library may report its use once, and carry on. Code that keeps trying is not doing its real work.
+TOLERATED_REFUSALS = 2
 
 E = TypeVar("E", bound=Event)
 _decode = msgspec.json.Decoder(Reply).decode
@@ -33,12 +37,34 @@ class Link:
         self._process = process
         self._waiting = waiting
         self.limits = limits
+        self._refused_in_setup: int | None = None
         self.family: tree.Tree | None = None  # rooted at the supervisor
         if process.pid:
             with suppress(psutil.Error):
                 self.family = tree.Tree(psutil.Process(process.pid))
 
+    @property
+    def is_near_quota(self) -> bool:
+        return bool(self._process.quota and self._process.quota.share_used() > 0.5)
+
     def ask(self, request: dict[str, object], expected: type[E], doing: str, deadline: float) -> E:
+        try:
+            reply = self._ask(request, expected, doing, deadline)
+        except ProbeFailed as failed:
+            raise ProbeFailed(self._with_sandbox_advice(failed.failure)) from None
+        if self._refused_in_setup is None:
+            self._refused_in_setup = len(self._process.refused)
+        elif len(later := self._process.refused[self._refused_in_setup :]) > TOLERATED_REFUSALS:
+            reason = "The workload keeps trying to reach a server, so its real work cannot be measured."
+            raise ProbeFailed(Failure(kind="limit", reason=reason, advice=network_advice(later)))
+        return reply
+
+    def _with_sandbox_advice(self, failure: Failure) -> Failure:
+        refused = self._process.refused
+        advice = network_advice(refused) if refused else self._process.explain_denial(failure.reason)
+        return replace(failure, advice=f"{advice} {failure.advice}".strip())
+
+    def _ask(self, request: dict[str, object], expected: type[E], doing: str, deadline: float) -> E:
         self._process.send(msgspec.json.encode(request) + b"\n")
         asked = time.monotonic()
         while (line := self._process.receive(WATCH_SECONDS)) is None:
@@ -79,6 +105,9 @@ class Link:
             raise ProbeFailed(
                 Failure(kind="limit", reason=reason, advice="Make a step smaller.", log=self._process.log())
             )
+        if (quota := self._process.quota) and quota.share_used() > 1:
+            reason = f"The workload wrote more than the sandbox's {units.size(quota.limit)} of files in {doing}."
+            raise ProbeFailed(Failure(kind="limit", reason=reason, advice="Have it write less, or free some disk."))
 
     def _out_of_memory(self, doing: str) -> ProbeFailed:
         reason = f"The probe passed the memory limit of {units.size(self.limits.memory)} in {doing}."
@@ -120,6 +149,13 @@ class Link:
     def _log(self) -> str:
         time.sleep(LOG_DELAY_SECONDS)
         return self._process.log()
+
+
+def network_advice(refused: Sequence[str]) -> str:
+    return (
+        f"It tried to reach {listing(list(dict.fromkeys(refused)), 3)}, and the sandbox reaches only servers that the "
+        "run started. Pass --network to allow that. Every pass then repeats those calls."
+    )
 
 
 def _proportional(processes: list[psutil.Process]) -> int:

@@ -6,7 +6,6 @@ import re
 import stat
 
 from .family import kibibyte_fields, listing, read
-from .private_shm import SHM
 
 MYPY = False
 if MYPY:
@@ -14,6 +13,7 @@ if MYPY:
 
     FileId = tuple[int, int]  # device and inode
 
+SHM = "/dev/shm"
 BLOCK_BYTES = 512
 INODE_BYTES = 1024  # what the kernel reckons for an empty file in a tmpfs
 SHARED_MAPPING = re.compile(b"(?m)^[0-9a-f-]+ .(.).s \\S+ (\\w+):(\\w+) (\\d+).*\n(?:[^R].*\n)*Rss: +(\\d+)")

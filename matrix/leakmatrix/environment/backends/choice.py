@@ -33,7 +33,7 @@ def choose_backend(
         backend = DockerBackend(budget, say)
         backend.require_base()
     except NoEngine as error:
-        say(f"Using the local back end, which is no sandbox: {error}.")
+        say(f"Using the local back end: {error}.")
         return LocalBackend(budget)
     return backend
 

@@ -1,7 +1,8 @@
-"""Environments as folders in the cache. A probe runs as the user, with the user's files and network."""
+"""Environments as folders in the cache."""
 
 import os
 import re
+import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -35,13 +36,18 @@ class LocalEnvironment:
     @contextmanager
     def start(self, launch: Launch) -> Iterator[Process]:
         inherited = {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name)}
-        with scratch() as home:
-            # Compiling torch anew takes seconds of each start.
-            own = {"HOME": str(home), "PYTHONPYCACHEPREFIX": str(self.prefix / "bytecode")}
-            variables = inherited | own | self.contents.variables(str(self.prefix))
+        with scratch() as folder:
+            prefix, home = self.prefix, folder / "home"
+            home.mkdir()
+            if not launch.probe.handling.sandbox:
+                # Environments share files through hard links, so an edit to one would reach all that are built later.
+                prefix = folder / "prefix"
+                subprocess.run(["cp", "-a", "--reflink=auto", self.prefix, prefix], check=True)
+            own = {"HOME": str(home), "PYTHONPYCACHEPREFIX": str(prefix / "bytecode")}
+            variables = inherited | own | self.contents.variables(str(prefix))
             if launch.device == "cuda" and (driver := driver_folders()):
                 variables["LD_LIBRARY_PATH"] = ":".join(filter(None, [variables.get("LD_LIBRARY_PATH"), *driver]))
-            with start_agent(self.prefix / "bin" / "python", launch, variables) as process:
+            with start_agent(prefix / "bin" / "python", launch, variables, [prefix]) as process:
                 yield process
 
 

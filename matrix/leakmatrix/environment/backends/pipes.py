@@ -1,10 +1,12 @@
 """The agent's two streams, bounded, whichever back end feeds them."""
 
 import queue
+import re
 import threading
 
 LOG_BYTES = 16 << 10
 MAX_LINE_BYTES = 1 << 20
+_REFUSAL = re.compile(rb"\0(.*)\n")  # from the agent's gatekeeper
 
 
 class Pipes:
@@ -13,12 +15,15 @@ class Pipes:
     def __init__(self) -> None:
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._partial = b""
+        self.refused: list[str] = []
         self._log = b""
         self._log_is_cut = False
         self._log_lock = threading.Lock()
 
     def feed_messages(self, data: bytes) -> None:
-        *lines, partial = (self._partial + data).split(b"\n")
+        parts = _REFUSAL.split(self._partial + data)
+        self.refused += [address.decode(errors="replace") for address in parts[1::2]]
+        *lines, partial = b"".join(parts[::2]).split(b"\n")
         self._partial = partial[:MAX_LINE_BYTES]
         for line in filter(None, lines):
             self._lines.put(line)

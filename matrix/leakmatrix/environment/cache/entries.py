@@ -7,7 +7,7 @@ import subprocess
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -77,7 +77,7 @@ class CacheEntry:
             if not (free and first(self)):
                 return False
             self._beside("receipt").unlink(missing_ok=True)
-            shutil.rmtree(self.folder, ignore_errors=True)
+            remove_tree(self.folder)
             self._beside("build").unlink(missing_ok=True)
             self._beside("use").unlink()
             return True
@@ -112,9 +112,25 @@ def scratch() -> Iterator[Path]:
 
 
 def remove_leftovers() -> None:
-    for entry in entries(scratch_entry) + entries(prefix_entry):
+    remove_dead_scratch()
+    for entry in entries(prefix_entry):
         if not entry.is_whole:
             entry.remove(lambda locked: not locked.is_whole)
+
+
+def remove_dead_scratch() -> None:
+    for entry in entries(scratch_entry):
+        entry.remove()
+
+
+def remove_tree(folder: Path) -> None:
+    """Also the folders that a workload, or an overlay, has closed to their owner."""
+    for parent, names, _ in os.walk(folder):
+        for path in (os.path.join(parent, name) for name in names):
+            if not (os.path.islink(path) or os.access(path, os.R_OK | os.W_OK | os.X_OK)):
+                with suppress(OSError):
+                    os.chmod(path, 0o700)
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager
@@ -132,7 +148,7 @@ def files_under(folder: Path | str) -> Iterator[tuple[str, os.stat_result]]:
             try:
                 if name not in folders or os.path.islink(path):
                     yield path, os.lstat(path)
-            except FileNotFoundError:
+            except (FileNotFoundError, PermissionError):
                 continue
 
 

@@ -2,18 +2,22 @@
 
 import os
 import re
+import shutil
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from uv import find_uv_bin
 
-from leakmatrix.environment.cache.entries import downloads
+from leakmatrix.environment.cache.entries import downloads, files_under
 from leakmatrix.environment.network import DownloadFailed, retried, stop_if_disk_is_full, tidy_log
+from leakmatrix.environment.sandbox.launching import Job, run_to_end
 from leakmatrix.errors import BuildFailed, Unavailable
 from leakmatrix.plan.index_address import configured_index, extra_indexes
 
 TIMEOUT_SECONDS = 3600
+_STAGED = "staged"
 NO_BUILD_ADVICE = "Try another --python, or build a wheel yourself and name that file as the target."
 
 _NETWORK_TROUBLE = re.compile(
@@ -43,46 +47,84 @@ class NoWheel(Unavailable):
         self.requirement = requirement
 
 
-def run_uv(python: Path, command: str, arguments: Sequence[str | Path], folder: Path, extra: bool = False) -> None:
-    """With `extra`, a release that an extra index has comes from there. Addresses stay off the command line."""
-    settings = {"UV_INDEX_URL": configured_index()}
+def run_uv(
+    python: Path,
+    command: str,
+    arguments: Sequence[str | Path],
+    folder: Path,
+    extra: bool = False,
+    *,
+    compiler: bool = False,
+) -> None:
+    """A release that an extra index has comes from there. Addresses stay off the command line."""
+    settings = {"UV_INDEX_URL": configured_index()} | ({} if compiler else _NO_COMPILER)
     if extra:
         settings |= {"UV_EXTRA_INDEX_URL": " ".join(extra_indexes()), "UV_INDEX_STRATEGY": "unsafe-first-match"}
+    uv: list[str | Path] = [find_uv_bin(), "pip", command, "--python", python, "--system-certs", "--color", "never"]
     with downloads("uv") as cache:
-        common: list[str | Path] = ["--python", python, "--cache-dir", cache, "--system-certs", "--color", "never"]
-        _run([find_uv_bin(), "pip", command, *common, *arguments], settings, folder)
+        if "--only-binary" in arguments:
+            _run([*uv, "--cache-dir", cache, *arguments], settings, folder, builds=False)
+            return
+        if command == "install":
+            with _unless_it_must_build():
+                _run([*uv, "--cache-dir", cache, "--no-build", *arguments], settings, folder, builds=False)
+                return
+    staged: list[str | Path] = ["--prefix", folder / _STAGED] if command == "install" else []
+    _run([*uv, "--cache-dir", folder / "cache", *staged, *arguments], settings, folder, builds=True)
+    _move_in(folder / _STAGED, python.parents[1])
 
 
 def run_pip(python: Path, command: str, arguments: Sequence[str | Path], folder: Path) -> None:
-    settings = {
+    settings = _NO_COMPILER | {
         "PIP_INDEX_URL": configured_index(),
         "PIP_CERT": os.environ.get("PIP_CERT") or os.environ.get("SSL_CERT_FILE"),
         "no_proxy": "127.0.0.1," + (os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")),
     }
-    with downloads("pip") as cache:
-        common: list[str | Path] = ["--cache-dir", cache, "--disable-pip-version-check", "--no-input", "--retries", "1"]
-        _run([python, "-s", "-m", "pip", command, *common, "--progress-bar", "off", *arguments], settings, folder)
+    pip: list[str | Path] = [python, "-s", "-m", "pip", command, "--disable-pip-version-check", "--no-input"]
+    pip += ["--retries", "1", "--progress-bar", "off"]
+    if command == "install":
+        with downloads("pip") as cache, _unless_it_must_build():
+            _run([*pip, "--cache-dir", cache, "--only-binary", ":all:", *arguments], settings, folder, builds=False)
+            return
+        pip += ["--prefix", folder / _STAGED]
+    _run([*pip, "--cache-dir", folder / "cache", *arguments], settings, folder, builds=True)
+    _move_in(folder / _STAGED, python.parents[1])
+
+
+@contextmanager
+def _unless_it_must_build() -> Iterator[None]:
+    """Wheels run no code, so they are installed outside the sandbox, from a cache that no build script can change."""
+    try:
+        yield
+    except DownloadFailed:
+        raise
+    except (Unavailable, BuildFailed):
+        return
+
+
+def _move_in(staged: Path, prefix: Path) -> None:
+    """A file of the prefix may be a hard link into a cache, so it is replaced and never written to."""
+    for name, _ in list(files_under(staged)):
+        target = prefix / Path(name).relative_to(staged)
+        if not target.parent.resolve().is_relative_to(prefix.resolve()):
+            raise BuildFailed(f"a package's build put {target.name} outside its environment")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.unlink(missing_ok=True)
+        shutil.move(name, target)
 
 
 @retried
-def _run(command: Sequence[str | Path], settings: Mapping[str, str | None], folder: Path) -> None:
+def _run(command: Sequence[str | Path], settings: Mapping[str, str | None], folder: Path, *, builds: bool) -> None:
+    """What `builds` may run a package's own code, and can write only to `folder`."""
     inherited = {name: value for name, value in os.environ.items() if not _NOT_INHERITED.match(name)}
-    given = {name: value for name, value in settings.items() if value}
+    variables = inherited | {name: value for name, value in settings.items() if value} | {"UV_NO_WRAP": "1"}
+    job = Job(command=command, variables=variables, cwd=folder, shared=[folder], network=True)
     try:
-        done = subprocess.run(
-            command,
-            cwd=folder,
-            env={**inherited, **given, **_NO_COMPILER, "TMPDIR": str(folder), "UV_NO_WRAP": "1"},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            errors="replace",
-            timeout=TIMEOUT_SECONDS,
-        )
+        status, log = run_to_end(job, TIMEOUT_SECONDS, confined=builds)
     except subprocess.TimeoutExpired as error:
         raise BuildFailed(f"installing from PyPI took over {TIMEOUT_SECONDS} s") from error
-    if done.returncode:
-        raise _failure(done.stdout.replace(str(folder), "."))
+    if status:
+        raise _failure(log.replace(str(folder), "."))
 
 
 def _failure(log: str) -> Unavailable | BuildFailed:

@@ -2,10 +2,12 @@
 
 import os
 import subprocess
-import tarfile
 from pathlib import Path
 
+from backports import tarfile  # Debian 12's Python has no filter for unpacking
+
 from leakmatrix.environment.cache.entries import scratch
+from leakmatrix.environment.sandbox.launching import Job, run_to_end
 from leakmatrix.errors import BuildFailed, Unavailable
 
 FOLDER_VARIABLE = "LEAKMATRIX_ARCHIVES"
@@ -44,15 +46,15 @@ def install(name: str, prefix: Path) -> None:
     with scratch() as folder:
         try:
             with tarfile.open(locate(name)) as archive:
-                # Python has the filter from 3.11.4 on. Debian 12 has 3.11.2, and the archive's installer is run anyway.
-                archive.extraction_filter = getattr(tarfile, "data_filter", None)
-                archive.extractall(folder / "unpacked")
+                archive.extractall(folder / "unpacked", filter="data")
         except (tarfile.TarError, EOFError) as error:
             raise BuildFailed(f"{name} cannot be unpacked: {error}", "Download it again.") from error
         installer = _find(folder / "unpacked", "install.sh", name)
         (installer.parent / "silent.cfg").write_text(_SILENT_SETTINGS.format(folder=toolkit))
         variables = {"PATH": f"{prefix}/bin:{os.defpath}", "HOME": str(folder)}
-        _bash([str(installer), "-s", "silent.cfg"], installer.parent, variables)
+        toolkit.mkdir()
+        command = ["bash", str(installer), "-s", "silent.cfg"]
+        _run_installer(Job(command=command, variables=variables, cwd=installer.parent, shared=[folder, toolkit]))
     # Intel's setupvars.sh adds the engine only on the systems that it knows, and is silent on the others.
     site = next(prefix.glob("lib/python*/site-packages"))
     engine = _find(toolkit, "intel64/libinference_engine.so", name).parent
@@ -81,19 +83,10 @@ def _is_for_ubuntu(path: Path) -> bool:
     return any(part.startswith("ubuntu") for part in path.parts)
 
 
-def _bash(arguments: list[str], folder: Path, variables: dict[str, str]) -> None:
+def _run_installer(job: Job) -> None:
     try:
-        done = subprocess.run(
-            ["bash", *arguments],
-            cwd=folder,
-            env=variables,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            errors="replace",
-            timeout=TIMEOUT_SECONDS,
-        )
+        status, log = run_to_end(job, TIMEOUT_SECONDS)
     except subprocess.TimeoutExpired as error:
         raise BuildFailed(f"Intel's installer took over {TIMEOUT_SECONDS} s") from error
-    if done.returncode:
-        advice = "It needs cpio, and was made for Ubuntu 16.04."
-        raise BuildFailed("Intel's installer failed", advice, (done.stdout + done.stderr)[-8000:])
+    if status:
+        raise BuildFailed("Intel's installer failed", "It needs cpio, and was made for Ubuntu 16.04.", log[-8000:])

@@ -1,5 +1,6 @@
 """Runs the agent in a confined container, which ends when this process does."""
 
+import errno
 import os
 import resource
 import socket
@@ -18,17 +19,25 @@ from docker.utils.socket import STDOUT, frames_iter
 
 from leakmatrix.catalogue.model import Probe
 from leakmatrix.catalogue.probes import is_script
-from leakmatrix.environment.backends.docker.engine import OWNER_LABEL, RUN_LABEL, engine_errors, owner, remove_container
-from leakmatrix.environment.backends.docker.mounts import readable_folder, writable_by_anyone
+from leakmatrix.environment.backends.docker.engine import (
+    OWNER_LABEL,
+    RUN_LABEL,
+    NoEngine,
+    engine_errors,
+    owner,
+    remove_container,
+)
+from leakmatrix.environment.backends.docker.mounts import Shown, bind, can_layer, own_user, writable_by_anyone
 from leakmatrix.environment.backends.docker.running_container import is_on_this_machine
 from leakmatrix.environment.backends.pipes import Pipes
-from leakmatrix.environment.cache.entries import scratch
+from leakmatrix.environment.cache.entries import remove_tree, scratch
 from leakmatrix.environment.devices import DRI, visible_device
 from leakmatrix.environment.model import Launch, Origin, Process
+from leakmatrix.environment.sandbox.launching import gate_settings
+from leakmatrix.environment.sandbox.quota import Quota
 from leakmatrix.errors import Unavailable
 from leakmatrix.locations import AGENT
 
-NOBODY = "65534:65534"
 EXIT_SECONDS = 5
 # The engine hears of an out-of-memory kill a moment after the agent does.
 EVENT_DELAY_SECONDS = 0.3
@@ -48,19 +57,30 @@ class DockerEnvironment:
     @contextmanager
     def start(self, launch: Launch) -> Iterator[Process]:
         with scratch() as run, writable_by_anyone(launch.output):
-            process = self._start(launch, run)
             try:
-                yield process
+                process = self._start(launch, run)
+                try:
+                    yield process
+                finally:
+                    process.stop()
             finally:
-                process.stop()
+                self._empty(run)
 
     def _start(self, launch: Launch, run: Path) -> "_Container":
-        mounts = _mounts(launch, run)
+        for layering in (True, False) if can_layer(self.engine) else (False,):
+            try:
+                return self._start_with(launch, self._mounts(launch, run / f"{layering:d}", layering), run)
+            except NoEngine as error:
+                if not (layering and "mount" in str(error)):  # an engine may be unable to mount an overlay
+                    raise
+        raise AssertionError
+
+    def _start_with(self, launch: Launch, mounts: list[Mount], run: Path) -> "_Container":
         for python in self.pythons:
             with engine_errors():
                 process = _Container(self.engine, self._create(python, launch, mounts, run))
                 try:
-                    process.start()
+                    process.start(run, launch)
                     return process
                 except BaseException as error:
                     process.stop()
@@ -71,19 +91,21 @@ class DockerEnvironment:
                     if not any(words in cause for words in ("exec: ", "executable file")):
                         raise
         raise Unavailable(
-            f"the image has no {' or '.join(self.pythons)} on its PATH that a user other than root can run",
+            f"the image has no {' or '.join(self.pythons)} on its PATH that its user can run",
             "Its entry point is not run. If that sets PATH, give PATH as a variable of the run.",
         )
 
     def _create(self, python: str, launch: Launch, mounts: list[Mount], run: Path) -> str:
-        probe = launch.probe
+        probe, handling = launch.probe, launch.probe.handling
+        user = self.user or own_user(self.engine)
         own = {
             "LEAKMATRIX_PROBE": f"{_INSIDE}/probe/{probe.path.relative_to(_shown_folder(probe))}",
             "LEAKMATRIX_WORKLOAD": launch.workload,
             **({"LEAKMATRIX_IN_IMAGE": "1"} if self.workdir else {}),
             "LEAKMATRIX_SCRATCH": "/tmp",
             "TMPDIR": "/tmp",
-            "LEAKMATRIX_SHM": "container",
+            "LEAKMATRIX_SHM": "private",
+            **(gate_settings(network=handling.network, isolated=True) if handling.sandbox else {}),
             **({"LEAKMATRIX_OUTPUT": f"{_INSIDE}/output"} if launch.output else {}),
         }
         # An image's own user may have packages in its home. Any other has no entry in /etc/passwd to be named from.
@@ -91,17 +113,47 @@ class DockerEnvironment:
         created = self.engine.create_container(
             self.image,
             entrypoint=[python, f"{_INSIDE}/agent/main.py"],
-            # Our own id lets us watch the processes from outside.
-            user=self.user or (f"{os.getuid()}:{os.getgid()}" if os.getuid() else NOBODY),
+            user=user,
             environment={**account, **self.variables, **launch.variables, **own},
             working_dir=self.workdir or (f"{_INSIDE}/probe" if _runs_in_its_folder(probe) else "/tmp"),
             stdin_open=True,  # the SDK adds "once": the agent's input closes with our connection
             labels={OWNER_LABEL: owner(), RUN_LABEL: run.name},
             healthcheck={"test": ["NONE"]},
             use_config_proxy=False,
-            host_config=self.engine.create_host_config(mounts=mounts, **_confinement(launch), **_devices(launch)),
+            host_config=self.engine.create_host_config(mounts=mounts, **_confinement(launch, user), **_devices(launch)),
         )
         return str(created["Id"])
+
+    def _mounts(self, launch: Launch, run: Path, layering: bool) -> list[Mount]:
+        probe = launch.probe
+        shown = Shown(run, layering=layering, sandbox=probe.handling.sandbox, as_owner=not self.user)
+        agent_files = [path for path in AGENT.rglob("*") if path.is_file() and "__pycache__" not in path.parts]
+        return [
+            shown.read_only(AGENT, f"{_INSIDE}/agent", agent_files),
+            *(shown.read_only(tool, str(tool)) for tool in launch.tools),
+            *shown.writable(_shown_folder(probe), f"{_INSIDE}/probe", probe.files),
+            *(mount for path, inside in probe.mounts for mount in shown.writable(path, str(inside))),
+            shown.empty("/tmp"),  # on disk, as on the local back end: in a tmpfs, a log file would count as a leak
+            *([bind(launch.output, f"{_INSIDE}/output")] if launch.output else []),
+        ]
+
+    def _empty(self, run: Path) -> None:
+        """The engine, and an image's own user, leave files that only root can delete."""
+        for folder in run.iterdir():
+            remove_tree(folder)
+        for python in self.pythons if any(run.iterdir()) else ():
+            with suppress(NoEngine), engine_errors():
+                settings: dict[str, Any] = {"mounts": [bind(run, _INSIDE)], "network_mode": "none", "auto_remove": True}
+                created = self.engine.create_container(
+                    self.image,
+                    entrypoint=[python, "-S", "-c", f"import shutil; shutil.rmtree({_INSIDE!r}, True)"],
+                    user="0:0",
+                    labels={OWNER_LABEL: owner(), RUN_LABEL: run.name},
+                    host_config=self.engine.create_host_config(**settings),
+                )
+                self.engine.start(created["Id"])
+                self.engine.wait(created["Id"], condition="removed")
+                return
 
 
 def _runs_in_its_folder(probe: Probe) -> bool:
@@ -116,32 +168,15 @@ def _shown_folder(probe: Probe) -> Path:
     return here if is_below and not probe.test and _runs_in_its_folder(probe) else probe.root
 
 
-def _mounts(launch: Launch, run: Path) -> list[Mount]:
-    agent_files = [path for path in AGENT.rglob("*") if path.is_file() and "__pycache__" not in path.parts]
-    read_only = {
-        f"{_INSIDE}/agent": readable_folder(AGENT, agent_files, run / "agent"),
-        f"{_INSIDE}/probe": readable_folder(_shown_folder(launch.probe), launch.probe.files, run / "probe"),
-        **{str(tool): tool for tool in launch.tools},
-        **{str(inside): path for path, inside in launch.probe.mounts},
-    }
-    # On disk, as on the local back end: in a tmpfs, a log file would count as a leak.
-    (run / "tmp").mkdir()
-    (run / "tmp").chmod(0o1777)
-    writable = {"/tmp": run / "tmp"} | ({f"{_INSIDE}/output": launch.output} if launch.output else {})
-    return [
-        Mount(inside, str(path.resolve()), "bind", read_only=inside in read_only)
-        for inside, path in (read_only | writable).items()
-    ]
-
-
-def _confinement(launch: Launch) -> dict[str, Any]:
-    memory = launch.limits.memory
+def _confinement(launch: Launch, user: str) -> dict[str, Any]:
+    memory, handling = launch.limits.memory, launch.probe.handling
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     return {
-        "network_mode": "none",
+        "network_mode": "host" if handling.network or not handling.sandbox else "none",
         "cap_drop": ["ALL"],
-        "security_opt": ["no-new-privileges"],
-        "read_only": True,
+        "cap_add": ["DAC_OVERRIDE", "FOWNER"] if user == "0:0" else [],  # root can write others' files
+        # SELinux would deny the mounts, unless the user's files were labelled anew.
+        "security_opt": ["no-new-privileges", "label=disable"],
         "shm_size": memory,
         "mem_limit": memory,
         "memswap_limit": memory,
@@ -165,13 +200,16 @@ class _Container(Pipes):
     def __init__(self, engine: docker.APIClient, container: str) -> None:
         super().__init__()
         self.pid: int | None = None
+        self.quota: Quota | None = None
         self._engine = engine
         self._id = container
         self._since = time.time()
         self._stream: Any = None
         self._reader = threading.Thread(target=self._read, daemon=True)
 
-    def start(self) -> None:
+    def start(self, run: Path, launch: Launch) -> None:
+        if launch.probe.handling.sandbox:
+            self.quota = Quota([run], launch.limits.writes, self._written_to_image)
         streams = dict.fromkeys(("stdin", "stdout", "stderr", "stream"), 1)
         self._stream = self._engine.attach_socket(self._id, params=streams)
         self._engine.start(self._id)
@@ -179,6 +217,16 @@ class _Container(Pipes):
         with suppress(NotFound):
             pid = self._engine.inspect_container(self._id)["State"]["Pid"]
             self.pid = pid if is_on_this_machine(pid, self._id) else None
+
+    def _written_to_image(self) -> int:
+        with engine_errors():
+            found = self._engine.containers(size=True, filters={"id": self._id})
+        return sum(each.get("SizeRw", 0) for each in found)
+
+    def explain_denial(self, error: str) -> str:
+        if os.strerror(errno.EROFS) in error:
+            return "The container shows large files and folders read-only where it cannot put a layer over them."
+        return ""
 
     @property
     def _socket(self) -> Any:
@@ -205,7 +253,12 @@ class _Container(Pipes):
         """From the engine's events, which outlast the container."""
         period: Any = {"since": f"{self._since - 1:.3f}", "until": f"{time.time() + EVENT_DELAY_SECONDS:.3f}"}
         with engine_errors():
-            return bool(list(self._engine.events(filters={"container": self._id, "event": "oom"}, **period)))
+            events = list(self._engine.events(filters={"container": self._id}, decode=True, **period))
+        # Podman has no event for it, and marks the container's end instead.
+        return any(
+            event.get("Action") == "oom" or event.get("Actor", {}).get("Attributes", {}).get("oom") == "true"
+            for event in events
+        )
 
     def stop(self) -> None:
         if self._stream:
