@@ -1,6 +1,7 @@
 """The command line. Each command imports its machinery when it runs, so that `--help` and `check` start fast."""
 
 import errno
+import gc
 import signal
 import sys
 from importlib import import_module
@@ -42,6 +43,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> object:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
+        # The default spends much of a start, and of a large report, on collections that find nothing.
+        gc.set_threshold(50_000)
         try:
             return super().invoke(ctx)
         except LeakmatrixError as error:
@@ -53,7 +56,10 @@ class _Commands(click.Group):
             click.echo("leakmatrix: the disk is full\nFree some space, for example with `leakmatrix clean`.", err=True)
             sys.exit(LeakmatrixError.exit_code)
         except KeyboardInterrupt:
-            click.echo("leakmatrix: interrupted. Finished cells are kept; to go on, add --resume.", err=True)
+            command = self.get_command(ctx, ctx.invoked_subcommand or "")
+            can_resume = any(option.name == "resume" for option in command.params) if command else False
+            advice = " Finished cells are kept; to go on, run it again with --resume." * can_resume
+            click.echo(f"leakmatrix: interrupted.{advice}", err=True)
             sys.exit(130)
 
 

@@ -7,6 +7,7 @@ import click
 from leakmatrix.cli.output import print_json
 from leakmatrix.environment.solving.lock import find_lock
 from leakmatrix.plan.model import PlannedCell
+from leakmatrix.running.cells import stored_name
 from leakmatrix.running.executor import LocalExecutor
 from leakmatrix.running.runner import Runner
 from leakmatrix.text import printable
@@ -34,7 +35,7 @@ def print_plan(plan: Sequence[PlannedCell], executor: LocalExecutor, runner: Run
                 "version": planned.release.version,
                 "yanked": planned.release.yanked,
                 "python": recipe.python if recipe else "",
-                "probe": planned.probe.name,
+                "probe": stored_name(planned),
                 "device": planned.device,
                 "action": action,
                 "reason": reason,

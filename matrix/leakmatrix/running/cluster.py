@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 CONNECT_SECONDS = 15
 # How long a cell may wait while the cluster has no worker at all.
 WORKER_SECONDS = 120
+RESUME = "Run it again with --resume."
 T = TypeVar("T")
 Setup = tuple[BackendName, int | None]  # the back end, and the memory limit
 
@@ -121,15 +122,13 @@ class RemoteExecutor:
             except LeakmatrixError:
                 raise
             except Exception as error:
-                raise LeakmatrixError(
-                    f"the cluster lost a cell: {error!r}", "Run the same command to resume."
-                ) from error
+                raise LeakmatrixError(f"the cluster lost a cell: {error!r}", RESUME) from error
 
     def _require_workers(self) -> None:
         try:
             self._client.wait_for_workers(1, timeout=WORKER_SECONDS)
         except OSError as error:
-            raise LeakmatrixError("the cluster has no workers left", "Run the same command to resume.") from error
+            raise LeakmatrixError("the cluster has no workers left", RESUME) from error
 
 
 def _pack(planned: PlannedCell) -> PackedCell:

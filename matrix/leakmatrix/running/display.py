@@ -10,6 +10,7 @@ from leakmatrix import units
 from leakmatrix.environment.model import Progress
 from leakmatrix.plan.model import PlannedCell
 from leakmatrix.results.model import Cell
+from leakmatrix.results.redaction import Redactor
 from leakmatrix.text import printable
 
 LOG_EVERY_SECONDS = 10
@@ -108,4 +109,5 @@ class _Live(_Log):
 def _name(subject: PlannedCell | str) -> str:
     if isinstance(subject, str):
         return subject
-    return " ".join(filter(None, (subject.release.package, subject.release.version, subject.probe.name)))
+    probe = Redactor(subject).name(subject.probe.name)
+    return " ".join(filter(None, (subject.release.package, subject.release.version, probe)))
