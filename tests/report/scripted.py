@@ -1,6 +1,7 @@
 """Cells made up for tests. None of them is a measurement."""
 
 import hashlib
+import os
 import re
 from html import unescape
 
@@ -102,14 +103,18 @@ def drawn_rise(chart):
     return (heights[0] - heights[-1]) / (BOTTOM - TOP)
 
 
+def plain(html):
+    return " ".join(unescape(re.sub(r"<[^>]*>", "", html)).split())
+
+
 def words(page):
-    return " ".join(unescape(re.sub(r"<[^>]*>", "", page.read_text())).split())
+    return plain(page.read_text())
 
 
 def assert_links_resolve(out):
-    pages = {page.resolve(): page.read_text() for page in out.rglob("*.html")}
+    pages = {str(page): page.read_text() for page in out.rglob("*.html")}
     for page, text in pages.items():
-        for file, anchor in re.findall(r'<a [^>]*href="([^":#]*)#?([^":]*)"', text):
-            target = (page.parent / file).resolve() if file else page
-            assert target.is_file()
+        for file, anchor in set(re.findall(r'<a [^>]*href="([^":#]*)#?([^":]*)"', text)):
+            target = os.path.normpath(os.path.join(page, "..", file)) if file else page
+            assert os.path.isfile(target)
             assert not anchor or f'id="{anchor}"' in pages[target]

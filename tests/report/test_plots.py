@@ -81,3 +81,14 @@ def test_a_backlog_whose_engine_once_caught_up_is_no_zigzag():
     assert [chart.own.y for chart in charts_of(cell(verdict="backlog", samples=Samples(traces=[trace])), None)] == [
         [0, 20, 40, 40, 160]
     ]
+
+
+def test_a_cache_that_is_still_filling_is_drawn_up_to_its_limit():
+    heap = [100 * step for step in STEPS]
+    samples = Samples(traces=[Trace(steps=STEPS, counters={Counter.HEAP: heap, Counter.RSS: [2 * n for n in heap]})])
+    filling = cell(verdict="bounded", holder="app.cached", plateau_bytes=10**7, plateau_step=10**5, samples=samples)
+    chart = charts_of(filling, None)[0]
+    lines = {name: points.split(",") for name, points in re.findall(r'class="(\w+)" points="([^"]*)"', svg(chart))}
+    assert (chart.title, chart.limit) == ("Live heap", 10**7)
+    assert lines["projected"][:2] == lines["own"][-2:]
+    assert lines["projected"][-2:] == lines["limit"][-2:]

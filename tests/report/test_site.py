@@ -1,16 +1,19 @@
+import csv
+import json
 import re
-from html import unescape
 
 import pytest
+from leakmatrix.catalogue.frameworks import find_package
+from leakmatrix.report.exports import write_report
 from leakmatrix.report.site import release_pages
 from leakmatrix.report.site.pages import write_site
 from leakmatrix.report.terminal import print_matrix
 from leakmatrix.results.model import Explanation, ProbeRecord
 from leakmatrix.samples import Counter, Samples
-from leakmatrix.verdict.model import Growth, Verdict
+from leakmatrix.verdict.model import Finding, Growth, Verdict
 from msgspec.structs import replace
 
-from tests.report.scripted import assert_links_resolve, cell, history, showcase, words
+from tests.report.scripted import assert_links_resolve, cell, history, plain, showcase, words
 
 
 def test_every_link_leads_somewhere(tmp_path):
@@ -125,13 +128,60 @@ def article(out, cells):
     """The first cell of the first release."""
     write_site(cells, out)
     page = next(out.glob("releases/demo_1.0.0.html"))
-    return " ".join(unescape(re.sub(r"<[^>]*>", "", page.read_text().split("<article")[1])).split())
+    return plain(page.read_text().split("<article")[1].split("</article>")[0])
 
 
 def test_a_linked_leak_has_its_fix_and_how_to_install_it(tmp_path):
     assert "Move to demo 1.2.0" in article(tmp_path, history("LLc"))
     assert "pip install demo==1.2.0" in article(tmp_path, history("LLc"))
     assert "pip install demo" not in article(tmp_path, history("LLc", community="one person's build"))
+
+
+def test_a_leak_in_the_last_release_measured_is_to_be_bisected_unless_that_is_the_newest(tmp_path):
+    text = article(tmp_path, history("LL"))
+    assert "Releases after 1.1.0 were not measured" in text
+    assert "leakmatrix bisect 'demo>=1.1.0' --probe calls" in text
+    newest = find_package("ujson").entries[-1].row.version
+    write_site([cell(newest, "leak", package="ujson")], tmp_path)
+    assert "so report it" in words(tmp_path / f"releases/ujson_{newest}.html")
+
+
+@pytest.mark.parametrize("unproved", [history("G"), history("L", evidence="trend"), history("L", evidence=None)])
+def test_unproved_growth_is_neither_worded_nor_drawn_as_a_leak(tmp_path, capsys, unproved):
+    write_report(unproved, tmp_path)
+    print_matrix(unproved)
+    pages = [page.read_text().partition('id="legend"')[0] for page in tmp_path.rglob("*.html")]
+    texts = [*pages, capsys.readouterr().out, *((tmp_path / name).read_text() for name in ("summary.md", "junit.xml"))]
+    assert [found for text in texts for found in re.findall(r'class="[^"]*\bleak\b|\blos(?:es|e)\b|1 leak', text)] == []
+    assert all("growing" in text for text in texts[-3:])
+    [stored] = json.loads((tmp_path / "results.json").read_text())["cells"]
+    assert (stored["verdict"], stored["proved"]) == (unproved[0].verdict, False)
+
+
+def test_findings_are_on_the_page_and_in_every_export(tmp_path):
+    held = Finding(
+        verdict=Verdict.GROWING,
+        evidence="held",
+        holder="app.SEEN",
+        bytes_per_step=9,
+        kept_by="workload",
+        line="app.py:7",
+    )
+    lost = Finding(verdict=Verdict.LEAK, evidence="lost", bytes_per_step=29, types=("str",))
+    write_report([cell(verdict="leak", findings=(lost, held))], tmp_path)
+    for name in ("releases/demo_1.0.0.html", "summary.md", "junit.xml"):
+        text = words(tmp_path / name).replace("\\", "")
+        assert "leak: 29 B per call, that nothing points to, of type str" in text
+        assert "growing: 9 B per call, in app.SEEN, kept by the workload, added at app.py:7" in text
+    with (tmp_path / "results.csv").open() as table:
+        assert json.loads(next(csv.DictReader(table))["findings"])[1]["line"] == "app.py:7"
+    assert json.loads((tmp_path / "results.json").read_text())["cells"][0]["findings"][1]["kept_by"] == "workload"
+
+
+def test_a_cell_without_source_has_a_whole_page(tmp_path):
+    text = article(tmp_path, history("Lc", probe_file=ProbeRecord(sha256="ab", file="app.py", source="")))
+    assert "38 B per step of calls" in text and "Code" not in text
+    assert not (tmp_path / "sources").exists()
 
 
 def test_a_control_does_not_advise_another_release(tmp_path):
@@ -199,6 +249,7 @@ def test_a_watch_has_a_page_with_its_plot_and_its_rate_per_hour(tmp_path):
     [page] = tmp_path.glob("releases/*")
     assert "Rate3.4 GiB per hour" in words(page)
     assert ">Seconds</text>" in page.read_text()
+    assert ">Seconds</text>" in (tmp_path / "index.html").read_text()
     assert "millisecond" not in words(page) + words(tmp_path / "index.html")
     assert_links_resolve(tmp_path)
 

@@ -52,6 +52,10 @@ class PackageResults:
     def summary(self) -> str:
         return summary_of([self])
 
+    @property
+    def newest_status(self) -> ReleaseStatus:
+        return self.statuses[(self.newest_answered or self.releases[-1]).place]
+
     def leaks_near(self, version: Version | None) -> list[NearbyLeak]:
         """It need not have been measured."""
         newest = self.newest_answered.number if self.newest_answered else None

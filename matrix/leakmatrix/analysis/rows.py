@@ -185,7 +185,7 @@ def _lost_types(cell: Cell) -> tuple[str, ...]:
     return tuple(map(_name, sorted(steady, key=lambda name: -last.types[name])[:MOST_TYPES]))
 
 
-def _predates_loop(cell: Cell) -> bool:
+def predates_loop(cell: Cell) -> bool:
     held = cell.samples.traces[0].counters.get(Counter.HELD) if cell.samples.traces and cell.place == "host" else None
     return bool(held and 2 * (held[-1] - held[0]) < (cell.plateau_bytes or 0))
 
@@ -246,7 +246,7 @@ def _row(cell: Cell, position: int) -> Row:
         tries_the_operation=cell.verdict.keeps_growing or not _only_fails(package, cell.order or version, probe),
         look=Verdict.GROWING if cell.verdict.keeps_growing and not proved else cell.verdict,
         types=findings[0].types if findings else _lost_types(cell),
-        predates_loop=cell.verdict is Verdict.RETAINED and _predates_loop(cell),
+        predates_loop=cell.verdict is Verdict.RETAINED and predates_loop(cell),
         command=cell.command,
         own_build=cell.own_build,
         source_tag=_name(cell.source_tag),

@@ -6,7 +6,6 @@ from itertools import chain
 from pathlib import Path
 
 import click
-import msgspec
 
 from leakmatrix.analysis.overview import Overview
 from leakmatrix.analysis.published_leaks import FittingLeak, fitting_leaks
@@ -34,10 +33,7 @@ def cells_in(sources: Sequence[Path]) -> Iterator[Cell]:
 
 
 def published_cells() -> Iterable[Cell]:
-    """A wheel has them in one file, without their samples: see hatch_build.py."""
-    bundle = DATA / "results.jsonl"
-    if bundle.is_file():
-        return msgspec.json.Decoder(Cell).decode_lines(bundle.read_bytes())
+    """A wheel has them without most of their samples: see hatch_build.py."""
     return cells_in([DATA / "reports/results"])
 
 

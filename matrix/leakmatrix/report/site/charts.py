@@ -6,6 +6,7 @@ from itertools import accumulate
 
 from msgspec.structs import replace
 
+from leakmatrix.analysis.rows import predates_loop
 from leakmatrix.report.site.plot import Chart, Curve
 from leakmatrix.results.model import Cell
 from leakmatrix.samples import COUNTS, Burst, Counter, Trace
@@ -111,8 +112,10 @@ def _chart(cell: Cell, counter: Counter, own: Curve, theirs: Curve) -> Chart:
     start = 0
     if cell.verdict.keeps_growing:
         start = _end_of_warm_up(own, cell, counter)
-    elif counter is Counter.HELD or (cell.verdict is Verdict.CLEAN and counter is Counter.RSS):
-        # From zero: the verdict is about all that the allocator holds, and any warm-up would look steep in RSS.
+    elif (counter is Counter.HELD and predates_loop(cell)) or (
+        cell.verdict is Verdict.CLEAN and counter is Counter.RSS
+    ):
+        # From zero: such freed memory never grew, and against its own small range any warm-up would look steep in RSS.
         chart.y_label, chart.neighbour = "In all", _beside(theirs, own)
         return chart
     elif cell.verdict is Verdict.CLEAN:
@@ -146,7 +149,7 @@ def _counters(cell: Cell, leak: Cell | None) -> list[Counter]:
 def _levelled(measured: Mapping[Counter, list[int]], plateau: float, *, is_cache: bool) -> list[Counter]:
     """The counter whose rise the cell speaks of. A cache that is still filling has not risen so far in any."""
     rises = {
-        counter: sane(values[-1] - values[0]) or 0
+        counter: sane(max(values) - values[0]) or 0
         for counter, values in measured.items()
         if values and counter not in (*COUNTS, Counter.SHARED, Counter.HELD)
     }

@@ -44,10 +44,6 @@ class Lane:
     bars: list[Bar]
     is_dated: bool
 
-    @property
-    def newest(self) -> ReleaseStatus:
-        return self.package.statuses[(self.package.newest_answered or self.package.releases[-1]).place]
-
 
 @dataclass(frozen=True)
 class Timeline:
@@ -59,16 +55,16 @@ def timeline_of(packages: Sequence[PackageResults]) -> Timeline:
     dates = {package: _dates(package) for package in packages}
     years = _years(Counter(date.year for each in dates.values() for date in each if date))
     lanes = [_lane(package, _positions(dates[package], years), any(dates[package])) for package in packages]
-    return Timeline(list(years.values()), grouped(lanes, lambda lane: _group(lane.package)))
+    return Timeline(list(years.values()), grouped(lanes, lambda lane: group_of(lane.package)))
 
 
 def in_order(packages: Sequence[PackageResults]) -> list[PackageResults]:
     """First the frameworks that the catalogue's complaints are about."""
     rank = {FRAMEWORKS: 0, MODELS: 1, OTHERS: 3}
-    return sorted(packages, key=lambda each: (rank.get(_group(each), 2), find_package(each.name).framework_name))
+    return sorted(packages, key=lambda each: (rank.get(group_of(each), 2), find_package(each.name).framework_name))
 
 
-def _group(package: PackageResults) -> str:
+def group_of(package: PackageResults) -> str:
     known = find_package(package.name)
     if any(find_package(each.package).framework_name == known.framework_name for each in complaints()):
         return FRAMEWORKS

@@ -1,0 +1,72 @@
+"""Adds new cells to the published results, and writes README.md from them: `python reports/publish.py [RESULTS]...`"""
+
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+from leakmatrix.analysis.overview import Overview, PackageResults
+from leakmatrix.analysis.release_status import Standing
+from leakmatrix.analysis.rows import grouped
+from leakmatrix.files import write_atomically
+from leakmatrix.report.markdown import literal
+from leakmatrix.report.site.timeline import group_of, in_order
+from leakmatrix.results import store
+from leakmatrix.text import file_name
+
+SQUARES = {
+    Standing.LEAK: ("🟥", "leaks"),
+    Standing.GROWING: ("🟧", "keeps growing, with no proof of a leak"),
+    Standing.PROBABLY_LEAKS: ("🟨", "probably does, as the releases on both sides do"),
+    Standing.PROBABLY_GROWING: ("🟨", "probably does, as the releases on both sides do"),
+    Standing.NO_LEAK_SEEN: ("🟩", "no leak seen in the operations tried"),
+    Standing.OTHER_BUILD: ("⬜", "no answer for its makers' build"),
+    Standing.NO_ANSWER: ("⬜", "no answer for its makers' build"),
+}
+
+
+def publish(new_results: Sequence[Path], reports: Path) -> None:
+    """A cell is stored as it was measured, and gives way only to a later one of its identity, machine and back end."""
+    folder = reports / "results/cells"
+    # A cell that cannot be read would be lost when its file is written again.
+    stored = list(store.read_as_stored([folder, *new_results], sys.exit))
+    if foreign := sorted({cell.package for cell, _ in stored if not cell.framework}):
+        sys.exit(f"Only the catalogue's cells are published, and these are not: {', '.join(foreign)}")
+    overview = Overview(cell for cell, _ in stored)
+    for package in overview.packages:
+        lines = (msgspec.json.format(stored[row.position][1], indent=-1) + b"\n" for row in package.rows)
+        write_atomically(folder / f"{file_name(package.name)}{store.MANY}", b"".join(lines))
+    for single in folder.glob("*.json"):
+        single.unlink()
+    write_atomically(reports / "README.md", readme(overview).encode())
+
+
+def readme(overview: Overview) -> str:
+    packages = in_order(overview.packages)
+    blocks = [
+        "<!-- Written by publish.py from results/. Do not edit. -->\n# Which releases leak memory?",
+        f"{overview.summary} Last measured {max(row.date for row in overview.rows)[:10]}.",
+        "`nox -s report` draws the full site, with each cell's plots and command, into `reports/site`. "
+        "`leakmatrix audit requirements.txt` looks up your own pins.",
+        "Each square is a measured release, oldest first:",
+        "\n".join(f"- {square} {meaning}" for square, meaning in dict.fromkeys(SQUARES.values())),
+    ]
+    for title, group in grouped(packages, group_of).items():
+        blocks += [f"## {title}", "\n".join(_table(group))]
+    blocks.append("## Each leak")
+    for package in (package for package in packages if package.leaks):
+        blocks += [f"### {package.name}", "\n".join(f"- {literal(leak.sentence)}" for leak in reversed(package.leaks))]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _table(packages: Sequence[PackageResults]) -> Iterator[str]:
+    yield "| package | from | releases | newest with an answer |\n|---|---|---|---|"
+    for package in packages:
+        name = f"[{package.name}](#{package.name})" if package.leaks else package.name
+        squares = "".join(SQUARES[status.standing][0] for status in package.statuses)
+        newest = package.newest_status
+        yield f"| {name} | {package.releases[0].version} | {squares} | {newest.release.version}: {newest.label} |"
+
+
+if __name__ == "__main__":
+    publish(list(map(Path, sys.argv[1:])), Path(__file__).parent)
