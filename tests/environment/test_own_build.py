@@ -67,7 +67,8 @@ def test_audit_says_that_the_pinned_binary_was_not_measured():
     cells = [built("1.0.0", "clean", "v1"), built("1.1.0", "leak", "v2"), cell("1.1.0", community="one person")]
     (alone,), (mixed,) = (audit([Pin(name="demo", version=each)], Overview(cells)) for each in ("1.0.0", "1.1.0"))
     assert alone.summary == (
-        "demo 1.0.0 (built from source at tag v1) shows no leak in 1 probe. Its makers' binary was not measured."
+        "demo 1.0.0, built from source at tag v1, shows no leak (1 operation tried). "
+        "That does not answer for its makers' binary, which was not measured."
     )
     assert "Some answers are for another build: built from source at tag v2." in mixed.summary
     assert "(built from source at tag v2)" in mixed.leaks[0].sentence
