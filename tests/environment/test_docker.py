@@ -281,3 +281,19 @@ def test_eviction_and_cleaning_take_only_our_idle_images(own_images, environment
     assert not tight.is_built(second)
     assert docker_engine.images.get(users)
     assert docker_engine.images.get(environment.image)
+
+
+def test_a_dockerfile_is_built_first_and_again_when_it_changes(environment, cli, write, tmp_path, own_cache):
+    write("Dockerfile", f"FROM {environment.image}\nCOPY shop.py /app/\nWORKDIR /app\n")
+    write("probe.py", "import shop\ndef step(state): shop.serve()\n")
+    command = ("run", "--image", "./Dockerfile", "--probe", "probe.py", "--json")
+    try:
+        for body, verdict in (("ctypes.CDLL(None).malloc(1000)", "leak"), ("1 / 0", "error")):
+            write("shop.py", f"import ctypes\ndef serve(): {body}\n")
+            (cell,) = cli(*command).json["cells"]
+            assert cell["verdict"] == verdict, cell["reason"]
+            assert "--image ./Dockerfile" in cell["command"]
+        write("Dockerfile", f"FROM {environment.image}\nCOPY missing /app/\n")
+        assert "could not build Dockerfile" in cli(*command).json["cells"][0]["reason"]
+    finally:
+        clean()
