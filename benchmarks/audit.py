@@ -9,6 +9,8 @@ import tempfile
 from itertools import count, islice
 from pathlib import Path
 
+from leakmatrix.results.store import read_as_stored
+
 from benchmarks.harness import ROOT, timed
 
 PINS = 300
@@ -21,15 +23,15 @@ def measure() -> dict[str, float]:
     with tempfile.TemporaryDirectory() as scratch:
         source = Path(scratch, "source")
         shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "__pycache__", "site", "tests"))
-        cells = [json.loads(path.read_bytes()) for path in source.glob("reports/results/cells/*.json")]
+        cells = [json.loads(line) for _, line in read_as_stored([source / "reports/results"], print)]
         pins = Path(scratch, "requirements.txt")
         measured = {f"{cell['package']}=={cell['version']}" for cell in cells if " " not in cell["version"]}
         one_each = {pin.partition("==")[0]: pin for pin in sorted(measured)}
         pins.write_text("\n".join([*one_each.values(), *(f"other{n}==1.0" for n in range(PINS - len(one_each)))]))
         figures |= _from_wheel("published", source, pins) | {"published_cells": len(cells)}
         copies = (cell | {"probe": f"{cell['probe']}_{turn}"} for turn in count() for cell in cells)
-        for number, cell in enumerate(islice(copies, max(MANY_CELLS - len(cells), 0))):
-            (source / f"reports/results/cells/copy-{number}.json").write_text(json.dumps(cell))
+        more = islice(copies, max(MANY_CELLS - len(cells), 0))
+        (source / "reports/results/cells/copies.jsonl").write_text("\n".join(map(json.dumps, more)))
         figures |= _from_wheel(f"{MANY_CELLS}_cells", source, pins)
     return figures
 

@@ -22,8 +22,8 @@ DEVICES = re.compile(r"null|zero|full|u?random|nvidia.*|dri|kfd|dxg|accel")
 LINKS = {"fd": "/proc/self/fd", "ptmx": "pts/ptmx"} | {
     name: f"/proc/self/fd/{number}" for number, name in enumerate(("stdin", "stdout", "stderr"))
 }
-# The system's own folders. An ordinary user can write nowhere in them, so they need no overlay, which takes time.
-SYSTEM = re.compile(r"/(boot|etc|s?bin|lib\w*|snap|var/(lib|cache)/(apt|dpkg|docker|containerd|snapd|systemd))")
+# Folders of the system and its services. If one is not the user's it gets no overlay, since each takes time.
+SYSTEM = re.compile(r"/(boot|etc|s?bin|lib\w*|snap|var/lib/[^/]+|run/(?!user|media)[^/]+)")
 
 
 def enter(layers: str, places: list[str], shared: list[str], network: bool) -> None:
@@ -94,8 +94,10 @@ class _View:
             self._bind_read_only(path)
 
     def _is_unwritable(self, folder: str) -> bool:
-        is_system = self._is_mapped and SYSTEM.fullmatch(folder) and not os.access(folder, os.W_OK)
-        return bool(is_system or os.statvfs(folder).f_flag & os.ST_RDONLY)
+        if os.statvfs(folder).f_flag & os.ST_RDONLY:
+            return True
+        is_likely = any(is_within(place, folder) for place in self._places)
+        return bool(SYSTEM.fullmatch(folder)) and not (is_likely or os.access(folder, os.W_OK))
 
     def _show_entries(self, folder: str) -> None:
         """In a user namespace, a folder with a mount below it can have no overlay. Each of its entries can."""

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
+from pathlib import Path
 from typing import Any
 
 import docker
 
 from leakmatrix.catalogue.model import Recipe
+from leakmatrix.environment.backends.docker import dockerfiles
 from leakmatrix.environment.backends.docker.base_image import obtain_base
 from leakmatrix.environment.backends.docker.container import DockerEnvironment
 from leakmatrix.environment.backends.docker.engine import connect, find_image, remove_dead_runs, remove_image
@@ -74,9 +76,14 @@ class _BuiltImages:
 class _ExistingImages:
     def __init__(self, engine: docker.APIClient) -> None:
         self._engine = engine
+        self._build = cache(dockerfiles.build)
 
     def identify(self, source: Image, progress: Progress) -> Origin:
-        return Origin(backend=DockerBackend.name, lock=self._inspect(source.reference)["Id"], image=source.reference)
+        name = source.reference
+        if name.startswith("./"):
+            progress(f"building {name}")
+            name = self._build(Path(name))
+        return Origin(backend=DockerBackend.name, lock=self._inspect(name)["Id"], image=source.reference)
 
     def is_built(self, source: Image) -> bool:
         return bool(find_image(self._engine, source.reference))
