@@ -10,9 +10,9 @@ from leakmatrix.catalogue.model import Handling, Release
 from leakmatrix.catalogue.probes import load_probe, with_options
 from leakmatrix.environment.model import Origin
 from leakmatrix.plan.model import Interpreter, PlannedCell
-from leakmatrix.results.redaction import Redactor
+from leakmatrix.results.redaction import DECLINED, Redactor
 from leakmatrix.running.cells import cell_key, make_cell
-from leakmatrix.samples import Failure, Samples, Trace
+from leakmatrix.samples import Failure, Samples
 from msgspec.structs import replace
 
 VARIABLES = {
@@ -144,10 +144,24 @@ def test_only_our_own_words_and_names_are_stored(planned, said, stored):
     assert Redactor(planned(include_source=True)).reason(said) == said
 
 
-def test_a_probe_that_declines_gives_away_none_of_its_constants(planned):
-    declined = Samples(traces=[Trace()], failure=Failure(kind="unavailable", reason="no access with CANARYkey"))
-    cell = make_cell(planned("KEY = 'CANARYkey'"), Origin(backend="local"), declined)
-    assert cell.reason == "no access with <value>"
+@pytest.mark.parametrize(
+    ("call", "said", "stored"),
+    [
+        ("'no GPU: sorry'", "no GPU: sorry", "no GPU: sorry"),
+        ("'no row for ' + customer", "no row for CANARY", DECLINED),
+        ("KEY", "CANARYkey", DECLINED),
+    ],
+)
+def test_a_probes_reason_to_decline_is_stored_only_if_it_is_fixed_text(planned, call, said, stored):
+    plan = planned(f"KEY = 'CANARYkey'\ndef setup(ctx): ctx.unavailable({call})")
+    declined = Samples(failure=Failure(kind="unavailable", reason=said))
+    assert Redactor(plan).samples(declined).failure.reason == stored
+
+
+def test_what_a_script_exits_with_stays_out(published, write):
+    write("data.txt", "CANARYdata")
+    done = published(write("quits.py", "import sys\nfor _ in range(3): sys.exit(open('data.txt').read())\n"))
+    assert (done.json["verdict"], "CANARYdata" in done.stderr) == ("error", True)
 
 
 @pytest.mark.parametrize(

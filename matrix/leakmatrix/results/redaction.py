@@ -29,6 +29,7 @@ SHORTEST_SECRET = 6
 # A message may be cut short in the middle of a long value, which is then known by this much of its start.
 KNOWN_START = 24
 ONLY_FRAMES = "Only the frames are stored. --include-source keeps the messages too."
+DECLINED = "It cannot run here. --include-source keeps the reason too."
 
 _NAMES_ONLY = re.compile(
     r"""(?x) [\w.]*(Error|Exception|Warning|Exit|Failed)
@@ -36,6 +37,7 @@ _NAMES_ONLY = re.compile(
     | cannot\ import\ name\ '?\w+'?(\ from\ '[\w.]+'\ \([^()]*\))?
     | ((module|type\ object)\ '[\w.]+'|'[\w.]+'\ object)\ has\ no\ attribute\ '\w+'
     | (global\ )?name\ '\w+'\ is\ not\ defined
+    | invalid\ syntax
     | fixture\ '\w+'\ not\ found
     | pytest\ (found\ no\ test\ named\ \S+|did\ not\ start|had\ an\ internal\ error)
     | \S+\ is\ \d+\ tests;\ name\ one,.*"""
@@ -50,7 +52,6 @@ _OUR_OPENING = re.compile(r"The (?!test )\w+ failed( in [\w ]+)?")
 _IN_OUR_WORDS = ("build", "died", "hung", "limit", "wrong_release")
 _URL = re.compile(r"(?<=://)(?P<user>[^/\s]+@)?(?P<place>[^\s?'\"]*)(?P<query>\?[^\s'\"]+)?")
 _KEY = re.compile(r"""\[(?:[bu]?(['"])(.*?)\1|-?\d{3,})\]""")
-_ASSIGNED_TEXT = re.compile(r"""[=:]\s*(['"])(.+?)\1""")
 
 Value = tuple[str, str]  # what stands in for it, and the value
 
@@ -130,20 +131,25 @@ class Redactor:
             ours = [re.sub(r"(?<=[A-Z] )/\S*", "<path>", clause) for clause in ours]
         return self.message(": ".join([*ours, *takewhile(_NAMES_ONLY.fullmatch, clauses[count:])]))
 
-    def samples(self, samples: Samples) -> Samples:
+    def samples(self, samples: Samples, *, has_started: bool = True) -> Samples:
+        """Until the workload has started, a failure is in our own words."""
         shared: Samples = _each_text(replace(samples, failure=None), self._path)
-        shared.failure = samples.failure and self._failure(samples.failure, has_started=bool(samples.traces))
+        if failure := samples.failure:
+            log = self.message(failure.log)
+            if log and is_private(self._probe):
+                log = "\n".join([ONLY_FRAMES, *(self.source(each[0]) for each in _FRAME.finditer(failure.log))])
+            reason = self._cause(failure) if has_started else self.source(failure.reason)
+            shared.failure = replace(failure, reason=reason, advice=self.message(failure.advice), log=log)
         return shared
 
-    def _failure(self, failure: Failure, *, has_started: bool) -> Failure:
-        is_ours = failure.kind in _IN_OUR_WORDS or not has_started
-        reason = self.source(failure.reason) if is_ours else self.reason(failure.reason)
-        log = self.message(failure.log)
-        if is_private(self._probe):
-            log = log and "\n".join([ONLY_FRAMES, *(self.source(each[0]) for each in _FRAME.finditer(failure.log))])
-            if failure.kind == "unavailable" and has_started:  # the probe's own words, given to ctx.unavailable
-                reason = _masked(reason, (("value", each[2]) for each in _ASSIGNED_TEXT.finditer(self._code)))
-        return replace(failure, reason=reason, advice=self.source(failure.advice), log=log)
+    def _cause(self, failure: Failure) -> str:
+        if failure.kind in _IN_OUR_WORDS:
+            return self.source(failure.reason)
+        if failure.kind == "unavailable" and is_private(self._probe) and "unavailable(" in self._code:
+            # Text that is written out in the call is meant for the result. Anything else may hold a value.
+            is_fixed = re.search(rf"""unavailable\(\s*['"]{re.escape(failure.reason)}['"]""", self._code)
+            return failure.reason if is_fixed else DECLINED
+        return self.reason(failure.reason)
 
     def _path(self, text: str) -> str:
         """A key in the path to a holder is data, unless the code spells it out as it would a field's name."""

@@ -48,8 +48,9 @@ def stored_name(planned: PlannedCell) -> str:
 def make_cell(
     planned: PlannedCell, origin: Origin, samples: Samples, ready: Ready | None = None, key: str = ""
 ) -> Cell:
-    probe, ready, redactor = planned.probe, ready or Ready(), Redactor(planned)
-    failure, samples = samples.failure, redactor.samples(samples)
+    """`ready` is given if the workload was started."""
+    probe, redactor, has_started = planned.probe, Redactor(planned), ready is not None
+    failure, samples, ready = samples.failure, redactor.samples(samples, has_started=has_started), ready or Ready()
     recipe, own = planned.source.recipe, planned.own_build
     lock = find_lock(recipe) if recipe and origin.lock else None
     applies = not (failure and means_not_applicable(failure.reason, probe.name))
@@ -73,7 +74,7 @@ def make_cell(
         tool=VERSION,
         machine=this_machine(with_gpu=planned.device == "cuda"),
         environment=origin,
-        probe_file=_record(probe, redactor, applies=applies, has_started=bool(samples.traces)),
+        probe_file=_record(probe, redactor, applies=applies, has_started=has_started),
         samples=samples,
     )
 
