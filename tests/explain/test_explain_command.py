@@ -70,6 +70,8 @@ def test_symbols_are_resolved_in_a_container(cli, docker_engine):
     # The view that the library leaks holds on to a MultiDict, which Python code made.
     assert any(entry["name"].startswith("multidict_keysview_new in _multidict.") for entry in explanation["stacks"])
     assert explanation["types"][0]["name"] == "multidict._multidict.MultiDict"
+    again = cli("explain", "--probe", "multidict_iteration", "--image", done.json["environment"]["image"])
+    assert "multidict_keysview_new in _multidict." in again.stdout, again.stderr
 
 
 @pytest.mark.slow

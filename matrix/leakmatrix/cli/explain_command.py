@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 @click.command("explain", cls=WorkloadCommand, short_help="Name the line, the holder and the library behind a leak.")
 @click.argument("target", required=False)
 @click.option("--probe", required=True, metavar="NAME|FILE", help=options.PROBE_HELP)
+@options.image
 @options.own_build
 @options.installing
 @workload
@@ -38,7 +39,7 @@ def command(
 ) -> None:
     """Profile a leak in TARGET, one release such as ujson==5.4.0: which stacks, libraries and Python types grow?
 
-    With no TARGET it uses this Python, or the one that --python names. The exit status is 125 for no answer.
+    With no TARGET it uses this Python, or the one that --python or --image names. The exit status is 125 for no answer.
     """
     from msgspec.structs import replace
 
@@ -54,7 +55,7 @@ def command(
     from leakmatrix.running.runner import Runner
 
     planned = _one_cell(target, Request(probes=(probe,), **question), backend)
-    executor = local_executor(backend, memory)[0]
+    executor = local_executor("docker" if question["images"] and backend == "auto" else backend, memory)[0]
     with display(1) as shown:
         runner = Runner(out, shown, resume=resume)
         cell = runner.cell(executor, planned)
@@ -87,12 +88,12 @@ def _one_cell(target: str | None, request: "Request", backend: str) -> "PlannedC
     from leakmatrix.plan.planner import plan
     from leakmatrix.plan.settings import with_project_allow, with_project_settings
 
-    if len(request.devices) > 1 or len(request.pythons) > 1:
-        raise UsageError("explain profiles one cell", "Give one device and one Python.")
+    if len(request.devices) > 1 or len(request.pythons) + len(request.images) > 1:
+        raise UsageError("explain profiles one cell", "Give one device, and one Python or image.")
     request = replace(request, handling=with_project_allow(request.handling, Path.cwd()))
     if target is not None:
         cells = plan(with_project_settings(replace(request, targets=(target,)), Path.cwd()))
-    elif request.pin_file:
+    elif request.pin_file or request.images:
         cells = plan(request)
     elif backend == "docker" or request.requirements or request.source:
         raise UsageError(

@@ -101,6 +101,9 @@ budget = click.option(
     help="Time for each cell. The default is 120, or more for very slow steps; above that, it looks longer.",
 )
 memory = click.option("--memory", callback=parse_size, metavar="SIZE", help="Limit for each cell. The default is 6G.")
+image = click.option(
+    "--image", "images", multiple=True, metavar="IMAGE|DOCKERFILE", help="Measure in this Docker image."
+)
 prereleases = click.option("--pre", "prereleases", is_flag=True, help="Include pre-releases.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 resume = click.option(

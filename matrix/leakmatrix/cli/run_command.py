@@ -25,7 +25,7 @@ def parse_shard(_ctx: click.Context, _option: click.Parameter, value: str) -> tu
 @click.argument("targets", nargs=-1, metavar="[TARGET]...")
 @click.option("--probe", "probes", multiple=True, metavar="NAME|FILE", help=options.PROBE_HELP)
 @click.option("--full", is_flag=True, help="The whole catalogue.")
-@click.option("--image", "images", multiple=True, metavar="IMAGE", help="Probe an existing Docker image.")
+@options.image
 @options.own_build
 @options.prereleases
 @options.installing

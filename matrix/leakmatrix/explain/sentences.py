@@ -44,7 +44,7 @@ def describe(cell: Cell, explanation: Explanation) -> Iterator[str]:
     if share < AGREEMENT[0] and not cell.samples.objects_in_heap:
         yield "This Python keeps small objects outside malloc, so they show only under the types."
     elif share < AGREEMENT[0]:
-        yield "The leak may come in rare jumps, or bypass the functions that it follows, so the list may mislead."
+        yield "The growth may come in rare jumps, or bypass the functions that it follows, so the list may mislead."
     for heading, culprits in (
         ("Python lines, innermost first", explanation.lines),
         ("Python types", explanation.types),
