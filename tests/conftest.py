@@ -64,6 +64,7 @@ def cli(tmp_path):
             env={**os.environ, **(env or {})},
             capture_output=True,
             text=True,
+            timeout=900,
         )
         return Outcome(done.returncode, done.stdout, done.stderr)
 
