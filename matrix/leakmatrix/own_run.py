@@ -65,6 +65,7 @@ class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 class OwnRun(Struct, frozen=True, kw_only=True, omit_defaults=True):
     file: str  # that was run
+    cell_lines: list[int] = []  # where a notebook's code cells begin; its lines are counted through them all
     loops: list[Loop] = []  # in the order in which they began
     idle_lines: list[int] = []  # of the loops at its top level or in its main() that made no pass
     timeline: Run = Run()  # its passes are milliseconds, and its levels the lowest between them

@@ -133,3 +133,23 @@ def test_without_a_driver_the_cell_is_unavailable(cli, write):
     done = cli("check", write("probe.py", NOOP), "--device", "cuda", "--json")
     assert (done.status, done.json["verdict"]) == (125, "unavailable")
     assert "no NVIDIA driver" in done.json["reason"]
+
+
+SERVES = """
+import http.server, sys
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        step(None)
+        self.send_response(204)
+        self.end_headers()
+http.server.HTTPServer(("127.0.0.1", int(sys.argv[1])), Handler).serve_forever()
+"""
+
+
+@pytest.mark.parametrize(("app", "place"), [(ALLOCATES.format(1 << 20), "driver"), (NOOP, None)], ids=["leaks", "cpu"])
+def test_a_services_device_is_read_in_its_server(cli, write, driver, app, place):
+    write("app.py", app + SERVES)
+    service = write("service.toml", 'command = "python app.py {port}"\n[[request]]\npath = "/"')
+    cell = cli("check", service, "--device", "cuda", "--json", env=driver("FAKE_LISTS_US")).json
+    assert cell["place"] == place, cell["reason"]
+    assert cell["bytes_per_step"] == pytest.approx(1 << 20, rel=0.1) if place else cell["verdict"] == "error"

@@ -1,8 +1,11 @@
 """Programs as they are written: which loop is the step, and what their own run adds to the verdict."""
 
+import json
 from pathlib import Path
 
 import pytest
+
+from tests.running.helpers import SMALL
 
 CASES = Path(__file__).parents[2] / "benchmarks/cases/programs"
 START = "import asyncio, ctypes, sys, threading, time\nget = ctypes.CDLL(None).calloc\nlose = lambda: get(1, 500)\n"
@@ -83,3 +86,64 @@ def test_what_the_set_up_adds_at_each_new_run_is_no_leak(check):
 def test_a_failure_after_the_loop_hides_no_leak_and_passes_no_gate(check):
     assert check("for i in range(50): lose()\nassert False")["verdict"] == "leak"
     assert check("for i in range(50): pass\nassert False")["verdict"] == "error"
+
+
+@pytest.fixture
+def package(write, tmp_path):
+    (tmp_path / "shop").mkdir()
+    write("shop/__init__.py", "")
+    write("shop/__main__.py", "import sys\nfrom .core import serve\nserve(int(sys.argv[1]))")
+    write("shop/core.py", "import ctypes\ndef serve(size):\n    while True: ctypes.CDLL(None).calloc(1, size)")
+
+
+def test_a_package_is_run_as_python_runs_it(cli, package, backend):
+    options = ("--backend", backend, "--json", "--include-source", "--", 500)
+    (cell,) = cli("run", SMALL, "-m", "shop", *options).json["cells"]
+    assert (cell["probe"], cell["bytes_per_step"]) == ("shop", pytest.approx(512, rel=0.1)), cell["reason"]
+    assert "line 3 of shop/core.py" in cell["reason"]
+    assert " --module=shop " in cell["command"]
+
+
+def test_an_installed_package_is_found_and_a_missing_one_is_named(cli, package, tmp_path):
+    site = tmp_path / "lib/site-packages"
+    site.mkdir(parents=True)
+    (tmp_path / "shop").rename(site / "shop")
+    assert "no module shop to run" in cli("check", "-m", "shop").stdout
+    cell = cli("check", "--module=shop", "--json", "--", 500, env={"PYTHONPATH": str(site)}).json
+    assert (cell["verdict"], "line 3 of shop/core.py" in cell["reason"]) == ("leak", True), cell["reason"]
+
+
+def test_explain_steps_the_loop_that_was_chosen(cli, package):
+    done = cli("explain", "-m", "shop", "--", 500)
+    assert "Your line: shop/core.py:3" in done.stdout, done.stdout + done.stderr
+
+
+def notebook(*cells):
+    code = [{"cell_type": "code", "source": cell.splitlines(keepends=True), "outputs": []} for cell in cells]
+    return json.dumps({"cells": [{"cell_type": "markdown", "source": "# for ever"}, *code], "nbformat": 4})
+
+
+def test_a_notebook_runs_with_its_magics_and_shell_lines(cli, write):
+    cells = (
+        "%matplotlib inline\n!pip install no-such-package\n" + START + "print?",
+        "%%writefile size.txt\n300",
+        "name = 'size.txt'\nfound = !cat {name}\n%env COUNT=1\nawait asyncio.sleep(0)",
+        "%%time\nimport os\nfor i in range(20):\n    %timeit -n 3 get(int(os.environ['COUNT']), int(found[0]))",
+    )
+    cell = cli("check", write("study.ipynb", notebook(*cells)), "--json").json
+    assert (cell["verdict"], cell["bytes_per_step"]) == ("leak", pytest.approx(320, rel=0.1)), cell["reason"]
+    assert "line 3 of cell 4" in cell["reason"]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (notebook("print()", "a = 0\n1 / a"), "cell 2 raised ZeroDivisionError on line 2"),
+        (notebook("%%sql\nselect 1"), "%%sql cell"),
+        ("{", "not a notebook"),
+        ('{"cells": [], "metadata": {"kernelspec": {"language": "R"}}}', "not a Python notebook"),
+    ],
+)
+def test_a_notebook_that_cannot_run_says_why(cli, write, text, words):
+    done = cli("check", write("study.ipynb", text))
+    assert (done.status > 1, words in done.stdout + done.stderr) == (True, True), done

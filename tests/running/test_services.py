@@ -109,10 +109,10 @@ def test_explain_gives_a_services_line(cli, service):
 @pytest.mark.parametrize(
     ("command", "path", "words"),
     [
-        ("python app.py", "/absent", "GET /absent gave status 404, not 2xx"),
+        ("python app.py", "/absent", "request 1 gave status 404, not 2xx: GET /absent"),
         ("python app.py", "/die", "the server exited with status 3"),
         ("sleep MARKER", "/", "the server did not open its port within 3 s"),
-        ("no-such-server {port}", "/", "cannot start no-such-server"),
+        ("no-such-server {port}", "/", "cannot be started: no-such-server"),
     ],
 )
 def test_a_service_that_fails_is_an_error_that_says_how(cli, service, marker, command, path, words):
@@ -141,3 +141,30 @@ def test_an_images_own_code_wins_and_names_the_result(cli, write, tmp_path, dock
     finally:
         docker_engine.images.remove(tag)
     assert re.search(rf"{tag} loses 5[12]\d B per step of probe", done.stdout), done.stderr
+
+
+@pytest.fixture
+def with_client(cli, write):
+    def check(client):
+        write("app.py", APP)
+        write("client.py", "import sys, urllib.request\nurl = 'http://127.0.0.1:%s/' % sys.argv[1]\n" + client)
+        service = write("service.toml", 'command = "python app.py"\nclient = "python client.py {port}"')
+        return cli("check", service, "--json").json
+
+    return check
+
+
+def test_a_client_command_gives_a_rate_by_time(with_client):
+    cell = with_client("while True: urllib.request.urlopen(url + 'lose').read()")
+    assert (cell["verdict"], cell["evidence"], "per hour" in cell["reason"]) == ("leak", "lost", True), cell["reason"]
+
+
+def test_a_clients_own_growth_is_not_the_services(with_client):
+    cell = with_client("kept = []\nwhile True: kept.append(urllib.request.urlopen(url).read() * 5000)")
+    assert cell["verdict"] in ("clean", "bounded"), cell["reason"]
+
+
+@pytest.mark.parametrize(("client", "words"), [("sys.exit(4)", "the client exited with status 4"), ("", "stayed idle")])
+def test_a_client_that_sends_no_work_is_an_error(with_client, client, words):
+    cell = with_client(client or "import time; time.sleep(999)")
+    assert (cell["verdict"], words in cell["reason"]) == ("error", True), cell["reason"]

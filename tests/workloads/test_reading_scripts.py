@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from leakmatrix.agent.workloads import rewriting
 from leakmatrix.agent.workloads.loop_facts import loops_in, source_of
+from leakmatrix.agent.workloads.notebook_source import as_python
 from leakmatrix.agent.workloads.observer import Observer
 from leakmatrix.agent.workloads.probe_or_script import is_probe
 
@@ -102,3 +103,15 @@ def test_a_watched_script_does_what_it_did(body):
     observer = Unsampled(int, list)
     assert outcome(observer.rewrite("script.py", lambda: ast.parse(source), True), observer) == expected
     assert not any(loop.depth for loop in observer.loops)
+
+
+@pytest.mark.parametrize("cell", ["a = (b\n  % c)", "if (a\n!= b): pass", "text = '''\n!ls\n%time\n'''"])
+def test_python_that_looks_like_a_magic_is_left_alone(cell):
+    assert as_python(cell) == cell.split("\n")
+
+
+@pytest.mark.parametrize(
+    "cell", ["try:\n    !ls\nexcept OSError: pass", "!ls \\\n  -l\na = 1", "if a:\n    b = %time c"]
+)
+def test_a_cell_with_magics_becomes_as_many_lines_of_python(cell):
+    assert ast.parse("\n".join(as_python(cell))) and len(as_python(cell)) == cell.count("\n") + 1

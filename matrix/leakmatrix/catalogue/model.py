@@ -32,6 +32,7 @@ class ServiceRequest(Struct, frozen=True, kw_only=True):
 
 class Service(Struct, frozen=True, kw_only=True):
     command: tuple[str, ...]
+    client: tuple[str, ...] = ()  # a command that sends the work, in place of `requests`
     requests: tuple[ServiceRequest, ...]
     ready: str
     concurrency: int
@@ -65,11 +66,12 @@ class Probe(Struct, frozen=True, kw_only=True):
     requires_python: str = ""  # a PEP 440 specifier
     applies_to: tuple[str, ...] = ()  # targets outside which it is `unavailable`; empty: any
     full: tuple[Selection, ...] = ()  # where --full runs it; empty: on all that it applies to
-    project: Path | None = None  # for a test, the folder that pytest runs in
+    project: Path | None = None  # for a test or a package, the folder that it is run from
     test: str = ""  # its id, after the file's name
     module: str = ""  # for a test that comes with an installed package; `path` is then only a stand-in
     service: Service | None = None
     is_program: bool = False  # a script, notebook or module, which is first run as it is written
+    package: str = ""  # to run as `python -m` does; if it is an installed one, `path` is only a stand-in
     step: Step | None = None  # chosen from that run
     loop: int = 0  # for a script, the line of the loop that was asked for
     arguments: tuple[str, ...] = ()
@@ -83,7 +85,7 @@ class Probe(Struct, frozen=True, kw_only=True):
 
     def described(self) -> dict[str, object]:
         """For the agent: what it cannot tell from the file."""
-        names = ("step", "loop", "arguments", "service", "test", "module", "handling")
+        names = ("package", "step", "loop", "arguments", "service", "test", "module", "handling")
         return {name: to_builtins(getattr(self, name)) for name in names}
 
 

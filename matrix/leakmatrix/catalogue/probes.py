@@ -11,12 +11,14 @@ from msgspec.structs import replace
 from leakmatrix.agent.languages import LANGUAGES
 from leakmatrix.agent.workloads.probe_or_script import is_probe
 from leakmatrix.catalogue.declarations import read_declarations, split_block, summary
+from leakmatrix.catalogue.imports import imported_files
 from leakmatrix.catalogue.model import Handling, Mounts, Probe, Selection
 from leakmatrix.catalogue.services import parse_service
 from leakmatrix.catalogue.spelling import did_you_mean, fold
 from leakmatrix.catalogue.tables import read_bytes, read_text
 from leakmatrix.catalogue.workload_files import (
     digest,
+    files_of_notebook,
     files_of_service,
     files_of_test,
     project_of,
@@ -27,11 +29,14 @@ from leakmatrix.errors import UsageError
 from leakmatrix.locations import AGENT, PROBES
 
 COMMENT_MARKS = {suffix: language.comment for suffix, language in LANGUAGES.items()}
+MODULE_MARK = "module:"  # how `-m NAME` travels among the names of workloads
 MODULE_NAME = re.compile(r"[^\W\d]\w*(\.\w+)*(?<!\.py)")
 
 
 def load_probe(name_or_file: str) -> Probe:
     """A file if there is one by that name, or else the catalogue's probe."""
+    if name_or_file.startswith(MODULE_MARK):
+        return _read_module(name_or_file.removeprefix(MODULE_MARK))
     path = Path(os.path.expanduser(name_or_file))
     if "::" in name_or_file and not os.path.isfile(path):
         file_name, _, test = name_or_file.partition("::")
@@ -40,12 +45,16 @@ def load_probe(name_or_file: str) -> Probe:
         return _read_test(Path(os.path.expanduser(file_name)), test)
     if os.path.isfile(path) and path.suffix.lower() == ".toml":
         return _read_service(path)
+    if os.path.isfile(path) and path.suffix.lower() == ".ipynb":
+        return _read_notebook(path.resolve())
     if os.path.isfile(path) and path.suffix:
         return _read_probe(path)
     known = _catalogue_files()
     for name, file in known.items():
         if fold(name_or_file) in (fold(name), fold(f"{file.parent.name}/{name}")):
             return _read_probe(file)
+    if os.path.isfile(path / "__main__.py"):
+        raise UsageError(f"{path} is a package", f"Run it with -m {path.name}, from the folder that holds it.")
     if os.path.exists(path):
         return _read_probe(path)  # which says why it is no probe
     beside = [str(file) for file in path.parent.glob("*.py")] if os.path.isdir(path.parent) else []
@@ -72,7 +81,7 @@ def _read_probe(typed: Path) -> Probe:
     path = typed.resolve()
     comment = COMMENT_MARKS.get(path.suffix.lower())
     if not comment:
-        advice = f"Give a pytest id, or a file whose name ends in {', '.join(COMMENT_MARKS)} or .toml."
+        advice = f"Give a pytest id, or a file whose name ends in {', '.join(COMMENT_MARKS)}, .ipynb or .toml."
         raise UsageError(f"{typed}: not a probe", advice)
     contents = with_imports(path, [], [path.parent])
     block, rest = split_block(source_text(contents[path], path), comment, str(typed))
@@ -96,6 +105,32 @@ def _read_probe(typed: Path) -> Probe:
         requires_python=script.requires_python,
         applies_to=settings.applies_to,
         full=tuple(Selection(target=each) if isinstance(each, str) else each for each in settings.full),
+    )
+
+
+def _read_notebook(path: Path) -> Probe:
+    contents = files_of_notebook(path)
+    sha256 = digest(contents, path.parent)
+    return Probe(name=path.stem, path=path, files=tuple(contents), sha256=sha256, is_program=True)
+
+
+def _read_module(name: str) -> Probe:
+    """One in the current folder, or else one that the environment has."""
+    if not MODULE_NAME.fullmatch(name):
+        raise UsageError(f"{name!r} is not the name of a module", "Write it as for python -m, such as shop.worker.")
+    here, stand_in = Path.cwd().resolve(), AGENT / "workloads" / "module.py"
+    own = list(imported_files(f"import {name}, {name}.__main__", here / "__main__.py", here))
+    module = here.joinpath(*name.split("."))
+    main = next((file for file in (module / "__main__.py", module.with_suffix(".py")) if file in own), None)
+    contents = with_imports(main, own, [here]) if main else {}
+    return Probe(
+        name=name,
+        path=main or stand_in,
+        files=tuple(contents) or (stand_in,),
+        sha256=digest(contents, here, name),
+        project=here if main else None,
+        package=name,
+        is_program=True,
     )
 
 
@@ -135,20 +170,22 @@ def _read_service(typed: Path) -> Probe:
     path = typed.resolve()
     service, dependencies = parse_service(read_text(typed), str(typed))
     contents = files_of_service(path, service)
-    first, *others = (f"{request.method} {request.path.partition('?')[0]}" for request in service.requests)
+    calls = [f"{request.method} {request.path.partition('?')[0]}" for request in service.requests] or ["millisecond"]
     return Probe(
         name=path.stem,
         path=path,
         files=tuple(contents),
         sha256=digest(contents, path.parent),
-        operation=f"pass over its {1 + len(others)} requests" if others else first,
+        operation=f"pass over its {len(calls)} requests" if len(calls) > 1 else calls[0],
         requirements=_checked(dependencies, typed),
         service=service,
     )
 
 
 def is_script(word: str) -> bool:
-    """Whether this names a Python file with no `step`. The agent has the last word, since it can parse any Python."""
+    """Whether this names a program, and not a probe. The agent has the last word, since it can parse any Python."""
+    if word.startswith(MODULE_MARK) or word.lower().endswith(".ipynb"):
+        return True
     if not (word.lower().endswith(".py") and os.path.isfile(word)):
         return False
     source = source_text(read_bytes(Path(word)), Path(word))
@@ -163,7 +200,7 @@ def with_options(
 ) -> Probe:
     """The first three change what runs, so they count in the hash."""
     probe = replace(probe, handling=handling)
-    if loop and (probe.test or probe.service or probe.path.suffix.lower() != ".py"):
+    if loop and (probe.test or not (probe.is_program or probe.path.suffix.lower() == ".py")):
         raise UsageError(f"--loop is for a Python script, and {probe.name} is not one")
     if not (loop or arguments or mounts):
         return probe

@@ -34,6 +34,7 @@ class _RequestTable(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
 
 class _ServiceTable(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     command: str | tuple[str, ...]
+    client: str | tuple[str, ...] | None = None
     dependencies: tuple[str, ...] = ()
     ready: str = ""
     concurrency: Annotated[int, Meta(ge=1, le=MOST_CONCURRENCY)] = 1
@@ -49,10 +50,14 @@ def parse_service(text: str, where: str) -> tuple[Service, tuple[str, ...]]:
     if isinstance(document.get("request"), dict):
         raise UsageError(f"{where}: write [[request]], with two pairs of brackets")
     table = convert(document, _ServiceTable, where)
-    if not table.requests:
-        raise UsageError(f"{where}: it has no request to send", 'Add [[request]], with path = "/" under it.')
+    if table.client is None and not table.requests:
+        advice = 'Add [[request]], with path = "/" under it, or a client = "COMMAND".'
+        raise UsageError(f"{where}: it has no request to send", advice)
+    if table.client is not None and (table.requests or table.concurrency > 1):
+        raise UsageError(f"{where}: with a client, leave out [[request]] and concurrency")
     service = Service(
         command=_command(table.command, where),
+        client=() if table.client is None else _command(table.client, f"{where}, client"),
         requests=tuple(_request(each, f"{where}, request {number}") for number, each in enumerate(table.requests, 1)),
         ready=table.ready and _path(table.ready, f"{where}, ready"),
         concurrency=table.concurrency,
@@ -61,8 +66,8 @@ def parse_service(text: str, where: str) -> tuple[Service, tuple[str, ...]]:
 
 
 def named_modules(service: Service) -> Iterator[str]:
-    """The words of the command that may name a module, as `app.main:api` does."""
-    return (found[1] for word in service.command if (found := _MODULE.fullmatch(word)))
+    """The words of the commands that may name a module, as `app.main:api` does."""
+    return (found[1] for word in (*service.command, *service.client) if (found := _MODULE.fullmatch(word)))
 
 
 def _command(typed: str | tuple[str, ...], where: str) -> tuple[str, ...]:

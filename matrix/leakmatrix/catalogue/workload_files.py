@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from importlib.util import decode_source
 from pathlib import Path
 
+from leakmatrix.agent.workloads.notebook_source import cells_of
 from leakmatrix.catalogue.imports import imported_files
 from leakmatrix.catalogue.model import Service
 from leakmatrix.catalogue.services import named_modules
@@ -13,7 +14,7 @@ from leakmatrix.catalogue.tables import read_bytes
 from leakmatrix.errors import UsageError
 
 MAX_FILES = 500
-MAX_BODY_BYTES = 32 << 20
+MAX_BODY_BYTES, MAX_NOTEBOOK_BYTES = 32 << 20, 100 << 20
 PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
 
 Contents = dict[Path, bytes]  # the workload's own file comes first
@@ -58,11 +59,23 @@ def files_of_test(test: Path, project: Path) -> Contents:
 def files_of_service(path: Path, service: Service) -> Contents:
     folder = path.parent
     imports = "".join(f"import {name}, {name}.__main__\n" for name in named_modules(service))
-    scripts = [folder / word for word in service.command if word.endswith((".py", ".sh")) and ".." not in word]
+    words = (*service.command, *service.client)
+    scripts = [folder / word for word in words if word.endswith((".py", ".sh")) and ".." not in word]
     scripts = [script for script in scripts if script.is_relative_to(folder) and os.path.isfile(script)]
     contents = with_imports(path, [*scripts, *imported_files(imports, path, folder)], [folder])
     bodies = (folder / request.body_file for request in service.requests if request.body_file)
     return contents | {body: read_bytes(body, MAX_BODY_BYTES) for body in bodies}
+
+
+def files_of_notebook(path: Path) -> Contents:
+    """Its outputs change nothing, so only its code counts."""
+    try:
+        code = "\n".join(cells_of(read_bytes(path, MAX_NOTEBOOK_BYTES)))
+    except ValueError as error:
+        raise UsageError(f"{path}: {error}") from error
+    imported = list(imported_files(code, path, path.parent))
+    helpers = with_imports(imported[0], imported[1:], [path.parent]) if imported else {}
+    return {path: code.encode(errors="replace"), **helpers}
 
 
 def source_text(content: bytes, path: Path) -> str:

@@ -36,7 +36,8 @@ def command(
 ) -> None:
     """Judge FILE in this Python, or the one that --python names.
 
-    FILE is a script, a pytest id, a service file or a probe. A script's own arguments go after --.
+    FILE is a script, a notebook, -m PACKAGE, a pytest id, a service file or a probe. A script's own arguments go
+    after --.
 
     The exit status suits `git bisect run`: 1 for a leak, 125 for no answer, and otherwise 0.
     """

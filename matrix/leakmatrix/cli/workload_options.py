@@ -14,7 +14,7 @@ class WorkloadCommand(click.Command):
     """Passes what follows `--` as `arguments`, if the workload is a script. Otherwise `--` ends the options."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        arguments: list[str] = []
+        args, arguments = self._with_modules_named(args), list[str]()
         if "--" in args:
             from leakmatrix.catalogue.probes import is_script
 
@@ -24,6 +24,21 @@ class WorkloadCommand(click.Command):
         rest = super().parse_args(ctx, args)
         ctx.params["arguments"] = tuple(arguments)
         return rest
+
+    def _with_modules_named(self, args: list[str]) -> list[str]:
+        """`-m NAME` stands wherever a workload's file does."""
+        words, rest = list[str](), iter(args)
+        for word in rest:
+            flag, _, name = word.partition("=")
+            if word == "--":
+                return [*words, word, *rest]
+            if flag in ("-m", "--module") and (name := name or next(rest, "")):
+                from leakmatrix.catalogue.probes import MODULE_MARK
+
+                words += ["--probe"] * (self.name != "check" and words[-1:] != ["--probe"])
+                word = MODULE_MARK + name
+            words.append(word)
+        return words
 
 
 def _mounts(_ctx: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> tuple[tuple[Path, Path], ...]:
@@ -82,4 +97,7 @@ def workload(command: F) -> F:
     loop = click.option(
         "--loop", type=click.IntRange(min=1), metavar="LINE", help="For a script: the line where its loop starts."
     )
-    return loop(mount(handling(command)))
+    module = click.option(
+        "-m", "--module", metavar="NAME", expose_value=False, help="Run this module or package, as python -m does."
+    )
+    return module(loop(mount(handling(command))))

@@ -2,20 +2,21 @@
 
 import time
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
 from leakmatrix.catalogue.model import Device, Proof
 from leakmatrix.measure import tree
-from leakmatrix.measure.link import E, Link
+from leakmatrix.measure.link import E, Link, ProbeFailed
 from leakmatrix.measure.protocol import Answers, Ready, Sample, Survey
 from leakmatrix.measure.readings import combined
-from leakmatrix.samples import Counter, Reading
+from leakmatrix.samples import Counter, Failure, Reading
 
 STEPPING = "step or sync"
 # A request that is still out this long after it was expected back has hung.
 GRACE_SECONDS = 15.0
+FIRST_CALL_MILLISECONDS = 4000  # for a service's client to start
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class MeasuredProcess:
 
     def __init__(self, link: Link, deadline: float) -> None:
         self.link, self.deadline = link, deadline
-        self.ready = Ready()
+        self.ready, self.device = Ready(), "cpu"
         self.worker: tree.Tree | None = None
         self.steps, self.seconds = 0, 0.0
 
@@ -41,6 +42,7 @@ class MeasuredProcess:
         self.deadline = max(self.deadline, time.monotonic() + seconds + GRACE_SECONDS)
 
     def setup(self, device: Device, version: str, proof: Proof | None) -> Ready:
+        self.device = device
         self.ready = self.ask("setup", Ready, "setup", device=device, version=version, proof=msgspec.to_builtins(proof))
         if self.link.family and (family := self.link.family.descendants(fresh=True)):
             self.worker = tree.Tree(family[0])
@@ -54,7 +56,16 @@ class MeasuredProcess:
         self.seconds += sample.seconds if self.steps else 0.0
         survey = self.ask("survey", Survey, "a sample", steps=self.steps, thorough=thorough)
         reading = combined(sample.counters, survey, is_client=self.ready.is_client)
+        if self.ready.is_client and self.device != "cpu":
+            sample.driver_scope = self._scope_in_server(survey)
         return Observation(sample, survey, self._without_proc() | reading if survey.memory_files is None else reading)
+
+    def _scope_in_server(self, survey: Survey) -> Literal["", "process", "device"]:
+        scopes = sorted(each.driver_scope for each in survey.python_children if each.driver_scope)
+        if not scopes and self.steps >= (FIRST_CALL_MILLISECONDS if self.ready.by_time else 1):
+            reason = f"No Python process of the service uses the {self.device} device, so it cannot be read."
+            raise ProbeFailed(Failure(kind="raised", reason=reason, advice="Send a request that uses it."))
+        return scopes[0] if scopes else ""
 
     def inspect(self, action: str, /, **arguments: object) -> list[Any]:
         """The answers of the worker, if it is measured, and of each Python child."""

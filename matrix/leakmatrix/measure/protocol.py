@@ -67,6 +67,7 @@ class Sample(Event, tag="sample", kw_only=True):
 class ChildSample(Struct, kw_only=True):
     counters: Reading
     has_sleeper: bool
+    driver_scope: Literal["", "process", "device"] = ""
 
 
 class Survey(Event, tag="survey", kw_only=True):

@@ -19,6 +19,8 @@ def combined(worker: Reading, survey: Survey, *, is_client: bool) -> Reading:
         others.update(counters)
     if is_client:
         reading = dict(pythons) | {Counter.RSS: pythons[Counter.RSS] + others[Counter.RSS]}
+        if whole := [each.counters[Counter.DRIVER] for each in survey.python_children if each.driver_scope == "device"]:
+            reading[Counter.DRIVER] = whole[-1]  # each of them reads the same figure
     else:
         reading = worker | {each: worker.get(each, 0) + pythons[each] for each in SUMMED if each in pythons}
         reading[Counter.CHILD_MEMORY] = pythons[Counter.HEAP]

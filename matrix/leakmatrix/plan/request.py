@@ -40,7 +40,7 @@ def checked(request: Request) -> Request:
 
 
 def named_probes(request: Request) -> list[Probe]:
-    loaded = {(probe.path, probe.test): probe for probe in map(load_probe, request.probes)}.values()
+    loaded = {(probe.path, probe.test, probe.package): probe for probe in map(load_probe, request.probes)}.values()
     probes = [
         with_options(probe, request.loop, request.arguments, request.mounts, request.handling) for probe in loaded
     ]

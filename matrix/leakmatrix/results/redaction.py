@@ -67,6 +67,8 @@ def holds_source(cell: Cell) -> bool:
 
 def code_files(probe: Probe) -> dict[str, str]:
     """The text of the workload and of its helpers, by their paths from its folder. Data files are left out."""
+    if probe.package and not probe.project:  # installed, so not the user's
+        return {}
     files = [file for file in probe.files if file == probe.path or file.suffix.lower() in (*LANGUAGES, ".sh")]
     return {
         os.path.relpath(file, probe.root): file.read_text("utf-8-sig", errors="replace")
@@ -193,7 +195,7 @@ def _without_flag(word: str) -> str:
 
 
 def _service_values(service: Service) -> Iterator[Value]:
-    for before, word in pairwise(service.command):
+    for before, word in pairwise((*service.command, *service.client)):
         is_value = before.startswith("-") and before != "-m" and not word.startswith("-")
         yield "command", word if is_value else word.partition("=")[2]
     for request in service.requests:

@@ -115,7 +115,7 @@ def _named(planned: PlannedCell) -> Release:
     if planned.release.package:
         return planned.release
     name = planned.source.options.get("--image") or (
-        stored_name(planned) if planned.probe.test else planned.probe.path.name
+        stored_name(planned) if planned.probe.test else planned.probe.package or planned.probe.path.name
     )
     return Release(package=name, version="")
 

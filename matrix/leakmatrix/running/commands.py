@@ -32,7 +32,7 @@ class Command(Struct, frozen=True, kw_only=True):
     def shell_line(self, planned: PlannedCell) -> str:
         """Safe to share: it has none of this machine's secrets or paths. The reader fills in private arguments."""
         redactor = Redactor(planned)
-        workload = [*["--probe"] * (self.verb != "check"), redactor.name(self.workload)]
+        workload = [*["--probe"] * (self.verb != "check" and not planned.probe.package), redactor.name(self.workload)]
         options = (word for each in self.options for word in each)
         words = ["leakmatrix", self.verb, *map(redactor.source, (*self.targets, *workload, *options))]
         if self.arguments:
@@ -57,7 +57,9 @@ def command_for(planned: PlannedCell, origin: Origin) -> Command:
     command = Command(
         verb=source.verb,
         targets=source.targets(planned.release, planned.proof),
-        workload=probe.name
+        workload=f"--module={probe.package}"
+        if probe.package
+        else probe.name
         if probe.catalogued or probe.module
         else _from_here(probe.path) + f"::{probe.test}" * bool(probe.test),
         arguments=probe.arguments,

@@ -39,6 +39,8 @@ def _passes_of(own: OwnRun, loop: Loop) -> str:
 
 
 def _the_loop(own: OwnRun, loop: Loop) -> str:
+    if cells := [first for first in own.cell_lines if first <= loop.line and loop.file == own.file]:
+        return f"the loop on line {loop.line - cells[-1] + 1} of cell {len(cells)}"
     return f"the loop on line {loop.line}" + f" of {loop.file}" * (loop.file != own.file)
 
 

@@ -6,6 +6,7 @@ import os
 import sys
 
 from ..outside.family import own_children
+from ..server_device import ServerDevice
 from . import clock
 from .collector import Collector
 from .gauges import Gauges
@@ -20,14 +21,15 @@ AGENT_PACKAGE = __name__.partition(".")[0]
 class Inspector(object):
     def __init__(self):
         # type: () -> None
-        self.gauges = Gauges()
+        self.gauges, self.device = Gauges(), ServerDevice()
         self.collector = Collector(lambda: sum(self.gauges.live()))
         self.counter = None  # type: Any
 
     def read(self, steps, thorough):
         # type: (int, bool) -> dict[str, Any]
         self.collector.collect(steps, thorough)
-        return {"counters": self.gauges.read(), "has_sleeper": has_sleeper()}
+        on_device, scope = self.device.read()
+        return {"counters": dict(self.gauges.read(), **on_device), "has_sleeper": has_sleeper(), "driver_scope": scope}
 
     def trim(self):
         # type: () -> int

@@ -10,6 +10,7 @@ if MYPY:
     from typing import Iterator
 
 HAS_PROC = os.path.exists("/proc/self/statm")
+UNMEASURED = "LEAKMATRIX_UNMEASURED"  # the variable that marks a service's client
 
 
 class Family(object):
@@ -29,6 +30,7 @@ class Family(object):
             self.known = list(children.get(os.getpid(), []))
             for pid in self.known:
                 self.known.extend(children.pop(pid, []))
+            self.known = [pid for pid in self.known if UNMEASURED.encode() not in read("/proc/%d/environ" % pid)]
         return self.known
 
 

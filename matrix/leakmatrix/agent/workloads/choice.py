@@ -16,11 +16,22 @@ if MYPY:
 
 def choose_workload(path):
     # type: (str) -> Workload
-    described = json.loads(os.environ.pop("LEAKMATRIX_WORKLOAD", "{}"))
-    if described.get("service"):
+    described = json.loads(os.environ.pop("LEAKMATRIX_WORKLOAD"))
+    arguments = list(map(native, described["arguments"]))
+    if described["service"]:
+        from .client_service import ClientService
         from .service import Service
 
-        return Service(path, patience=described["patience"], **described["service"])
+        service = ClientService if described["service"]["client"] else Service
+        return service(path, patience=described["patience"], **described["service"])
+    if described["package"]:
+        from .module import Module
+
+        return Module(native(described["package"]), arguments, described)
+    if path.lower().endswith(".ipynb"):
+        from .notebook import Notebook
+
+        return Notebook(path, arguments, described)
     if described.get("test"):
         from .pytest_test import PytestTest
 
@@ -30,10 +41,10 @@ def choose_workload(path):
     if described.get("loop") or not (is_probe(tree) or may_import_step(tree)):
         from .program import Program
 
-        return Program(path, list(map(native, described["arguments"])), described)
+        return Program(path, arguments, described, os.path.dirname(path))
     from .probe import Probe
 
-    return Probe(path, list(map(native, described.get("arguments", []))))
+    return Probe(path, arguments)
 
 
 def may_import_step(tree):

@@ -1,4 +1,4 @@
-"""A script, notebook or module, as its author wrote it. It is first watched, and then stepped in another process."""
+"""A script, as its author wrote it. It is first watched, and then stepped in another process."""
 
 import os
 import sys
@@ -37,15 +37,16 @@ MOST_LISTED = 20
 class Program(LoopingWorkload):
     noun = "script"
 
-    def __init__(self, path, arguments, described, package=""):
-        # type: (str, list[str], dict[str, Any], str) -> None
+    def __init__(self, path, arguments, described, folder, package=""):
+        # type: (str, list[str], dict[str, Any], str, str) -> None
+        """`folder` is where it, or its `package`, is imported from."""
         LoopingWorkload.__init__(self, path)
         self.arguments, self.step, self.chosen_line = arguments, described["step"], described["loop"]
         self.is_confined = described["handling"]["sandbox"]
-        self.folder = os.path.dirname(path)
-        self.project = Project([os.getcwd()] if package else [self.folder, os.getcwd()], package)
+        self.folder, self.project = folder, Project([folder, os.getcwd()], package)
         self.file = self.project.name_of(path) or as_text(os.path.basename(path))
         self.name = os.path.splitext(os.path.basename(path))[0]
+        self.cell_lines = []  # type: list[int]
         self.codes = {}  # type: dict[str, Any]
         self.agent_main = sys.modules["__main__"]  # Python 2 would empty it
         self.stopwatch = None  # type: Stopwatch | None
@@ -109,6 +110,7 @@ class Program(LoopingWorkload):
         observer.lock.acquire()  # for good, which stops each loop at its next sample
         return dict(
             observer.record(self.file),
+            cell_lines=self.cell_lines,
             has_ended=self.has_ended,
             has_children=has_children,
             has_effects=bool(self.effects and self.effects.are_possible),
@@ -134,12 +136,16 @@ class Program(LoopingWorkload):
 
     def prepare(self):
         # type: () -> None
-        make_importable(self.folder)
+        self.make_importable()
         nothing = os.open(os.devnull, os.O_WRONLY)
         os.dup2(nothing, 1)
         os.close(nothing)
         setattr(builtins, DRIVER, self.driver)
         rewrite_imports(self.code_of)
+
+    def make_importable(self):
+        # type: () -> None
+        make_importable(self.folder)
 
     def code_of(self, path):
         # type: (str) -> Any

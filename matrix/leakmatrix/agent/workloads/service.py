@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 
+from .. import server_device
 from ..channel import Refusal
 from ..outside.family import Family, listing, read, stat_fields
 from ..paths import as_text
@@ -24,17 +25,17 @@ http = __import__("http.client" if sys.version_info[0] > 2 else "httplib", froml
 HOST = "127.0.0.1"
 POLL_SECONDS, REST_SECONDS, MOST_SECONDS_TO_REST = 0.05, 0.25, 10.0
 QUOTED_BYTES = 200
-USER_TIME, SYSTEM_TIME = 11, 12  # in /proc/PID/stat, counted from the state
+CPU_TIMES = slice(11, 15)  # in /proc/PID/stat, counted from the state
 
 
 class Service(Workload):
     noun = "service"
     is_client = True
 
-    def __init__(self, path, command, requests, ready, concurrency, patience):
-        # type: (str, list[str], list[dict[str, Any]], str, int, float) -> None
+    def __init__(self, path, command, client, requests, ready, concurrency, patience):
+        # type: (str, list[str], list[str], list[dict[str, Any]], str, int, float) -> None
         Workload.__init__(self, path)
-        self.command, self.requests, self.ready = command, requests, ready
+        self.command, self.client_command, self.requests, self.ready = command, client, requests, ready
         self.concurrency, self.patience = concurrency, patience
         self.numbers = itertools.count(1)
         self.family = Family()
@@ -48,21 +49,29 @@ class Service(Workload):
                 with open(os.path.join(folder, request["body_file"]), "rb") as stream:
                     request["body"] = stream.read()
         self.port = free_port()
-        words = [word.replace("{port}", str(self.port)) for word in self.command]
+        self.server = self.start(self.command, {server_device.VARIABLE: context.device})
+        if self.has_port():
+            self.wait_until_ready()
+        self.wait_until_idle()
+
+    def has_port(self):
+        # type: () -> bool
+        return True
+
+    def start(self, command, more_variables):
+        # type: (list[str], dict[str, str]) -> Any
+        folder, words = os.path.dirname(self.path), [word.replace("{port}", str(self.port)) for word in command]
         # The environment's own commands, such as uvicorn, come first.
         path = os.path.dirname(sys.executable) + os.pathsep + os.environ.get("PATH", os.defpath)
         variables = dict(
             os.environ, PATH=path, PORT=str(self.port), PYTHONDONTWRITEBYTECODE="1" * sys.dont_write_bytecode
         )
-        if IN_IMAGE:
-            variables["LEAKMATRIX_LAST_PATH"] = folder
+        variables.update(more_variables, **({"LEAKMATRIX_LAST_PATH": folder} if IN_IMAGE else {}))
         try:
             words[0] = sys.executable if words[0] in ("python", "python3") else words[0]
-            self.server = subprocess.Popen(words, cwd=None if IN_IMAGE else folder, env=variables, close_fds=True)
+            return subprocess.Popen(words, cwd=None if IN_IMAGE else folder, env=variables, close_fds=True)
         except OSError as error:
-            raise Refusal("raised", "cannot start %s: %s" % (words[0], error.strerror))
-        self.wait_until_ready()
-        self.wait_until_idle()
+            raise Refusal("raised", "a command cannot be started: %s: %s" % (words[0], error.strerror))
 
     def wait_until_ready(self):
         # type: () -> None
@@ -100,7 +109,7 @@ class Service(Workload):
         try:
             connection.request("GET", self.ready) if self.ready else connection.connect()
             status = connection.getresponse().status if self.ready else 200
-            return "" if status < 400 else "did not get past status %d on %s" % (status, self.ready)
+            return "" if status < 400 else "did not get past status %d on its `ready` path" % status
         except (EnvironmentError, http.HTTPException):
             return "did not answer on %s" % HOST
         finally:
@@ -111,15 +120,20 @@ class Service(Workload):
         """One worker may answer while the others are still loading, which would pass for growth."""
         deadline, before = time.time() + MOST_SECONDS_TO_REST, -2
         while time.time() < deadline:
-            rows = [stat_fields("/proc/%d" % pid) for pid in self.family.members()]
-            ticks = sum(int(row[USER_TIME]) + int(row[SYSTEM_TIME]) for row in rows if row)
+            ticks = self.cpu_ticks()
             if ticks - before <= 1:
                 return
             before = ticks
             time.sleep(REST_SECONDS)
 
+    def cpu_ticks(self):
+        # type: () -> int
+        """With those of children that have ended, as a queue's worker forks for each job."""
+        rows = [stat_fields("/proc/%d" % pid) for pid in self.family.members()]
+        return sum(int(ticks) for row in rows for ticks in row[CPU_TIMES])
+
     def run(self, count):
-        # type: (int) -> None
+        # type: (int) -> Any
         numbers, errors = [next(self.numbers) for _ in range(count)], []  # type: list[int], list[Refusal]
         shares = [numbers[first :: self.concurrency] for first in range(min(count, self.concurrency))]
         others = [threading.Thread(target=self.send_all, args=(share, errors)) for share in shares[1:]]
@@ -140,15 +154,15 @@ class Service(Workload):
         connection = http.HTTPConnection(HOST, self.port)
         try:
             for number in numbers:
-                for request in self.requests:
-                    self.send(connection, request, str(number))
+                for place, request in enumerate(self.requests, 1):
+                    self.send(connection, place, request, str(number))
         except Refusal as refusal:
             errors.append(refusal)
         finally:
             connection.close()
 
-    def send(self, connection, request, number):
-        # type: (Any, dict[str, Any], str) -> None
+    def send(self, connection, place, request, number):
+        # type: (Any, int, dict[str, Any], str) -> None
         path, body = str(request["path"].replace("{n}", number)), request["body"]
         headers = {str(name): value.replace("{n}", number).encode("utf-8") for name, value in request["headers"]}
         if body and not request["body_file"]:
@@ -158,22 +172,22 @@ class Service(Workload):
             response = connection.getresponse()
             content = response.read()
         except (EnvironmentError, http.HTTPException) as error:
-            raise Refusal("raised", "the server did not answer %s %s: %r" % (request["method"], path, error))
+            raise Refusal("raised", "the server did not answer request %d: %s: %r" % (place, path, error))
         if response.status != request["status"] if request["status"] else not 200 <= response.status < 300:
-            status = "%s %s gave status %d, not %s" % (
-                request["method"],
-                path,
-                response.status,
-                request["status"] or "2xx",
-            )
-            raise Refusal("raised", "%s: %s" % (status, " ".join(as_text(content[:QUOTED_BYTES]).split())))
+            status = "request %d gave status %d, not %s" % (place, response.status, request["status"] or "2xx")
+            answer = " ".join(as_text(content[:QUOTED_BYTES]).split())
+            raise Refusal("raised", "%s: %s %s: %s" % (status, request["method"], path, answer))
 
     def require_running(self):
         # type: () -> None
         status = self.server.poll()
         if status is not None:
-            how = "was ended by signal %d" % -status if status < 0 else "exited with status %d" % status
-            raise Refusal("raised", "the server " + how)
+            raise Refusal("raised", "the server " + how_it_ended(status))
+
+
+def how_it_ended(status):
+    # type: (int) -> str
+    return "was ended by signal %d" % -status if status < 0 else "exited with status %d" % status
 
 
 def free_port():

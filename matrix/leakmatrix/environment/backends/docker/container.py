@@ -18,7 +18,6 @@ from docker.types import DeviceRequest, LogConfig, Mount, Ulimit
 from docker.utils.socket import STDOUT, frames_iter
 
 from leakmatrix.catalogue.model import Probe
-from leakmatrix.catalogue.probes import is_script
 from leakmatrix.environment.backends.docker.engine import (
     OWNER_LABEL,
     RUN_LABEL,
@@ -158,7 +157,7 @@ class DockerEnvironment:
 
 def _runs_in_its_folder(probe: Probe) -> bool:
     """Scripts and tests open files by relative paths. A probe starts in a folder that it can write to."""
-    return bool(probe.test or probe.loop or is_script(str(probe.path)))
+    return bool(probe.test or probe.is_program)
 
 
 def _shown_folder(probe: Probe) -> Path:
