@@ -82,6 +82,11 @@ def _interpreter(text: str) -> Interpreter:
 
 
 def _image(text: str) -> Image:
+    """A Dockerfile is told from an image by the "./" that it is given here."""
+    if text.startswith((".", "/", "~")) or re.search(r"(Docker|Container)file[^/]*$|\.dockerfile$", text):
+        if not os.path.isfile(os.path.expanduser(text)):
+            raise UsageError(f"{text}: no such file", "Give a Dockerfile, or an image such as shop/api:1.4.")
+        return Image(f"./{os.path.relpath(os.path.expanduser(text))}")
     if not re.fullmatch(r"[A-Za-z0-9][\w.:/@-]*", text, re.ASCII):
         raise UsageError(f"{text!r} is not the name of an image", "Write it like shop/api:1.4.")
     return Image(text)
