@@ -22,8 +22,9 @@ def command(results: tuple[Path, ...], out: Path, as_json: bool) -> None:
     from leakmatrix.report.results_json import report_json
     from leakmatrix.text import plural
 
-    # The default of 700 spends an eighth of a large report on collections that find nothing.
-    gc.set_threshold(50_000)
+    # A large report would spend an eighth of its time on collections that find nothing.
+    gc.freeze()
+    gc.set_threshold(500_000)
     overview = write_report(cells_in(results), out)
     if as_json:
         click.echo(report_json(overview), nl=False)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from leakmatrix.analysis.overview import Overview
 from leakmatrix.analysis.rates import describe
@@ -59,5 +60,6 @@ def _line(values: Sequence[str]) -> str:
     return f"| {' | '.join(cells)} |"
 
 
+@lru_cache(maxsize=1024)
 def literal(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", text.strip())

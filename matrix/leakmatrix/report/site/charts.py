@@ -58,7 +58,7 @@ def drawable(cell: Cell) -> Cell:
     stride = rows // MOST_POINTS + 1
 
     def thinned(column: list[int]) -> list[int]:
-        return column[: rows - 1 : stride] + column[rows - 1 : rows]
+        return column if stride == 1 else column[: rows - 1 : stride] + column[rows - 1 : rows]
 
     thin = Trace(
         steps=thinned(trace.steps),

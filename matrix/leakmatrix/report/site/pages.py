@@ -37,13 +37,13 @@ def draw_site(cells: Iterable[Cell], folder: OutputFolder, downloads: Sequence[s
     with tempfile.TemporaryFile(dir=folder.path) as stream:
         spool = Spool(stream)
         overview = Overview(spool.keeping(cells))
-        sources = {page: row for row in overview.rows if row.applies and (page := spool.source_page(row))}
+        sources = {page for row in overview.rows if row.applies and (page := spool.source_page(row))}
         pages = [each.page for each in overview.packages] + [each.page for each in overview.releases]
         folder.claim(["index.html", *ASSETS, SEARCH_INDEX, *downloads, *pages, *sources])
         disputes = {row.page: sentence for sentence, rows in overview.disagreements for row in rows}
         draw_releases(overview, disputes, spool, folder)
-        for name, row in sources.items():
-            page = templates().get_template("source.html").render(root="../", probe=spool.cell(row).probe_file)
+        for name in sources:
+            page = templates().get_template("source.html").render(root="../", probe=spool.probes[name])
             folder.write(name, page.encode())
         is_watched = bool(overview.packages) and all(package.is_watched for package in overview.packages)
         watch = newest_watch_as_front_page(overview, spool) if is_watched else ""

@@ -96,7 +96,7 @@ def _opening(title: str, x_label: str, y_label: str) -> str:
     )
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=256)
 def _step_axis(first: int, last: int, per_tick: int) -> str:
     stride = _round_stride((last - first) / per_tick) * per_tick
     labels = ""

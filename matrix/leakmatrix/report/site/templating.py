@@ -2,7 +2,7 @@
 
 import html
 import re
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import jinja2
@@ -125,9 +125,11 @@ def _numbered(source: str) -> Markup:
     )
 
 
+@lru_cache(maxsize=1024)
 def _prose(sentence: str) -> Markup:
     return Markup(_CODE.sub(r"<code>\1</code>", html.escape(sentence)))
 
 
+@lru_cache(maxsize=1024)
 def _breakable(name: str) -> Markup:
     return Markup(_JOINTS.sub(r"\1<wbr>", html.escape(text.printable(name))))
