@@ -13,9 +13,11 @@ from leakmatrix.analysis.complaints import answers_in
 from leakmatrix.analysis.overview import Overview
 from leakmatrix.analysis.published_leaks import fitting_leaks
 from leakmatrix.catalogue.probes import load_probe
+from leakmatrix.cli import main
 from leakmatrix.plan.pins.model import Pin
 from leakmatrix.report.site.charts import charts_of, drawable
 from leakmatrix.report.site.pages import write_site
+from leakmatrix.report.site.remedies import bisect_command
 from leakmatrix.report.site.timeline import timeline_of
 from leakmatrix.results.store import read_all
 from leakmatrix.units import size
@@ -241,6 +243,19 @@ def test_advice_can_be_used(published, overview, site):
             checked["build"] += 1
             assert re.search("PATH (is the Python interpreter|lists the jars)", article_of(site, row))
     assert len(checked) == 3
+
+
+def test_every_printed_command_is_one_that_the_tool_takes(overview):
+    leaks = [leak for package in overview.packages for status in package.statuses for leak in status.leaks]
+    commands = [row.command for row in overview.rows if row.applies] + list(filter(None, map(bisect_command, leaks)))
+    shapes = {
+        tuple(word for word in shlex.split(each) if word.startswith("--") or word == "bisect"): each
+        for each in commands
+    }
+    assert any("bisect" in shape for shape in shapes)
+    for command in shapes.values():
+        _, verb, *arguments = shlex.split(command)
+        assert main.get_command(None, verb).make_context(verb, arguments).params
 
 
 def test_freed_memory_that_was_there_before_the_loop_is_said_to_be(article):

@@ -245,7 +245,7 @@ def _row(cell: Cell, position: int) -> Row:
         findings=findings,
         tries_the_operation=cell.verdict.keeps_growing or not _only_fails(package, cell.order or version, probe),
         look=Verdict.GROWING if cell.verdict.keeps_growing and not proved else cell.verdict,
-        types=findings[0].types if findings else _lost_types(cell),
+        types=next((each.types for each in findings if each.evidence == cell.evidence), ()) or _lost_types(cell),
         predates_loop=cell.verdict is Verdict.RETAINED and predates_loop(cell),
         command=cell.command,
         own_build=cell.own_build,

@@ -67,12 +67,13 @@ def draw_site(cells: Iterable[Cell], folder: OutputFolder, downloads: Sequence[s
 def _front_page(overview: Overview, shared: Mapping[str, object]) -> str:
     unfixed = [leak for each in overview.packages for leak in each.leaks if leak.releases[-1] is each.newest_answered]
     unfixed.sort(key=lambda leak: (not leak.row.proved, -magnitude(leak.row)))
+    is_small, packages = sum(row.applies for row in overview.rows) <= MOST_FRONT_CELLS, in_order(overview.packages)
     front = templates().get_template("index.html")
     return front.render(
         shared,
         root="",
-        is_small=sum(row.applies for row in overview.rows) <= MOST_FRONT_CELLS,
-        packages=_as_many_as_fit(in_order(overview.packages)),
+        is_small=is_small,
+        packages=packages if is_small else _as_many_as_fit(packages),
         unfixed=unfixed[:MOST_FRONT_STATEMENTS],
         unfixed_count=len(unfixed),
     )
