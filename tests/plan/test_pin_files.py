@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -83,8 +84,9 @@ def test_each_format_gives_the_same_pins_under_any_name(read, name):
     assert read(name).best_python() == "3.12"  # the newest at the date of its pins
 
 
-def test_a_file_that_powershell_wrote_is_read(read):
-    assert requirements(read("requirements.txt", encoding="utf-16")) == ["core==1", "web==1"]
+@pytest.mark.parametrize("name", ["requirements.txt", "pylock.toml", "uv.lock"])
+def test_a_file_that_powershell_wrote_is_read(read, name):
+    assert requirements(read(name, encoding="utf-16")) == ["core==1", "web==1"]
 
 
 @pytest.mark.parametrize("name", ["uv.lock", "poetry.lock"])
@@ -118,20 +120,32 @@ PRIVATE = "https://me:hunter2@packages.example/hunter2/simple"
         ("pylock.toml", lambda text: text[: text.index("sha256")], "cut off or damaged in or after the entry for core"),
         ("pylock.toml", lambda text: text[: text.index("wheels")], "entry core"),
         ("poetry.lock", lambda text: text[: text.index("[metadata]")], "cut off in or after the entry for winonly"),
-        ("uv.lock", swap("registry = ", f'git = "{PRIVATE}", x = '), "core comes from a git source"),
+        (
+            "uv.lock",
+            lambda text: re.sub(
+                r"registry = .*(\n)wheels = [^]]*]", rf'git = "{PRIVATE}#{"a" * 40}" }}', text, count=1
+            ),
+            "core comes from a git source",
+        ),
         (
             "uv.lock",
             swap("registry = ", f'registry = "{PRIVATE}", x = '),
             "core comes from the index packages.example,",
         ),
         ("poetry.lock", source(f'type = "legacy"\nurl = "{PRIVATE}"'), "core comes from the index packages.example,"),
-        ("poetry.lock", source('type = "directory"\nurl = "../core"'), "core comes from a path source"),
+        ("poetry.lock", source('type = "file"\nurl = "../core.whl"'), "core comes from a path source"),
         ("poetry.lock", swap('"web"', '"web\\n--index-url x"'), "name is invalid"),
         ("requirements.txt", lambda _: f"web==1\ncore @ git+{PRIVATE}", "line 2: core comes from a git source"),
-        ("requirements.txt", lambda _: "web==1\n-e ./libs/core", "line 2: core comes from a path source"),
+        (
+            "requirements.txt",
+            lambda _: "web==1\n./libs/core-1-py3-none-any.whl",
+            "line 2: core comes from a path source",
+        ),
         ("requirements.txt", lambda _: f"-i {PRIVATE}\nweb==1", "line 1: names the index packages.example,"),
         ("requirements.txt", lambda _: f"--indx {PRIVATE}", "line 1: .* is not a requirement"),
         ("requirements.txt", lambda _: "web==1\ncore==7", "line 2: the package index has no core 7"),
+        ("requirements.txt", lambda _: "@EXPLICIT\nhttps://x/linux-64/a-1-0.conda", "lists conda packages"),
+        ("requirements.txt", lambda _: '{"default": {', "JSON, but not a whole Pipfile.lock"),
         ("requirements.txt", lambda _: "# nothing", "lists no packages"),
     ],
 )

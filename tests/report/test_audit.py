@@ -192,8 +192,8 @@ dependencies:
         (
             "pyproject.toml",
             POETRY,
-            {"python": "3.12.6", "numpy": "2.3.1", "pandas": "==2.*,>=2.1", "uvloop": "==0.11.*,>=0.11.1", "mine": ""}
-            | {"scipy": "==1.7.*,>=1.7", "ujson": "!=5.5.0,>=5.4"},
+            {"python": "3.12.6", "numpy": "2.3.1", "pandas": "<3.0,>=2.1", "uvloop": "<0.12.0,>=0.11.1", "mine": ""}
+            | {"ujson": "!=5.5.0,>=5.4"},
         ),
         (
             "environment.yml",

@@ -132,7 +132,7 @@ class Recipe(Struct, frozen=True, kw_only=True, omit_defaults=True):
     variables: tuple[tuple[str, str], ...] = ()
     base: tuple[str, ...] = ()  # the requirements of -r; they give way where they conflict with `pypi`
     constraints: tuple[str, ...] = ()  # versions for packages that something else brings in
-    extra_indexes: bool = False  # some pin needs the extra indexes that pip or uv is set to use
+    projects: tuple[str, ...] = ()  # the user's own, as "HASH/folder[extras]" under `plan.projects.copies`
     # The rest says how it was asked for, and changes no file.
     base_file: str = ""  # the name of the file that -r gave
     base_digest: str = ""

@@ -17,6 +17,11 @@ def folders(requirements: Iterable[str]) -> tuple[str, ...]:
     return tuple(text for text in requirements if _FOLDER.match(text))
 
 
+def packages(requirements: Iterable[str]) -> tuple[str, ...]:
+    """The others, which come from an index."""
+    return tuple(text for text in requirements if not _FOLDER.match(text))
+
+
 def parse_requirement(text: str) -> Requirement:
     advice = "Write one package and its versions, such as 'numpy==1.19.5' or 'pillow>=9'."
     if not text.strip().isprintable():
@@ -33,11 +38,12 @@ def parse_requirement(text: str) -> Requirement:
 
 def normalise(requirements: Iterable[str]) -> tuple[str, ...]:
     """One spelling and order, so that the same question finds the same environment."""
-    return tuple(sorted({str(parse_requirement(text)) for text in requirements}))
+    return tuple(sorted({text if _FOLDER.match(text) else str(parse_requirement(text)) for text in requirements}))
 
 
 def overridden(requirements: Iterable[str], winners: Iterable[str]) -> tuple[str, ...]:
     """Both together, except that a winner replaces any requirement on the same package."""
     winners = normalise(winners)
-    names = {parse_requirement(text).name for text in winners}
-    return normalise([*(text for text in requirements if parse_requirement(text).name not in names), *winners])
+    names = {parse_requirement(text).name for text in packages(winners)}
+    kept = (text for text in requirements if _FOLDER.match(text) or parse_requirement(text).name not in names)
+    return normalise([*kept, *winners])

@@ -62,7 +62,6 @@ def recipe_of(entry: Entry, device: Device, python: str, requirements: Iterable[
         as_of=entry.row.date.isoformat() if entry.row.date and not is_python else "",
         library_dirs=tuple(dict.fromkeys(build.library_dirs)),
         variables=tuple(sorted(build.variables.items())),
-        extra_indexes=any("+" in requirement for requirement in pypi.values()),
         unusual_source=_unusual_source(entry),
         subject="python" if is_python else "release",
     )

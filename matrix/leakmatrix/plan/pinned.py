@@ -11,13 +11,14 @@ from packaging.version import InvalidVersion, Version
 from leakmatrix.catalogue.model import Probe, Recipe, Release
 from leakmatrix.catalogue.python_names import minor, series
 from leakmatrix.catalogue.pythons import PYTHONS, satisfies
-from leakmatrix.catalogue.requirements import normalise, overridden, parse_requirement
+from leakmatrix.catalogue.requirements import folders, normalise, overridden, packages, parse_requirement
 from leakmatrix.errors import UsageError
 from leakmatrix.plan.choose_python import OLDEST_PREFERRED, WHEELS_LAG, runs_on
 from leakmatrix.plan.listing import IndexRelease
 from leakmatrix.plan.mismatch import probe_mismatch
 from leakmatrix.plan.model import PlannedCell, Request
 from leakmatrix.plan.pins.model import Pin, PinFile
+from leakmatrix.plan.projects import is_project, requires_python, with_projects
 from leakmatrix.plan.pypi import pypi_releases
 from leakmatrix.text import digest, listing
 
@@ -32,8 +33,9 @@ class BaseEnvironment:
         self.file = file
         self._pins = [pin for pin in file.pins if pin.origin == "index"]
 
-    def pins_on(self, python: str) -> list[Pin]:
-        return [pin for pin in self._pins if not pin.is_constraint and pin.applies_on(python)]
+    def pins_on(self, python: str, for_tests: bool = False) -> list[Pin]:
+        wanted = (pin for pin in self._pins if not pin.is_constraint and (for_tests or not pin.is_for_tests))
+        return [pin for pin in wanted if pin.applies_on(python)]
 
     def pythons(self, without: str = "") -> list[str]:
         """Those that all its pins have builds for, oldest first, and none that came after the newest pin."""
@@ -54,9 +56,13 @@ class BaseEnvironment:
             return fitting[-1]
         allowed = [python for python in self._allowed if satisfies(python, requires_python)]
         nearest = min(reversed(allowed), key=lambda python: len(self._lacking(python)), default="")
-        if nearest and not self._lacking(nearest):
+        if nearest and not self._lacking(nearest, may_build=True):
             return nearest
-        detail = f"On {nearest}, there is no wheel for {listing(self._lacking(nearest))}. " if nearest else ""
+        detail = (
+            f"On {nearest}, there is no wheel for {listing(self._lacking(nearest, may_build=True))}. "
+            if nearest
+            else ""
+        )
         raise UsageError(f"{self.file.path}: no Python suits all of its pins", f"{detail}Choose one with --python.")
 
     @cached_property
@@ -67,14 +73,18 @@ class BaseEnvironment:
             return None
         return max((release.date for release in self._releases.values() if release.date), default=None)
 
-    def under(self, recipe: Recipe, given: Iterable[str], targets: Iterable[str] = ()) -> Recipe:
+    def under(self, recipe: Recipe, given: Sequence[str], targets: Iterable[str] = ()) -> Recipe:
         """The target and --with replace the file's pins, which replace those of the catalogue and the probe."""
-        winners = {*targets, *(parse_requirement(text).name for text in given)}
-        pins = [pin for pin in self.pins_on(recipe.python) if pin.name not in winners]
+        winners = {*targets, *(parse_requirement(text).name for text in packages(given))}
+        is_for_tests = any(parse_requirement(text).name == "pytest" for text in recipe.pypi)
+        pins = [pin for pin in self.pins_on(recipe.python, is_for_tests) if pin.name not in winners]
         pinned = {pin.name for pin in pins}
-        limits = [pin for pin in self._pins if pin.is_constraint and pin.applies_on(recipe.python)]
-        left_out = [pin.name for pin in self.file.pins if pin.origin == "project"]
-        return replace(
+        limits = [
+            pin for pin in self._pins if (pin.is_constraint or pin.is_for_tests) and pin.applies_on(recipe.python)
+        ]
+        own = [pin for pin in self.file.pins if pin.folder and pin.applies_on(recipe.python)]
+        left_out = [] if folders(given) else [pin.name for pin in own]
+        recipe = replace(
             recipe,
             pypi=tuple(text for text in recipe.pypi if parse_requirement(text).name not in pinned),
             base=normalise(pin.requirement for pin in pins),
@@ -84,11 +94,13 @@ class BaseEnvironment:
                 if pin.name not in winners
             ),
             as_of=max(recipe.as_of, self.date.isoformat()) if self.date else "",
-            extra_indexes=recipe.extra_indexes or self.file.needs_extra_indexes,
             base_file=self.file.path.name,
             base_digest=digest(*sorted(pin.requirement for pin in self._pins))[:6],
             adjustments=(f"The project itself ({listing(left_out)}) was not installed.",) if left_out else (),
         )
+        # A project may need these by name, and the index's package of that name is someone else's.
+        beside = [self.file.path.absolute().parent / pin.folder for pin in own if pin.folder != "." and folders(given)]
+        return with_projects(recipe, [*given, *map(str, filter(is_project, beside))])
 
     @cached_property
     def _allowed(self) -> list[str]:
@@ -99,9 +111,14 @@ class BaseEnvironment:
             allowed += [name for name in names if satisfies(name, self.file.requires_python)][:1]
         return allowed
 
-    def _lacking(self, python: str, without: str = "") -> list[str]:
+    def _lacking(self, python: str, without: str = "", *, may_build: bool = False) -> list[str]:
+        def is_usable(release: IndexRelease) -> bool:
+            return runs_on(release, python) or (
+                may_build and release.has_source and satisfies(python, release.requires_python)
+            )
+
         pins = [pin for pin in self.pins_on(python) if pin.name != without and pin in self._releases]
-        return [pin.requirement for pin in pins if not runs_on(self._releases[pin], python)]
+        return [pin.requirement for pin in pins if not is_usable(self._releases[pin])]
 
     @cached_property
     def _releases(self) -> dict[Pin, IndexRelease]:
@@ -119,7 +136,7 @@ class BaseEnvironment:
             wanted = Version(pin.version or "")
         except InvalidVersion:
             return None
-        releases = pypi_releases(pin.name, self.file.needs_extra_indexes)
+        releases = pypi_releases(pin.name)
         return next((each for each in releases if Version(each.version) == wanted), None)
 
 
@@ -144,11 +161,10 @@ def pinned_cells(
         )
         for probe in probes
         for device in request.devices or probe.devices or ("cpu",)
-        for python in pythons or [base.best_python(probe.requires_python)]
+        for python in pythons or [base.best_python(f"{probe.requires_python},{requires_python(request.requirements)}")]
     ]
 
 
 def _bare(request: Request, probe: Probe, python: str) -> Recipe:
-    pypi = overridden(probe.requirements, request.requirements)
-    extra_indexes = any("+" in text for text in pypi)
-    return Recipe(name=f"pins-py{python}", python=python, pypi=pypi, extra_indexes=extra_indexes, subject="pins")
+    pypi = overridden(probe.requirements, packages(request.requirements))
+    return Recipe(name=f"pins-py{python}", python=python, pypi=pypi, subject="pins")

@@ -1,5 +1,6 @@
 """Turns a request into cells. Every mistake in the request is found here, before anything is built."""
 
+import platform
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -8,8 +9,9 @@ from leakmatrix.catalogue.coverage import Pairing
 from leakmatrix.catalogue.frameworks import INTERPRETERS
 from leakmatrix.catalogue.model import Probe
 from leakmatrix.catalogue.names import canonical_package
-from leakmatrix.catalogue.python_names import names_a_patch
-from leakmatrix.catalogue.requirements import parse_requirement
+from leakmatrix.catalogue.python_names import names_a_patch, series
+from leakmatrix.catalogue.pythons import closest
+from leakmatrix.catalogue.requirements import folders, packages, parse_requirement
 from leakmatrix.errors import UsageError
 from leakmatrix.plan.cpython import as_target
 from leakmatrix.plan.existing import existing_cells, own_cells, refuse_installing
@@ -19,6 +21,7 @@ from leakmatrix.plan.own_build import own_build, own_place
 from leakmatrix.plan.pairing import pairings
 from leakmatrix.plan.pinned import BaseEnvironment, pinned_cells
 from leakmatrix.plan.pins.installable import read_installable
+from leakmatrix.plan.projects import requires_python
 from leakmatrix.plan.releases import Indexes
 from leakmatrix.plan.request import checked, named_probes, places
 from leakmatrix.plan.sources import Sources
@@ -50,7 +53,10 @@ def _built_cells(request: Request, probes: Sequence[Probe], pythons: Sequence[st
         as_target(python)  # which refuses a patch release that does not exist
     if base and not request.targets and not request.full:
         return pinned_cells(request, probes, pythons, base)
-    if pythons and probes and not request.targets and not any(probe.applies_to for probe in probes):
+    has_no_target = bool(probes) and not request.targets and not any(probe.applies_to for probe in probes)
+    if has_no_target and not pythons and folders(request.requirements):
+        pythons = [_python_for(",".join([requires_python(request.requirements), *(p.requires_python for p in probes)]))]
+    if has_no_target and pythons:
         request, pythons = replace(request, targets=tuple(map(as_target, pythons))), []
     # The releases in a pin file are PyPI's builds.
     indexes = Indexes(request.source or ("pypi" if base else None))
@@ -80,8 +86,14 @@ def _built_cells(request: Request, probes: Sequence[Probe], pythons: Sequence[st
     ]
 
 
+def _python_for(allowed: str) -> str:
+    if python := closest(series(platform.python_version()), allowed):
+        return python
+    raise UsageError(f"no Python suits both the project and the workload ({allowed.strip(',')})", "Give --python.")
+
+
 def _refuse_requirements_on_targets(request: Request, pairs: Sequence[Pairing]) -> None:
     targets = {pair.entry.package.name for pair in pairs}
-    for text in request.requirements:
+    for text in packages(request.requirements):
         if canonical_package(parse_requirement(text).name) in targets:
             raise UsageError(f"--with {text} names the package under test", "Choose its releases with the target.")

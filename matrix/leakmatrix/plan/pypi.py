@@ -1,4 +1,4 @@
-"""Lists a package's releases on the configured Python index."""
+"""Lists a package's releases on the configured Python indexes."""
 
 import platform
 import re
@@ -24,30 +24,27 @@ RETRIES = 2
 _THIS_PLATFORM = re.compile(rf"any|(many)?linux[\d_]*_{re.escape(ARCHITECTURE)}")
 
 
-def pypi_releases(name: str, with_extra_indexes: bool = False) -> list[IndexRelease]:
-    """Empty if the index has no such package."""
-    addresses = _addresses(with_extra_indexes)
-    return remembered(
-        ("pypi", *(address or "" for address in addresses), name, ARCHITECTURE),
-        lambda: _index_releases(file for address in addresses for file in _files(name, address)),
-        list[IndexRelease],
-    )
+def pypi_releases(name: str) -> list[IndexRelease]:
+    """On every configured index. Empty if none has such a package."""
+    question = ("pypi", *extra_indexes(), configured_index() or "", name, ARCHITECTURE)
+    return remembered(question, lambda: _index_releases(offered_files(name)), list[IndexRelease])
 
 
-def has_file(name: str, sha256: str) -> bool:
+def offered_files(name: str) -> list["DistributionPackage"]:
+    """The extra indexes come first, as they do for the installer."""
+    return [file for address in (*extra_indexes(), configured_index()) for file in _files(name, address)]
+
+
+def has_file(name: str, hashes: frozenset[str]) -> bool:
     """Whether the index, or an extra one, has this very file."""
-    return any(file.digests.get("sha256") == sha256 for address in _addresses(True) for file in _files(name, address))
+    return any(not hashes.isdisjoint(file.digests.values()) for file in offered_files(name))
 
 
 def source_distribution(name: str, version: str) -> "DistributionPackage | None":
-    files = (file for file in _files(name, configured_index()) if file.package_type == "sdist")
+    files = (file for file in offered_files(name) if file.package_type == "sdist")
     return next(
         (file for file in files if canonicalize_version(file.version or "") == canonicalize_version(version)), None
     )
-
-
-def _addresses(with_extra_indexes: bool) -> list[str | None]:
-    return [configured_index(), *(extra_indexes() if with_extra_indexes else ())]
 
 
 def tags_for_this_platform(tags: Iterable[Tag]) -> tuple[str, ...]:

@@ -76,7 +76,7 @@ class Indexes:
         """PyPI takes no version like 2.2.2+cpu, so it comes from an extra index."""
         if self.source == "conda":
             raise UsageError(f"conda-forge has no builds like {version}", "Leave out --source conda.")
-        listing = self._listing("extra", package.name)
+        listing = self._listing("pypi", package.name)
         if version not in listing:
             others = ", ".join(str(each) for each in listing if each.public == version.public)
             advice = "Name the index that has it in PIP_EXTRA_INDEX_URL or UV_INDEX."
@@ -110,9 +110,7 @@ class Indexes:
         if package.table.source == "conda":
             index_releases, version = self._conda(package, build.conda_build), entry.version
         else:
-            index_releases = self._listing(
-                "extra" if entry.version.local else "pypi", build.distribution or package.name
-            )
+            index_releases = self._listing("pypi", build.distribution or package.name)
             version = Version(build.distribution_version) if build.distribution_version else entry.version
         return index_releases.get(version) or IndexRelease(version=entry.row.version)
 
@@ -142,7 +140,8 @@ class Indexes:
             return {Version(each.version): each for each in cpython_releases(package is FREE_THREADED_CPYTHON)}
         if package.table.source == "conda":
             return self._conda(package, build_of(package.entries[-1]).conda_build if package.entries else "")
-        return self._listing("pypi", package.name) if package.table.source == "pypi" else {}
+        listed = self._listing("pypi", package.name) if package.table.source == "pypi" else {}
+        return {version: each for version, each in listed.items() if not version.local}  # +cpu is asked for by name
 
     def _unbuilt(self, package: Package, version: Version) -> Entry:
         """A release that its makers published, but conda-forge did not build, is no typing mistake."""
@@ -157,9 +156,7 @@ class Indexes:
     def _listing(self, source: str, name: str, build_pattern: str = "") -> dict[Version, IndexRelease]:
         key = source, name, build_pattern
         if key not in self._listings:
-            index_releases = (
-                conda_releases(name, build_pattern) if source == "conda" else pypi_releases(name, source == "extra")
-            )
+            index_releases = conda_releases(name, build_pattern) if source == "conda" else pypi_releases(name)
             self._listings[key] = {Version(index_release.version): index_release for index_release in index_releases}
         return self._listings[key]
 

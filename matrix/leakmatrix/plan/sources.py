@@ -8,13 +8,14 @@ from leakmatrix.catalogue.coverage import Pairing, applies, concerns
 from leakmatrix.catalogue.frameworks import INTERPRETERS, Entry
 from leakmatrix.catalogue.model import Device, Recipe
 from leakmatrix.catalogue.pythons import PYTHONS, closest, satisfies
-from leakmatrix.catalogue.requirements import overridden
+from leakmatrix.catalogue.requirements import overridden, packages
 from leakmatrix.catalogue.rules import build_of, proof_of, recipe_of
 from leakmatrix.plan.choose_python import runs_on, steadiest, suitable_pythons
 from leakmatrix.plan.cpython import python_of
 from leakmatrix.plan.mismatch import device_mismatch
 from leakmatrix.plan.model import NoBuild, not_applicable_reason
 from leakmatrix.plan.pinned import BaseEnvironment
+from leakmatrix.plan.projects import requires_python, with_projects
 from leakmatrix.plan.pypi import ARCHITECTURE
 from leakmatrix.plan.releases import Indexes
 
@@ -29,11 +30,11 @@ class Sources:
         self, pairings: Iterable[Pairing], requirements: tuple[str, ...], indexes: Indexes, base: BaseEnvironment | None
     ) -> None:
         self._base, self._given = base, requirements
-        self._indexes = indexes
+        self._indexes, self._of_projects = indexes, requires_python(requirements)
         self._neighbours: defaultdict[str, dict[Entry, None]] = defaultdict(dict)
         for pairing in pairings:
             self._neighbours[pairing.entry.package.name][pairing.entry] = None
-        self._requirements = cache(lambda declared: overridden(declared, requirements))
+        self._requirements = cache(lambda declared: overridden(declared, packages(requirements)))
         self._build = cache(build_of)
         self._index_release = cache(indexes.index_release)
         self._recipe = cache(self._make_recipe)
@@ -52,9 +53,8 @@ class Sources:
         build = self._build(entry, device)
         if build.unavailable:
             return NoBuild(build.unavailable, build.advice)
-        python = (
-            asked_python or pairing.python or self._pythons(entry.package.name, device, probe.requires_python)[entry]
-        )
+        allowed = ",".join(filter(None, (probe.requires_python, self._of_projects)))
+        python = asked_python or pairing.python or self._pythons(entry.package.name, device, allowed)[entry]
         is_known = self._is_known(entry, device) and (not asked_python or asked_python == build.python)
         if not python or not (
             is_known or self._has_no_index(entry) or runs_on(self._index_release(entry, device), python)
@@ -62,13 +62,13 @@ class Sources:
             fallback = self._indexes.fallback(entry) if python and not self._has_no_index(entry) else None
             if fallback and runs_on(self._index_release(fallback, device), python):
                 return self._recipe(fallback, device, python, self._requirements(probe.requirements))
-            return self._no_build(entry, device, python or probe.requires_python)
+            return self._no_build(entry, device, python or allowed)
         return self._recipe(entry, device, python, self._requirements(probe.requirements))
 
     def _make_recipe(self, entry: Entry, device: Device, python: str, requirements: tuple[str, ...]) -> Recipe:
         recipe = recipe_of(entry, device, python, requirements)
         if not self._base:
-            return recipe
+            return with_projects(recipe, self._given)
         return self._base.under(recipe, self._given, [entry.package.name, self._build(entry, device).distribution])
 
     def _choose_pythons(self, package: str, device: Device, requires_python: str) -> dict[Entry, str]:

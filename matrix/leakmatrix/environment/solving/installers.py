@@ -15,6 +15,7 @@ from leakmatrix.environment.network import DownloadFailed, retried, stop_if_disk
 from leakmatrix.environment.sandbox.launching import Job, run_to_end
 from leakmatrix.errors import BuildFailed, Unavailable
 from leakmatrix.plan.index_address import configured_index, extra_indexes
+from leakmatrix.text import one_line
 
 TIMEOUT_SECONDS = 3600
 _STAGED = "staged"
@@ -34,6 +35,7 @@ _NO_COMPILER = {"CC": "false", "CXX": "false", "FC": "false", "CARGO": "false", 
 # These would change what a lock holds, or where it is installed.
 _NOT_INHERITED = re.compile(
     r"PYTHON|(UV|PIP)_(EXCLUDE|CONSTRAINT|OVERRIDE|PRE|RESOLUTION|TORCH|REQUIRE|USER|TARGET|PREFIX)"
+    r"|UV_(DEFAULT_)?INDEX$"  # `index_address` has read these
 )
 
 
@@ -48,24 +50,21 @@ class NoWheel(Unavailable):
 
 
 def run_uv(
-    python: Path,
-    command: str,
-    arguments: Sequence[str | Path],
-    folder: Path,
-    extra: bool = False,
-    *,
-    compiler: bool = False,
+    python: Path, command: str, arguments: Sequence[str | Path], folder: Path, *, compiler: bool = False
 ) -> None:
-    """A release that an extra index has comes from there. Addresses stay off the command line."""
+    """A release that an extra index has comes from there. Addresses stay off the command line.
+
+    `compiler` is for what the user brought as source: their project, or a pin of theirs that has no wheel.
+    """
     settings = {"UV_INDEX_URL": configured_index()} | ({} if compiler else _NO_COMPILER)
-    if extra:
-        settings |= {"UV_EXTRA_INDEX_URL": " ".join(extra_indexes()), "UV_INDEX_STRATEGY": "unsafe-first-match"}
+    if extra := extra_indexes():
+        settings |= {"UV_EXTRA_INDEX_URL": " ".join(extra), "UV_INDEX_STRATEGY": "unsafe-first-match"}
     uv: list[str | Path] = [find_uv_bin(), "pip", command, "--python", python, "--system-certs", "--color", "never"]
     with downloads("uv") as cache:
         if "--only-binary" in arguments:
             _run([*uv, "--cache-dir", cache, *arguments], settings, folder, builds=False)
             return
-        if command == "install":
+        if command == "install" and not compiler:
             with _unless_it_must_build():
                 _run([*uv, "--cache-dir", cache, "--no-build", *arguments], settings, folder, builds=False)
                 return
@@ -77,6 +76,7 @@ def run_uv(
 def run_pip(python: Path, command: str, arguments: Sequence[str | Path], folder: Path) -> None:
     settings = _NO_COMPILER | {
         "PIP_INDEX_URL": configured_index(),
+        "PIP_EXTRA_INDEX_URL": " ".join(extra_indexes()) * (command == "install"),
         "PIP_CERT": os.environ.get("PIP_CERT") or os.environ.get("SSL_CERT_FILE"),
         "no_proxy": "127.0.0.1," + (os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")),
     }
@@ -124,10 +124,10 @@ def _run(command: Sequence[str | Path], settings: Mapping[str, str | None], fold
     except subprocess.TimeoutExpired as error:
         raise BuildFailed(f"installing from PyPI took over {TIMEOUT_SECONDS} s") from error
     if status:
-        raise _failure(log.replace(str(folder), "."))
+        raise _failure(log.replace(str(folder), "."), had_compiler="CC" not in settings)
 
 
-def _failure(log: str) -> Unavailable | BuildFailed:
+def _failure(log: str, *, had_compiler: bool) -> Unavailable | BuildFailed:
     stop_if_disk_is_full(log)
     # An index that cannot be reached looks much like one that lacks the release, so this is asked first.
     if _NETWORK_TROUBLE.search(log):
@@ -141,6 +141,11 @@ def _failure(log: str) -> Unavailable | BuildFailed:
     if found.re is _NO_WHEEL:
         package = re.search(r"(?:Failed to build `|Failed building wheel for )([^`\s]+)", log)
         name = package[1] if package else "a package"
+        if had_compiler:
+            output = tidy_log(re.split(r"\n\s*hint:", log)[0])
+            return BuildFailed(
+                f"{name.rpartition('/')[2]} does not build: {one_line(output.splitlines()[-1].strip())}", log=output
+            )
         advice = f"{NO_BUILD_ADVICE} For a dependency, pin a release that has a wheel, using --with."
         return NoWheel(f"{name} has no wheel for this Python, and cannot be built without a compiler", advice, name)
     explanation = re.split(r"\n\s*hint:", log[found.start() :])[0].rpartition("resolving dependencies")[2]

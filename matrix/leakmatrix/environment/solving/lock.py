@@ -13,6 +13,7 @@ from leakmatrix.catalogue.model import Recipe
 from leakmatrix.errors import LeakmatrixError, UsageError
 from leakmatrix.files import write_atomically
 from leakmatrix.locations import IMAGES, cache_dir
+from leakmatrix.plan.index_address import bare_address, extra_indexes
 
 BUNDLED_LOCKS = IMAGES / "locks"
 MACHINE = platform.machine()
@@ -28,6 +29,8 @@ class Lock(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown
     conda: Pins = {}  # the other conda packages
     pypi: Pins = {}  # "numpy==1.14.6"
     maven: Pins = {}  # "org.slf4j:slf4j-api:1.7.7"
+    built: tuple[str, ...] = ()  # those of `pypi` that the user pinned, and that are built from source here
+    projects: dict[str, str] = {}  # the user's own by name, each with its place under `plan.projects.copies`
     adjustments: tuple[str, ...] = ()  # sentences on where the solver departed from the recipe
 
     @property
@@ -42,6 +45,7 @@ class Lock(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown
             {name: f"{version}={build}" for name, version, build in conda}
             | {name: version for name, _, version in (pin.partition("==") for pin in self.pypi)}
             | {name: version for name, _, version in (pin.rpartition(":") for pin in self.maven)}
+            | dict.fromkeys(self.projects, "local")
         )
 
 
@@ -78,14 +82,18 @@ def lock_name(recipe: Recipe) -> str:
     """Changes with whatever the solvers are given, and with nothing else."""
     wheels = [file_sha256(Path(path)) for path in recipe.wheel_files]
     wanted = digest(recipe.python, recipe.conda, recipe.pypi, recipe.pypi_without, wheels, recipe.maven, recipe.as_of)
-    if recipe.base or recipe.constraints:  # apart, so that the bundled locks keep their names
-        wanted = digest(wanted, recipe.base, recipe.constraints, recipe.subject, recipe.extra_indexes)
+    if recipe.base or recipe.constraints or recipe.projects:  # apart, so that the bundled locks keep their names
+        wanted = digest(wanted, recipe.base, recipe.constraints, recipe.subject, recipe.projects)
     return f"{safe_name(recipe.name)}.{wanted[:8]}.{SUBDIR}.json"
 
 
 def cached_locks() -> Path:
-    """The number rises when the solver's rules change, so that what it got wrong is solved again."""
-    return cache_dir() / "locks" / "2"
+    """The number rises when the solver's rules change, so that what it got wrong is solved again.
+
+    With another extra index, a name may mean another package.
+    """
+    extra = list(map(bare_address, extra_indexes()))
+    return cache_dir() / "locks" / ("2" + f"-{digest(extra)}" * bool(extra))
 
 
 def find_lock(recipe: Recipe) -> Lock | None:

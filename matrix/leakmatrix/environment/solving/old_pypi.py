@@ -14,12 +14,14 @@ from packaging.version import Version
 
 from leakmatrix.catalogue.model import Recipe
 from leakmatrix.environment.cache.entries import scratch
-from leakmatrix.environment.network import DownloadFailed, retried
+from leakmatrix.environment.network import DownloadFailed
 from leakmatrix.environment.solving.installers import run_pip
 from leakmatrix.environment.solving.lock import Pins, file_sha256
 from leakmatrix.environment.solving.pypi import BUILD_TOOLS, exactly_pinned, installed_versions
 from leakmatrix.environment.solving.sdists import needs_compiler, no_wheel
-from leakmatrix.plan.index_address import configured_index
+from leakmatrix.errors import LeakmatrixError
+from leakmatrix.plan.index_address import with_credentials
+from leakmatrix.plan.pypi import offered_files
 
 
 def solve(recipe: Recipe, prefix: Path) -> Pins:
@@ -84,14 +86,10 @@ def _index_as_of(day: str, exempt: set[str]) -> Iterator[str]:
                 raise failures[0]
 
 
-@retried
 def _page(name: str, day: str) -> str:
     try:
-        with pypi_simple.PyPISimple(configured_index() or pypi_simple.PYPI_SIMPLE_ENDPOINT) as index:
-            files = index.get_project_page(name, timeout=30).packages
-    except pypi_simple.NoSuchProjectError:
-        return ""
-    except (OSError, ValueError) as error:
+        files = offered_files(name)
+    except LeakmatrixError as error:
         raise DownloadFailed(f"the list of {name}'s files", str(error)) from error
     return "\n".join(
         _link(file) for file in files if not (day and file.upload_time) or str(file.upload_time)[:10] <= day
@@ -100,7 +98,7 @@ def _page(name: str, day: str) -> str:
 
 def _link(file: pypi_simple.DistributionPackage) -> str:
     attributes = {
-        "href": file.url + (f"#sha256={file.digests['sha256']}" if "sha256" in file.digests else ""),
+        "href": with_credentials(file.url) + (f"#sha256={file.digests['sha256']}" if "sha256" in file.digests else ""),
         "data-requires-python": file.requires_python,
         "data-yanked": "yanked" if file.is_yanked else None,
     }

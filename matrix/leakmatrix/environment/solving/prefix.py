@@ -37,7 +37,7 @@ def fill(folder: Path, contents: Contents, progress: Progress, final_prefix: str
     recipe, lock = contents.recipe, contents.lock
     progress(f"installing {recipe.name}: {len(lock.interpreter) + len(lock.conda)} from conda-forge")
     conda.install(lock.interpreter | lock.conda, folder, final_prefix)
-    if lock.pypi:
+    if lock.pypi or lock.projects:
         progress(f"installing {recipe.name}: {len(lock.pypi)} from PyPI")
         pypi.install(lock, recipe, folder)
     if lock.maven:

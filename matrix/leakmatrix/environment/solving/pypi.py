@@ -1,13 +1,14 @@
 """Wheels and source distributions, through uv."""
 
 import re
+import shutil
 import tomllib
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 from packaging import tags
@@ -24,7 +25,9 @@ from leakmatrix.environment.solving.lock import MACHINE, OLDEST_GLIBC, Lock, Pin
 from leakmatrix.environment.solving.sdists import download_sdist, needs_compiler, no_wheel
 from leakmatrix.errors import BuildFailed, Unavailable
 from leakmatrix.plan.choose_python import has_wheel_for, runs_on, wheel_tags
+from leakmatrix.plan.index_address import extra_indexes, with_credentials
 from leakmatrix.plan.pins.reader import read_pin_file
+from leakmatrix.plan.projects import copies
 from leakmatrix.plan.pypi import pypi_releases
 from leakmatrix.text import listing
 
@@ -34,33 +37,44 @@ NEWEST_GLIBC = 36  # Debian 12's, the default base image
 BUILD_TOOLS = ("setuptools", "wheel")
 BUILD_TOOLS_DATE = "2024-06-30"
 BUILD_TOOLS_VERSION = "70.1.1"  # setuptools on that date
+_PROJECTS = "projects"
 
 
 class Solution(NamedTuple):
-    pins: Pins
-    adjustments: tuple[str, ...]
+    """These fields of a `Lock`."""
+
+    pypi: Pins
+    built: tuple[str, ...]
+    projects: dict[str, str]
+    adjustments: tuple[str, ...] = ()
+
+    def after(self, *sentences: str) -> "Solution":
+        return self._replace(adjustments=(*sentences, *self.adjustments))
 
 
 def solve(recipe: Recipe, prefix: Path) -> Solution:
     """`prefix` holds the recipe's Python, and whatever distributions conda-forge gives it."""
+    # Passing over a private package's files for their lack of a date, uv would take PyPI's package of that name.
+    if extra_indexes() and (changed := _without_dates(recipe)):
+        return solve(changed[0], prefix).after(changed[1])
     try:
         return _with_wheels(recipe, prefix)
     except NoSolution as error:
-        changed = _without_dates(recipe) or _with_pins_giving_way(recipe, prefix)
-        if not changed:
-            raise
-        try:
-            pins, adjustments = solve(changed[0], prefix)
-        except NoSolution:
-            raise error from None
-        return Solution(pins, (changed[1], *adjustments))
+        with suppress(NoSolution):
+            if recipe.projects:
+                sentence = (
+                    "The requested versions were installed although they conflict with the project's requirements."
+                )
+                return _with_wheels(recipe, prefix, ["--overrides", "pinned.txt"]).after(sentence)
+            if changed := _without_dates(recipe) or _with_pins_giving_way(recipe, prefix):
+                return solve(changed[0], prefix).after(changed[1])
+        raise error from None
 
 
 def _without_dates(recipe: Recipe) -> tuple[Recipe, str] | None:
     """uv takes a file with no upload time for one that is too new."""
-    name = min(exactly_pinned(recipe), default="setuptools")
-    releases = pypi_releases(name, recipe.extra_indexes) if recipe.as_of else []
-    if not releases or any(each.date for each in releases):
+    names = [Requirement(text).name for text in (*recipe.pypi, *recipe.base)] or ["setuptools"]
+    if not recipe.as_of or all(each.date for name in names for each in pypi_releases(name)):
         return None
     sentence = f"The index gives no upload times, so the dependencies are today's and not those of {recipe.as_of}."
     # A late one no longer has pkg_resources.
@@ -92,18 +106,19 @@ def _with_pins_giving_way(recipe: Recipe, prefix: Path) -> tuple[Recipe, str] | 
     return replace(recipe, base=(*kept, *changes)), sentence
 
 
-def _with_wheels(recipe: Recipe, prefix: Path) -> Solution:
+def _with_wheels(recipe: Recipe, prefix: Path, options: Sequence[str] = ()) -> Solution:
     """A dependency with C code is moved to a release that has a wheel: built here, it would not be what users run."""
     with suppress(Unavailable):
-        return Solution(_solve(recipe, prefix, OLDEST_GLIBC, ["--only-binary", ":all:"])[0], ())
+        if not recipe.projects:  # uv may run a project's code even with this option, which is used outside the sandbox
+            return _solve(recipe, prefix, OLDEST_GLIBC, ["--only-binary", ":all:"])[0]
     moved: dict[str, str] = {}
     while True:
         current = replace(recipe, constraints=(*recipe.constraints, *(f"{n}=={v}" for n, v in moved.items())))
         failure = None
         try:
-            pins, compiled = _solve(current, prefix, NEWEST_GLIBC, [])
+            solution, compiled = _solve(current, prefix, NEWEST_GLIBC, options)
         except NoWheel as error:
-            failure, pins, compiled = error, {}, [error.requirement]
+            failure, compiled = error, [error.requirement]
         chosen = dict(pin.partition("==")[::2] for pin in compiled)
         with_wheel = {
             name: version
@@ -118,7 +133,7 @@ def _with_wheels(recipe: Recipe, prefix: Path) -> Solution:
     python = f"Python {recipe.python}"
     said = [f"{name} is {version}, the nearest release with a wheel for {python}." for name, version in moved.items()]
     said += [f"{pin} has no wheel for {python}, and was built without its C extension." for pin in compiled]
-    return Solution(pins, tuple(sorted(said)))
+    return solution.after(*sorted(said))
 
 
 def _nearest_with_wheel(name: str, version: str, python: str) -> str:
@@ -132,46 +147,78 @@ def _nearest_with_wheel(name: str, version: str, python: str) -> str:
         return ""
 
 
-def _solve(recipe: Recipe, prefix: Path, glibc: int, options: list[str]) -> tuple[Pins, list[str]]:
-    """The pins, and those of them that would be built from source although they have C code."""
+def _solve(recipe: Recipe, prefix: Path, glibc: int, options: Sequence[str]) -> tuple[Solution, list[str]]:
+    """With it, the dependencies that would be built from source although they have C code."""
     with scratch() as folder:
         _compile(recipe, prefix, folder, "pylock.toml", glibc, options)
         table = tomllib.loads((folder / "pylock.toml").read_text(encoding="utf-8"))
-        given, pins, compiled = installed_versions(prefix), {}, []
-        # uv has evaluated the markers, for a Python that may not be the one that runs this.
-        packages = [
-            {key: value for key, value in each.items() if key not in ("marker", "requires-python")}
-            for each in table.get("packages", [])
-            if each["name"] not in given
-        ]
-        for each in packages:
-            files = [*each.get("wheels", ()), *filter(None, map(each.get, ("sdist", "archive")))]
-            if not all("sha256" in file.get("hashes", {}) for file in files):
-                raise BuildFailed(f"the index gives no SHA-256 for {each['name']} {each['version']}")
+        given, pins, built, compiled = installed_versions(prefix), {}, [], []
+        entries = [each for each in table.get("packages", []) if each["name"] not in given]
+        projects = {each["name"]: _place(each, folder) for each in entries if "directory" in each or "vcs" in each}
+        packages = [_selectable(each) for each in entries if each["name"] not in projects]
         lock = Pylock.from_dict({"lock-version": table["lock-version"], "created-by": "uv", "packages": packages})
+        users_own = {Requirement(text).name for text in recipe.base}
         for package, file in lock.select(tags=_supported_tags(recipe.python)):
             assert isinstance(file, PackageWheel | PackageSdist | PackageArchive)
             pin = f"{package.name}=={package.version}"
-            pins[pin] = file.hashes["sha256"]
-            if file is package.sdist and file.url and needs_compiler(download_sdist(file.url, folder / "source")):
+            pins[pin] = file.hashes["sha256"] or file_sha256(_downloaded(file.url, folder))
+            if file is package.sdist and package.name in users_own:
+                built.append(pin)
+            elif file is package.sdist and needs_compiler(_downloaded(file.url, folder)):
                 if package.name in exactly_pinned(recipe):
                     raise no_wheel(package.name, recipe.python)
                 compiled.append(pin)
-        return pins, compiled
+        said = tuple(f"{pin} has no wheel for Python {recipe.python}, and was built from source." for pin in built)
+        return Solution(pins, tuple(built), projects, said), compiled
+
+
+def _selectable(entry: dict[str, Any]) -> dict[str, Any]:
+    """uv has evaluated the markers, for another Python than the one that runs this. An index may give no SHA-256."""
+    for file in (*entry.get("wheels", ()), *filter(None, map(entry.get, ("sdist", "archive")))):
+        file["hashes"] = {"sha256": file.get("hashes", {}).get("sha256", "")}
+    return {key: value for key, value in entry.items() if key not in ("marker", "requires-python")}
+
+
+def _place(entry: dict[str, Any], folder: Path) -> str:
+    """Of a project, or of one that it needs from its own repository."""
+    path = (folder / entry.get("directory", {}).get("path", "/")).resolve()
+    if not path.is_relative_to(folder.resolve() / _PROJECTS):
+        raise Unavailable(f"the project needs {entry['name']} from git, or from a folder outside its repository")
+    return str(path.relative_to(folder.resolve() / _PROJECTS))
+
+
+def _downloaded(url: str | None, folder: Path) -> Path:
+    return download_sdist(with_credentials(url or ""), folder / "download")
+
+
+def _project_lines(places: Collection[str], folder: Path) -> list[str]:
+    """Each build gets a copy of its own to write in."""
+    for name in {Path(place.partition("[")[0]).parts[0] for place in places}:
+        if not (copies() / name).is_dir():
+            raise Unavailable(
+                "a project from --with is built only on the machine that has it", "Leave out --scheduler."
+            )
+        shutil.copytree(copies() / name, folder / _PROJECTS / name)
+    return [f"./{_PROJECTS}/{place}" for place in places]
 
 
 def _compile(
-    recipe: Recipe, prefix: Path, folder: Path, output: str, glibc: int, options: list[str], dated: bool = True
+    recipe: Recipe, prefix: Path, folder: Path, output: str, glibc: int, options: Sequence[str], dated: bool = True
 ) -> None:
     given = installed_versions(prefix)
     stand_ins = [f"{name} @ {_empty_wheel(name, version, folder).as_uri()}" for name, version in given.items()]
     wheels = [Path(path).as_uri() for path in recipe.wheel_files]
-    _write_lines(folder / "wanted.txt", [*recipe.pypi, *recipe.base, *wheels, *_assumed(recipe)])
+    projects = _project_lines(recipe.projects, folder)
+    _write_lines(folder / "wanted.txt", [*recipe.pypi, *recipe.base, *wheels, *projects, *_assumed(recipe)])
+    _write_lines(
+        folder / "pinned.txt", [*stand_ins, *(t for t in recipe.pypi + recipe.base if Requirement(t).specifier)]
+    )
     _write_lines(folder / "given.txt", [*stand_ins, *recipe.constraints])
     _write_lines(folder / "without.txt", recipe.pypi_without)
     files = ["wanted.txt", "--constraints", "given.txt", "--excludes", "without.txt", "-o", output, "--quiet"]
     target = ["--python-platform", f"{MACHINE}-manylinux_2_{glibc}", *(_dates(recipe) if dated else [])]
-    run_uv(prefix / "bin" / "python", "compile", [*files, *target, *options], folder, recipe.extra_indexes)
+    is_users = bool(recipe.base or recipe.projects)
+    run_uv(prefix / "bin" / "python", "compile", [*files, *target, *options], folder, compiler=is_users)
 
 
 def _assumed(recipe: Recipe) -> list[str]:
@@ -232,30 +279,28 @@ def _empty_wheel(name: str, version: str, folder: Path) -> Path:
 
 
 def install(lock: Lock, recipe: Recipe, prefix: Path) -> None:
+    """What the user brought as source comes last and apart, since only that may use a compiler."""
     local = {file_sha256(Path(path)): Path(path).as_uri() for path in recipe.wheel_files}
-    lines = [
-        f"{pin.partition('==')[0]} @ {local[sha256]} --hash=sha256:{sha256}"
-        if sha256 in local
-        else f"{pin} --hash=sha256:{sha256}"
+    lines = {
+        pin: (f"{pin.partition('==')[0]} @ {local[sha256]}" if sha256 in local else pin) + f" --hash=sha256:{sha256}"
         for pin, sha256 in lock.pypi.items()
-    ]
-    with scratch() as folder:
-        _write_lines(folder / "pins.txt", lines)
-        options = ["--no-deps", "--require-hashes", "-r", "pins.txt"]
-        try:
-            if lock.python >= OLDEST_FOR_UV:
-                run_uv(
-                    prefix / "bin" / "python",
-                    "install",
-                    [*options, "--link-mode", "hardlink"],
-                    folder,
-                    recipe.extra_indexes,
-                )
-            else:
-                run_pip(prefix / "bin" / "python", "install", [*options, "--no-compile"], folder)
-        except NoSolution as error:
-            advice = "Check the index that pip or uv is set to use, and `leakmatrix doctor`."
-            raise BuildFailed("the index lacks a file that the lock names", advice, str(error)) from error
+    }
+    python, hashed = prefix / "bin" / "python", ["--no-deps", "--require-hashes", "-r", "pins.txt"]
+    try:
+        for is_built in sorted({pin in lock.built for pin in lines}):
+            with scratch() as folder:
+                _write_lines(folder / "pins.txt", [lines[pin] for pin in lines if (pin in lock.built) == is_built])
+                if lock.python >= OLDEST_FOR_UV:
+                    run_uv(python, "install", [*hashed, "--link-mode", "hardlink"], folder, compiler=is_built)
+                else:
+                    run_pip(python, "install", [*hashed, "--no-compile"], folder)
+    except NoSolution as error:
+        advice = "Check the index that pip or uv is set to use, and `leakmatrix doctor`."
+        raise BuildFailed("the index lacks a file that the lock names", advice, str(error)) from error
+    if lock.projects:
+        with scratch() as folder:
+            projects = _project_lines(lock.projects.values(), folder)
+            run_uv(python, "install", ["--no-deps", "--no-editable", *projects], folder, compiler=True)
 
 
 def _write_lines(path: Path, lines: Sequence[str]) -> None:

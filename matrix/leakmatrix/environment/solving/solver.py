@@ -56,7 +56,7 @@ def solve(recipe: Recipe, progress: Progress) -> Lock:
     progress(f"solving {recipe.name}")
     solution = conda.solve(recipe.python, recipe.conda)
     lock = replace(solution.lock, maven={jar.coordinates: jar.sha256 for jar in maven.resolve(recipe.maven)})
-    if not (recipe.pypi or recipe.base or recipe.wheel_files):
+    if not (recipe.pypi or recipe.base or recipe.wheel_files or recipe.projects):
         return lock
     # Only the installed files tell which distributions a conda package gives: "pytorch" is "torch".
     seen_by_solver = solution.lock if solution.has_distributions else Lock(interpreter=lock.interpreter)
@@ -66,5 +66,4 @@ def solve(recipe: Recipe, progress: Progress) -> Lock:
             from leakmatrix.environment.solving import old_pypi  # half a second, for its index client
 
             return replace(lock, pypi=old_pypi.solve(replace(recipe, pypi=recipe.pypi + recipe.base), prefix))
-        pins, adjustments = pypi.solve(recipe, prefix)
-        return replace(lock, pypi=pins, adjustments=adjustments)
+        return replace(lock, **pypi.solve(recipe, prefix)._asdict())

@@ -1,1 +1,1 @@
-"""Reads requirements files, pylock.toml, uv.lock and poetry.lock."""
+"""Reads requirements files, and the locks of pip, uv, Poetry and Pipenv."""

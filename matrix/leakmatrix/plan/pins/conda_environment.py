@@ -1,4 +1,4 @@
-"""conda's environment.yml, with its pip section."""
+"""conda's environment.yml, with its pip section, and the list of `conda list --explicit`."""
 
 import re
 from pathlib import Path
@@ -17,19 +17,26 @@ MOST_BYTES = 256 << 10  # some 5,000 entries; the YAML parser is slow
 # `conda env export --no-builds` writes numpy=1.26.4, which to conda is 1.26.4.*
 _WHOLE_VERSION = re.compile(r"(\d+\.\d+\.\d+[\w.]*)\.\*")
 
+_FILE = re.compile(r"(?m)^[^#\n]*/([^/\s]+)-([^-/\s]+)-[^-/\s]+\.(?:conda|tar\.bz2)")
+
 
 class _File(Struct):
     dependencies: list[str | dict[str, list[str] | str]]
 
 
-def is_one(path: Path, content: bytes) -> bool:
-    return path.suffix.lower() in (".yml", ".yaml") or bool(re.search(rb"(?m)^(\xef\xbb\xbf)?dependencies:", content))
+def is_one(path: Path, text: str) -> bool:
+    return path.suffix.lower() in (".yml", ".yaml") or bool(re.search(r"(?m)^(dependencies:|@EXPLICIT)", text))
 
 
-def read(path: Path, content: bytes) -> PinFile:
-    pins: list[Pin] = []
+def read(path: Path, text: str) -> PinFile:
+    if re.search(r"(?m)^@EXPLICIT", text):
+        pins = [
+            Pin(name=canonicalize_name(name), version=version, where=str(path)) for name, version in _FILE.findall(text)
+        ]
+        return PinFile(path=path, pins=tuple(pins))
+    pins = []
     for_pip: list[str] = []
-    for entry in _parse(path, content).dependencies:
+    for entry in _parse(path, text).dependencies:
         if isinstance(entry, str):
             pins.append(_pin(path, entry))
         elif set(entry) == {"pip"}:
@@ -40,13 +47,13 @@ def read(path: Path, content: bytes) -> PinFile:
     return PinFile(path=path, pins=(*pins, *requirements_txt.read_list(path, for_pip).pins))
 
 
-def _parse(path: Path, content: bytes) -> _File:
+def _parse(path: Path, text: str) -> _File:
     import yaml
 
-    if len(content) > MOST_BYTES:
+    if len(text) > MOST_BYTES:
         raise UsageError(f"{path}: larger than the limit of {MOST_BYTES >> 10} KiB for an environment file")
     try:
-        return msgspec.convert(yaml.load(content, yaml.BaseLoader), _File)  # which makes only text, lists and tables
+        return msgspec.convert(yaml.load(text, yaml.BaseLoader), _File)  # which makes only text, lists and tables
     except yaml.MarkedYAMLError as error:  # its own text quotes the line, which may hold a password
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise UsageError(f"{path}{line}: not valid YAML: {error.problem}") from error

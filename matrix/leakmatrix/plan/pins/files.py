@@ -1,5 +1,6 @@
-"""The bytes of a pin file."""
+"""The text of a pin file."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from leakmatrix.errors import UsageError
@@ -8,8 +9,10 @@ from leakmatrix.errors import UsageError
 MOST_BYTES = 16 << 20
 
 
-def read_content(path: Path) -> bytes:
+def read_text(path: Path) -> str:
     """Call it once for a file: it may be a pipe, as in `pip freeze | leakmatrix audit /dev/stdin`."""
+    from pip_requirements_parser import auto_decode  # as pip does: by the byte order mark that PowerShell writes
+
     try:
         with path.open("rb") as stream:
             content = stream.read(MOST_BYTES + 1)
@@ -17,4 +20,7 @@ def read_content(path: Path) -> bytes:
         raise UsageError(f"{path}: {error.strerror}") from error
     if len(content) > MOST_BYTES:
         raise UsageError(f"{path}: larger than the limit of {MOST_BYTES >> 20} MiB for a requirements or lock file")
-    return content
+    with suppress(UnicodeError, LookupError):
+        if "\0" not in (text := str(auto_decode(content))):
+            return text
+    raise UsageError(f"{path}: not UTF-8 text", "Save it as UTF-8.")

@@ -6,8 +6,8 @@ from pathlib import Path
 from leakmatrix.catalogue.python_names import series
 from leakmatrix.catalogue.pythons import PYTHONS
 from leakmatrix.errors import UsageError
-from leakmatrix.plan.index_address import configured_index, extra_indexes
-from leakmatrix.plan.pins.model import Pin, PinFile, bare_address
+from leakmatrix.plan.index_address import bare_address, configured_index, extra_indexes
+from leakmatrix.plan.pins.model import Pin, PinFile
 from leakmatrix.plan.pins.reader import read_pin_file
 from leakmatrix.plan.pypi import has_file
 from leakmatrix.plan.request import checked_python
@@ -35,24 +35,20 @@ def read_installable(path: Path) -> PinFile:
                 "Remove it from a copy of the file, or pin a published release. "
                 "To measure a build of your own, give its wheel as the target.",
             )
-    usual = {bare_address(each) for each in (PYPI_SIMPLE_ENDPOINT, configured_index()) if each}
-    extra = set(map(bare_address, extra_indexes()))
+    configured = {bare_address(each) for each in (PYPI_SIMPLE_ENDPOINT, configured_index(), *extra_indexes()) if each}
     for where, address in file.indexes:
-        if address not in usual | extra:
+        if address not in configured:
             raise UsageError(f"{where}: names the index {_host(address)}, which is not configured", _SET_THE_INDEX)
     # pip's pylock.toml names no index, only files. One file stands for all that are on its host.
     for pin in [*pins, *{pin.file_host: replace(pin, index=pin.file_host) for pin in pins if pin.file_host}.values()]:
-        if pin.index and pin.index not in usual | extra and not _is_on_offer(pin):
+        if pin.index and pin.index not in configured and not _is_on_offer(pin):
             problem = f"{pin.where}: {pin.name} comes from the index {_host(pin.index)}, which is not configured"
             raise UsageError(problem, _SET_THE_INDEX)
-    named = {address for _, address in file.indexes} | {pin.index for pin in pins}
-    from_extra = {pin.file_host for pin in pins} & set(map(_host, extra))
-    needs_extra = bool((named - usual) & extra or from_extra) or any("+" in pin.requirement for pin in pins)
-    return replace(file, pins=tuple(pins), needs_extra_indexes=needs_extra)
+    return replace(file, pins=tuple(pins))
 
 
 def _is_on_offer(pin: Pin) -> bool:
-    return bool(pin.file_host and pin.sha256) and has_file(pin.name, pin.sha256)
+    return bool(pin.file_host and pin.hashes) and has_file(pin.name, pin.hashes)
 
 
 def _host(address: str) -> str:

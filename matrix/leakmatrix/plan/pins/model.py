@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
-from urllib.parse import urlsplit
 
 from packaging.markers import Marker
 
 from leakmatrix.catalogue.python_names import names_a_patch, python_version, series
 from leakmatrix.plan.pypi import ARCHITECTURE
+
+Origin = Literal["index", "project", "git", "path", "URL"]
+TEST_GROUPS = ("test", "tests", "testing")  # the extras and groups that a test needs
+ALWAYS, NEVER = 'os_name == "posix"', 'os_name != "posix"'  # as markers, in the environments that leakmatrix builds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,10 +26,12 @@ class Pin:
     markers: tuple[str, ...] = ()  # it applies where any of them holds; empty: everywhere
     is_constraint: bool = False  # it installs nothing by itself
     is_optional: bool = False  # only an extra or an optional group needs it
-    origin: Literal["index", "project", "git", "path", "URL"] = "index"
+    is_for_tests: bool = False  # only one of TEST_GROUPS needs it
+    origin: Origin = "index"
+    folder: str = ""  # of a project, as the file gives it
     index: str = ""  # the address of its index, where the file says
-    file_host: str = ""  # otherwise where one of its files is, and that file's hash
-    sha256: str = ""
+    file_host: str = ""  # otherwise where one of its files is, and that file's hashes
+    hashes: frozenset[str] = frozenset()
 
     @property
     def requirement(self) -> str:
@@ -44,7 +49,7 @@ class PinFile:
     requires_python: str = ""
     python: str = ""  # the one that it was written for, where it says
     indexes: tuple[tuple[str, str], ...] = ()  # where each is named, and its address: any entry may be from these
-    needs_extra_indexes: bool = False
+    lacking: str = ""  # what it takes, beside this file, to tell which entries to install
 
 
 def holds(marker: Marker, python: str, extra: str = "") -> bool:
@@ -63,15 +68,6 @@ def holds(marker: Marker, python: str, extra: str = "") -> bool:
         "extra": extra,
     }
     return marker.evaluate(environment | {"extras": frozenset(), "dependency_groups": frozenset()})
-
-
-def bare_address(url: str) -> str:
-    """Its host and path, without the parts that can hold a credential."""
-    try:
-        parts = urlsplit(url.strip())
-    except ValueError:
-        return "<address>"
-    return f"{parts.netloc.rpartition('@')[2].lower()}{parts.path.rstrip('/')}"
 
 
 def without_addresses(text: str) -> str:

@@ -1,18 +1,20 @@
 """The standard lock file, PEP 751."""
 
+import os
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from packaging.pylock import Package, Pylock, PylockValidationError
 
 from leakmatrix.errors import UsageError
-from leakmatrix.plan.pins.model import Pin, PinFile, bare_address, without_addresses
+from leakmatrix.plan.index_address import bare_address
+from leakmatrix.plan.pins.model import ALWAYS, Origin, Pin, PinFile, without_addresses
 from leakmatrix.plan.pins.tables import newer_format, require_entries
 
 NEWEST_MAJOR = "1"
 
 
-def read(path: Path, table: dict[str, Any]) -> PinFile:
+def read(path: Path, table: dict[str, Any], text: str) -> PinFile:
     if str(table["lock-version"]).partition(".")[0] != NEWEST_MAJOR:
         raise newer_format(path, "lock-version", table["lock-version"], f"{NEWEST_MAJOR}.x")
     require_entries(path, table.get("packages"))
@@ -38,24 +40,25 @@ def _pin(path: Path, package: Package, lock: Pylock) -> Pin:
     file = next(iter(package.wheels or ()), package.sdist)
     marker = str(package.marker or "")
     for group in lock.default_groups or ():
-        marker = marker.replace(f'"{group}" in dependency_groups', 'os_name == "posix"')
+        marker = marker.replace(f'"{group}" in dependency_groups', ALWAYS)
     return Pin(
         name=package.name,
         version=str(package.version) if package.version else None,
         where=str(path),
         markers=(marker,) if marker else (),
         origin=_origin(package),
+        folder=os.path.normpath(package.directory.path) if package.directory else "",
         index=bare_address(package.index or ""),
         file_host=bare_address(file.url or "").partition("/")[0] if file and not package.index else "",
-        sha256=file.hashes.get("sha256", "") if file else "",
+        hashes=frozenset(file.hashes.values() if file else ()),
     )
 
 
-def _origin(package: Package) -> Literal["index", "project", "git", "path", "URL"]:
+def _origin(package: Package) -> Origin:
     if package.vcs:
         return "git"
     if package.directory:
-        return "project" if package.directory.path.rstrip("/") in (".", "") else "path"
+        return "project"
     if package.archive:
         return "URL" if package.archive.url else "path"
     file = next(iter(package.wheels or ()), package.sdist)

@@ -11,27 +11,19 @@ from msgspec import Struct, field
 from packaging.utils import canonicalize_name
 
 from leakmatrix.errors import UsageError
-from leakmatrix.plan.pins import poetry_lock, requirements_txt
+from leakmatrix.plan.pins import requirements_txt
 from leakmatrix.plan.pins.model import Pin, PinFile
+from leakmatrix.plan.pins.poetry_project import PoetryProject, specifier_of
+from leakmatrix.plan.pins.tables import specifier_text
 
 KEYS = {"project", "dependency-groups", "tool", "build-system"}
-_PoetryTable = dict[str, str | dict[str, Any] | list[dict[str, Any]]]
 
 
 class _Project(Struct, rename="kebab"):
     dependencies: list[str] = []
     optional_dependencies: dict[str, list[str]] = {}
     dynamic: list[str] = []
-
-
-class _PoetryGroup(Struct):
-    dependencies: _PoetryTable = {}
-
-
-class _Poetry(Struct, rename="kebab"):
-    dependencies: _PoetryTable = {}
-    dev_dependencies: _PoetryTable = {}
-    group: dict[str, _PoetryGroup] = {}
+    requires_python: str = ""
 
 
 class _Uv(Struct, rename="kebab"):
@@ -41,7 +33,7 @@ class _Uv(Struct, rename="kebab"):
 
 
 class _Tools(Struct):
-    poetry: _Poetry = field(default_factory=_Poetry)
+    poetry: PoetryProject = field(default_factory=PoetryProject)
     uv: _Uv = field(default_factory=_Uv)
 
 
@@ -51,7 +43,7 @@ class _File(Struct, rename="kebab"):
     tool: _Tools = field(default_factory=_Tools)
 
 
-def read(path: Path, table: dict[str, Any]) -> PinFile:
+def read(path: Path, table: dict[str, Any], text: str) -> PinFile:
     try:
         file = msgspec.convert(table, _File)
     except msgspec.ValidationError as error:
@@ -63,11 +55,16 @@ def read(path: Path, table: dict[str, Any]) -> PinFile:
     lines = [*project.dependencies, *chain(*project.optional_dependencies.values())]
     lines += [line for line in chain(*file.dependency_groups.values(), uv.dev_dependencies) if isinstance(line, str)]
     pins = list(requirements_txt.read_list(path, lines).pins)
-    for each in (poetry.dependencies, poetry.dev_dependencies, *(one.dependencies for one in poetry.group.values())):
-        pins += _poetry_pins(path, each)
+    for need in poetry.needs(path):
+        marker = "" if need.marker.is_any() else f"; {need.marker}"
+        pins += requirements_txt.read_list(path, [f"{need.name}{specifier_of(need)}{marker}"]).pins
     if not pins and "project" not in table:
         raise UsageError(f"{path}: declares no dependencies", elsewhere)
-    return PinFile(path=path, pins=tuple(_as_uv_installs(path, pins, uv)))
+    return PinFile(
+        path=path,
+        pins=tuple(_as_uv_installs(path, pins, uv)),
+        requires_python=specifier_text(path, project.requires_python),
+    )
 
 
 def _as_uv_installs(path: Path, pins: list[Pin], uv: _Uv) -> Iterator[Pin]:
@@ -80,13 +77,6 @@ def _as_uv_installs(path: Path, pins: list[Pin], uv: _Uv) -> Iterator[Pin]:
     }
     for pin in (*(pin for pin in pins if pin.name not in overridden), *overrides):
         yield replace(pin, version=None, specifier="", origin="path") if pin.name in checkouts else pin
-
-
-def _poetry_pins(path: Path, table: _PoetryTable) -> Iterator[Pin]:
-    for name, needs in table.items():
-        for need in _as_list({"version": needs} if isinstance(needs, str) else needs):
-            specifier = poetry_lock.as_specifier(path, str(need.get("version", "*")))
-            yield from requirements_txt.read_list(path, [f"{name}{specifier}"]).pins
 
 
 def _as_list(tables: dict[str, Any] | list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -7,52 +7,66 @@ from pathlib import Path
 from typing import Any
 
 from leakmatrix.errors import UsageError
-from leakmatrix.plan.pins import conda_environment, poetry_lock, pylock, pyproject, requirements_txt, uv_lock
-from leakmatrix.plan.pins.files import read_content
+from leakmatrix.plan.pins import (
+    conda_environment,
+    pipfile_lock,
+    poetry_lock,
+    pylock,
+    pyproject,
+    requirements_txt,
+    uv_lock,
+)
+from leakmatrix.plan.pins.files import read_text
 from leakmatrix.plan.pins.model import PinFile
 
-_Reader = Callable[[Path, dict[str, Any]], PinFile]
-_TOML_TABLE = re.compile(rb"\[\[package|^(\xef\xbb\xbf)?\[(project|build-system|dependency-groups|tool\.)", re.M)
+_Reader = Callable[[Path, dict[str, Any], str], PinFile]  # the file, its table and its text
+_TOML_TABLE = re.compile(r"\[\[package|^\[(project|build-system|dependency-groups|tool\.)", re.M)
 # By a key at the top, since a copy from an older commit is often called old.lock or just old.
 _FORMATS: dict[str, _Reader] = {
     "lock-version": pylock.read,
     "metadata": poetry_lock.read,
     "version": uv_lock.read,
 }
-_OTHER_FORMAT = "Give a requirements file, pylock.toml, uv.lock or poetry.lock."
+_OTHER_FORMAT = "Give a requirements file, pylock.toml, uv.lock, poetry.lock or Pipfile.lock."
 _AGAIN = "Restore it from version control, or lock the project again."
 
 
 def read_pin_file(path: Path) -> PinFile:
     """A file that an environment can be built from."""
-    return _read(path, read_content(path), _FORMATS)
+    text = read_text(path)
+    if conda_environment.is_one(path, text):
+        advice = "Give that environment's interpreter with --python, or the output of `pip list --format=freeze` in it."
+        raise UsageError(f"{path}: lists conda packages, and pins are installed from a Python index", advice)
+    file = _read(path, text, _FORMATS)
+    if file.lacking:
+        raise UsageError(f"{path}: needs {file.lacking}", "Put that beside it, or export a requirements file.")
+    return file
 
 
 def read_any_file(path: Path) -> PinFile:
     """Also pyproject.toml and environment.yml, which say what a project uses, but not all that it takes to build."""
-    content = read_content(path)
-    if conda_environment.is_one(path, content):
-        return conda_environment.read(path, content)
-    return _read(path, content, _FORMATS | dict.fromkeys(pyproject.KEYS, pyproject.read))
+    text = read_text(path)
+    if conda_environment.is_one(path, text):
+        return conda_environment.read(path, text)
+    return _read(path, text, _FORMATS | dict.fromkeys(pyproject.KEYS, pyproject.read))
 
 
-def _read(path: Path, content: bytes, formats: dict[str, _Reader]) -> PinFile:
-    if not _TOML_TABLE.search(content) and path.suffix.lower() not in (".toml", ".lock"):
-        return requirements_txt.read(path, content)
+def _read(path: Path, text: str, formats: dict[str, _Reader]) -> PinFile:
+    if text.lstrip().startswith("{"):
+        return pipfile_lock.read(path, text)
+    if not _TOML_TABLE.search(text) and path.suffix.lower() not in (".toml", ".lock"):
+        return requirements_txt.read(path, text)
     try:
-        text = content.decode("utf-8-sig")
         table = tomllib.loads(text)
-    except UnicodeDecodeError as error:
-        raise UsageError(f"{path}: not UTF-8 text", "Save it as UTF-8.") from error
     except (ValueError, RecursionError) as error:
         if "[[package" not in text:
             if path.suffix.lower() == ".lock" and "==" in text:  # as Rye and some pip-compile users name theirs
-                return requirements_txt.read(path, content)
+                return requirements_txt.read(path, text)
             raise UsageError(f"{path}: not valid TOML: {error}", _OTHER_FORMAT) from error
         raise UsageError(f"{path}: cut off or damaged{_last_entry(text, error)}: {error}", _AGAIN) from error
     for key, read in formats.items():
         if key in table and (key in _FORMATS or "package" not in table):
-            return read(path, table)
+            return read(path, table, text)
     if "package" in table:  # Poetry writes its [metadata] last
         raise UsageError(f"{path}: cut off{_last_entry(text, None)}: it has no [metadata] table", _AGAIN)
     raise UsageError(f"{path}: not a lock file", _OTHER_FORMAT)

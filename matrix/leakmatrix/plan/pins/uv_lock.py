@@ -1,107 +1,115 @@
-"""uv.lock. What applies is what `uv sync` installs: the project's dependencies and its dev group, with no extras."""
+"""uv.lock. What applies is what `uv sync` installs, and uv itself is asked what that is."""
 
-from collections import defaultdict
+import os
+import re
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from msgspec import Struct
-from packaging.markers import InvalidMarker, Marker
-from packaging.utils import canonicalize_name
 
+from leakmatrix.catalogue.tables import read_toml
 from leakmatrix.errors import UsageError
-from leakmatrix.plan.pins.model import Pin, PinFile, bare_address
+from leakmatrix.plan.index_address import bare_address
+from leakmatrix.plan.pins import requirements_txt
+from leakmatrix.plan.pins.model import TEST_GROUPS, Origin, Pin, PinFile, without_addresses
 from leakmatrix.plan.pins.tables import checked, entries_as, newer_format, specifier_text
+from leakmatrix.text import one_line
 
 NEWEST_VERSION = 1
-# The conditions on one route from the project to a package, all of which must hold.
-Route = frozenset[str]
-MOST_ROUTES = 64
+EXPORT_SECONDS = 120
 
 
-class _Dependency(Struct):
+class _Package(Struct, rename="kebab"):
     name: str
-    version: str | None = None  # given where the lock has several of that name
-    source: dict[str, Any] | None = None
-    marker: str = ""
-    extra: list[str] = []
-
-
-class _Package(Struct, eq=False, rename="kebab"):
-    name: str
-    source: dict[str, Any]
+    source: dict[str, str]
     version: str | None = None
-    dependencies: list[_Dependency] = []
-    optional_dependencies: dict[str, list[_Dependency]] = {}
-    dev_dependencies: dict[str, list[_Dependency]] = {}
+    optional_dependencies: dict[str, Any] = {}
+    dev_dependencies: dict[str, Any] = {}
     sdist: dict[str, Any] = {}
     wheels: list[dict[str, Any]] = []
 
 
-def read(path: Path, table: dict[str, Any]) -> PinFile:
+def read(path: Path, table: dict[str, Any], text: str) -> PinFile:
     if table["version"] != NEWEST_VERSION:
         raise newer_format(path, "the lock's version", table["version"], str(NEWEST_VERSION))
     packages = entries_as(path, table.get("package", []), _Package)
-    manifest = table.get("manifest")
-    members = manifest.get("members", ()) if isinstance(manifest, dict) else ()
-    roots = [each for each in packages if each.name in members or "." in map(each.source.get, ("editable", "virtual"))]
+    root = next((each for each in packages if "." in map(each.source.get, ("editable", "virtual"))), None)
     last = packages[-1]
     # Entries are in the order of the alphabet, so a file that was cut between two may lack the project's own.
-    is_script = isinstance(manifest, dict) and "requirements" in manifest
-    if not (roots or is_script) or ("registry" in last.source and not (last.sdist or last.wheels)):
+    if not (root or table.get("manifest")) or ("registry" in last.source and not (last.sdist or last.wheels)):
         raise UsageError(f"{path}: cut off in or after the entry for {last.name[:80]}", "Run `uv lock` again.")
-    routes = _routes(path, packages, roots or packages)
-    return PinFile(
-        path=path,
-        pins=tuple(checked(_pin(path, each, routes.get(each), each in roots)) for each in packages),
-        requires_python=specifier_text(path, table.get("requires-python", "")),
-    )
-
-
-def _routes(path: Path, packages: list[_Package], roots: list[_Package]) -> dict[_Package, set[Route]]:
-    by_name: defaultdict[str, list[_Package]] = defaultdict(list)
+    groups = _default_groups(path, root) if root else []
+    usual, with_tests = _export(path, text, groups), []
+    if root and (for_tests := _test_options(root)):
+        with suppress(UsageError):  # they may be declared to conflict with the default groups
+            with_tests = _export(path, text, [*groups, *for_tests])
+    pins: list[Pin] = []
     for package in packages:
-        by_name[package.name].append(package)
-
-    def target(owner: _Package, wanted: _Dependency) -> _Package:
-        for each in by_name[wanted.name]:
-            if wanted.version in (None, each.version) and wanted.source in (None, each.source):
-                return each
-        problem = f"{path}: {owner.name[:80]} needs {wanted.name[:80]}, which has no entry"
-        raise UsageError(problem, "The file was probably cut off. Run `uv lock` again.")
-
-    found: defaultdict[tuple[_Package, str], set[Route]] = defaultdict(set)
-    pending: list[tuple[_Package, str, Route]] = [(root, "", frozenset()) for root in roots]
-    for package, extra, route in pending:  # breadth first, so that the simplest routes come first
-        known = found[package, extra]
-        if len(known) >= MOST_ROUTES or any(other <= route for other in known):
-            continue
-        known.add(route)
-        needs = package.optional_dependencies.get(extra, []) if extra else package.dependencies
-        for need in [*needs, *package.dev_dependencies.get("dev", ())]:
-            onward = route | {_marker(path, package, need.marker)} if need.marker else route
-            pending += [(target(package, need), each, onward) for each in ("", *need.extra)]
-    return {package: routes for (package, extra), routes in found.items() if not extra}
+        pin = checked(_pin(path, package))
+        chosen, for_test = ([replace(pin, markers=m) for m in _markers(pin, each)] for each in (usual, with_tests))
+        chosen += [replace(each, is_for_tests=True) for each in for_test if each not in chosen]
+        pins += chosen or [replace(pin, is_optional=True)]
+    return PinFile(path=path, pins=tuple(pins), requires_python=specifier_text(path, table.get("requires-python", "")))
 
 
-def _marker(path: Path, owner: _Package, text: str) -> str:
-    try:
-        return f"({Marker(text)})"
-    except InvalidMarker as error:
-        raise UsageError(f"{path}, entry {owner.name[:80]}: {text[:80]!r} is not a marker") from error
+def _default_groups(path: Path, root: _Package) -> list[str]:
+    """A lock from an older uv does not record them."""
+    project = path.with_name("pyproject.toml")
+    names = read_toml(project).get("tool", {}).get("uv", {}).get("default-groups") if project.is_file() else None
+    if names is None:
+        return []
+    return [
+        "--no-default-groups",
+        *(f"--group={name}" for name in root.dev_dependencies if names == "all" or name in names),
+    ]
 
 
-def _pin(path: Path, package: _Package, routes: set[Route] | None, is_root: bool) -> Pin:
-    conditions = sorted(" and ".join(sorted(route)) for route in routes or ())
+def _test_options(root: _Package) -> list[str]:
+    groups = [f"--group={name}" for name in TEST_GROUPS if name in root.dev_dependencies]
+    return groups + [f"--extra={name}" for name in TEST_GROUPS if name in root.optional_dependencies]
+
+
+def _export(path: Path, text: str, options: Sequence[str]) -> list[Pin]:
+    """From the lock alone, in a folder of its own: nothing is resolved, built or downloaded."""
+    from uv import find_uv_bin
+
+    command = [find_uv_bin(), "export", "--frozen", "--offline", "--no-config", "--no-cache", "--no-hashes", *options]
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "uv.lock").write_text(text, encoding="utf-8")
+        variables = {"UV_PREVIEW_FEATURES": "frozen-lockfile", "UV_NO_WRAP": "1"}
+        done = subprocess.run(command, cwd=folder, env=variables, capture_output=True, timeout=EXPORT_SECONDS)
+    if done.returncode:
+        cause = re.findall(r"(?:error|cause): (.*)", os.fsdecode(done.stderr).replace(f"{folder}/", ""))[-1:]
+        problem = f"{path}: uv cannot read it: {one_line(without_addresses(' '.join(cause)))}"
+        raise UsageError(problem, "If the file was cut off, run `uv lock` again.")
+    return list(requirements_txt.read_list(path, done.stdout.decode().splitlines()).pins)
+
+
+def _markers(pin: Pin, exported: list[Pin]) -> list[tuple[str, ...]]:
+    """Those of each exported line that stands for this entry."""
+    if pin.folder:
+        return [each.markers for each in exported if each.folder == pin.folder]
+    named = [each for each in exported if each.name == pin.name]
+    return [each.markers for each in named if pin.origin != "index" or each.version == pin.version]
+
+
+def _pin(path: Path, package: _Package) -> Pin:
+    source = package.source
+    folder = source.get("editable") or source.get("directory") or source.get("virtual") or ""
     return Pin(
-        name=canonicalize_name(package.name),
+        name=package.name,
         version=package.version,
         where=str(path),
-        markers=tuple(conditions) if all(conditions) else (),
-        is_optional=routes is None,
-        origin="project" if is_root else _origin(package.source),
-        index=bare_address(str(package.source.get("registry", ""))),
+        origin="project" if folder else _origin(source),
+        folder=folder and os.path.normpath(folder),
+        index=bare_address(source.get("registry", "")),
     )
 
 
-def _origin(source: dict[str, Any]) -> Literal["index", "git", "path", "URL"]:
+def _origin(source: dict[str, str]) -> Origin:
     return "index" if "registry" in source else "git" if "git" in source else "URL" if "url" in source else "path"
