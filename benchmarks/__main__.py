@@ -16,6 +16,7 @@ NAMES = (
     "upgrade",
     "explain",
     "hunt",
+    "gate",
     "gpu",
     "overhead",
     "cold",

@@ -1,4 +1,3 @@
-import json
 import shlex
 import signal
 import textwrap
@@ -85,7 +84,6 @@ def test_a_test_that_cannot_be_screened_costs_only_itself(cli, write):
     skipped = {each["probe"].rpartition("::")[2]: each for each in found["skipped"]}
     assert {name: each["kind"] for name, each in skipped.items()} == {
         "test_crashes": "crashed",
-        "test_slow": "slow",
         "test_fails": "failed",
         "test_only_once": "unrepeatable",
         "test_exits_pytest": "crashed",
@@ -95,7 +93,7 @@ def test_a_test_that_cannot_be_screened_costs_only_itself(cli, write):
     }
     assert "SIGSEGV" in skipped["test_crashes"]["reason"]
     assert "no_such_module" in skipped["tests/test_imports_nothing.py"]["reason"]
-    assert (found["screened"], [cell["probe"] for cell in found["cells"]], outcome.status) == (25, [], 0)
+    assert (found["screened"], [cell["probe"] for cell in found["cells"]], outcome.status) == (26, [], 125)
 
 
 def test_leaks_with_one_holder_are_one_finding_and_the_tests_own_is_told_apart(cli, write, tmp_path):
@@ -146,6 +144,18 @@ def test_an_installed_test_that_loses_32_bytes_is_found_and_its_command_runs(cli
     assert shlex.split(finding["commands"][0]) == ["leakmatrix", "explain", "--probe", cell["probe"]]
 
 
+def test_slow_tests_past_their_budget_leave_no_answer_and_no_value_is_stored(cli, write):
+    write(
+        "tests/test_two.py", "import time\ndef test_slow(): time.sleep(0.3)\ndef test_fails(): raise OSError('CANARY')"
+    )
+    write("tests/test_plain.py", PLAIN)
+    write("tests/test_optional.py", "import pytest\npytest.importorskip('no_such_module')")
+    done = cli("hunt", "--tests", "tests", "--slow", 0.25, "--slow-budget", 1, "--max-unscreened", 5, "--json")
+    assert sorted(each["kind"] for each in done.json["skipped"]) == ["failed", "skipped", "slow"]
+    assert (done.status, done.json["unscreened_share"]) == (125, pytest.approx(2 / 22))
+    assert "CANARY" in done.stderr and "CANARY" not in done.stdout
+
+
 def test_shards_and_jobs_screen_each_test_once(cli, write):
     write("tests/test_plain.py", PLAIN)
     counts = [
@@ -176,14 +186,15 @@ def test_an_interrupted_hunt_resumes_and_a_finished_one_starts_again(cli, write,
             time.sleep(0 if os.path.exists("go") else 60)
     """
     write("tests/test_two.py", textwrap.dedent(source))
-    with start(tmp_path, "hunt", "--tests", "tests") as hunt:
+    arguments = ("hunt", "--tests", "tests", "--no-sandbox", "--resume", "--json")
+    with start(tmp_path, *arguments) as hunt:
         eventually((tmp_path / "waiting").exists)
         hunt.send_signal(signal.SIGINT)
         hunt.communicate()
     assert hunt.returncode == 130
     (tmp_path / "ran").rename(tmp_path / "go")
     for is_run_again in (False, True):
-        assert json.loads(cli("hunt", "--tests", "tests", "--json").stdout)["screened"] == 2
+        assert cli(*arguments).json["screened"] == 2
         assert (tmp_path / "ran").exists() == is_run_again
 
 

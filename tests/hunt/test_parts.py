@@ -5,14 +5,14 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from leakmatrix.hunt.discoveries import is_kept_by_the_test
-from leakmatrix.hunt.journal import Journal
-from leakmatrix.hunt.model import Screened, Window
+from leakmatrix.hunt.findings import is_kept_by_the_test
+from leakmatrix.hunt.release_suite import Journal
+from leakmatrix.hunt.screening import Screened
 from leakmatrix.hunt.sdists import unpack_tests
-from leakmatrix.hunt.sieve import next_window
+from leakmatrix.hunt.windows import Window, next_window
 
 
-def sieved(heap_after, seconds_per_run=0.001):
+def screened(heap_after, seconds_per_run=0.001):
     windows, done = [], 0
     while isinstance(runs := next_window(windows), int):
         gain = heap_after(done + runs) - heap_after(done)
@@ -23,16 +23,16 @@ def sieved(heap_after, seconds_per_run=0.001):
 
 @given(st.integers(32, 1 << 20), st.floats(1e-4, 0.1), st.integers(-100, 100))
 def test_a_steady_leak_is_a_suspect_whatever_its_speed(rate, seconds, noise):
-    assert sieved(lambda runs: rate * runs + noise * (runs % 3 == 2), seconds)[0] == "suspect"
+    assert screened(lambda runs: rate * runs + noise * (runs % 3 == 2), seconds)[0] == "suspect"
 
 
 def test_memory_that_is_freed_at_first_does_not_hide_a_leak():
-    assert sieved(lambda runs: 32 * runs - 50_000 * (runs > 4))[0] == "suspect"
+    assert screened(lambda runs: 32 * runs - 50_000 * (runs > 4))[0] == "suspect"
 
 
 def test_a_flat_test_costs_one_window_and_a_small_cache_is_outlasted():
-    assert sieved(lambda runs: 0) == ("flat", 8)
-    assert sieved(lambda runs: 1000 * min(runs, 128))[0] == "flat"
+    assert screened(lambda runs: 0) == ("flat", 8)
+    assert screened(lambda runs: 1000 * min(runs, 128))[0] == "flat"
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,5 @@
 import sys
-from contextlib import nullcontext
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -7,15 +7,20 @@ import click
 
 from leakmatrix.cli import options, workload_options
 from leakmatrix.cli.run_command import parse_shard
-from leakmatrix.errors import UsageError
+from leakmatrix.errors import BuildFailed, Unavailable, UsageError
 
 if TYPE_CHECKING:
+    from leakmatrix.hunt.commands import NextCommands
+    from leakmatrix.hunt.gate import Gate
     from leakmatrix.hunt.hunter import Hunter
     from leakmatrix.running.executor import BackendName
 
 
 @click.command("hunt", short_help="Screen a whole test suite for leaks.")
 @click.argument("targets", nargs=-1, metavar="[TARGET]...")
+@click.option(
+    "--base", metavar="REF|LOCK", help="Fail only for leaks that this git ref, or this older lock, does not have."
+)
 @click.option(
     "--tests",
     "suites",
@@ -32,7 +37,23 @@ if TYPE_CHECKING:
     show_default=True,
     callback=options.parse_seconds,
     metavar="SECONDS",
-    help="Skip the tests that take longer.",
+    help="Tests that take longer are screened last, with fewer runs.",
+)
+@click.option(
+    "--slow-budget",
+    type=click.FloatRange(min=0),
+    default=300,
+    show_default=True,
+    metavar="SECONDS",
+    help="Time for all the slow tests together.",
+)
+@click.option(
+    "--max-unscreened",
+    type=click.FloatRange(0, 100),
+    default=10,
+    show_default=True,
+    metavar="PERCENT",
+    help="With more of the tests unscreened, there is no answer.",
 )
 @click.option(
     "--limit",
@@ -62,11 +83,15 @@ if TYPE_CHECKING:
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Screen and judge on this dask.distributed cluster.")
 @click.option("--fresh", is_flag=True, help="Screen and judge again what is already stored.")
+@options.resume
 def command(
+    base: str | None,
     suites: tuple[str, ...],
     operators: bool,
     keyword: str,
     slow: float,
+    slow_budget: float,
+    max_unscreened: float,
     limit: int,
     backend: "BackendName",
     memory: int | None,
@@ -77,21 +102,28 @@ def command(
     part: tuple[int, int],
     scheduler: str | None,
     fresh: bool,
+    resume: bool,
     **question: Any,
 ) -> None:
     """Repeat each test a few times, and judge in full those that keep growing.
 
     A TARGET is a requirement, such as 'ujson>=5.4', or a bare name for its newest release. With no TARGET it uses
-    this Python, or the one that --python names.
+    this Python, or the one that --python names. With --base it installs the project and its lock, and fails only for
+    a leak that the base does not have.
 
-    The exit status is 1 for a leak, 125 if a suspect got no answer or no test could be screened, and otherwise 0.
+    The exit status is 1 for a leak, 125 if it could not tell, and otherwise 0.
     """
+    from msgspec.structs import replace
+
     from leakmatrix.cli.measuring import local_executor
-    from leakmatrix.hunt.ground import HuntOptions
-    from leakmatrix.hunt.hunter import Hunter
-    from leakmatrix.hunt.releases import plan_releases
+    from leakmatrix.hunt.commands import NextCommands
+    from leakmatrix.hunt.gate import Gate
+    from leakmatrix.hunt.hunter import Hunter, plan_releases
+    from leakmatrix.hunt.release_suite import HuntOptions
+    from leakmatrix.hunt.sides import both_sides
     from leakmatrix.hunt.suites import OPERATORS
     from leakmatrix.plan.model import Request
+    from leakmatrix.plan.settings import with_project_allow
     from leakmatrix.running.cluster import cluster_jobs
     from leakmatrix.running.display import display
     from leakmatrix.running.runner import local_jobs
@@ -99,63 +131,76 @@ def command(
     suites = (*dict.fromkeys(suites), *[OPERATORS] * operators)
     if not suites:
         raise UsageError("hunt needs tests to run", "Give --tests PATH, --tests MODULE, --tests sdist or --operators.")
+    if base is not None and (scheduler or operators or not base):
+        raise UsageError("--base takes a git ref or a lock file, and neither --scheduler nor --operators")
     request = Request(**question)
-    releases = plan_releases(request, suites)
-    executor, jobs = local_executor(backend, memory, jobs)
+    request = replace(request, handling=with_project_allow(request.handling, Path.cwd()))
     asked = HuntOptions(
-        folder=out / "hunt",
+        folder=out.absolute() / "hunt",
         keyword=keyword,
         slow=slow,
+        slow_budget=slow_budget,
         shard=part,
+        limit=limit,
+        most_unscreened=max_unscreened / 100,
         fresh=fresh,
+        resume=resume,
         mounts=request.mounts,
         handling=request.handling,
     )
-    hunter = Hunter(releases, asked, executor, out)
-    workers = (
-        cluster_jobs(scheduler, [], (backend, memory)) if scheduler else nullcontext(local_jobs(executor, [], jobs))
-    )
-    with workers as started:
-        executors = [job.executor for job in started]
-        with display(None) as shown:
-            hunter.screen(suites, executors, shown)
-        hunter.choose(limit)
-        with display(len(hunter.planned)) as shown:
-            hunter.judge(executors, shown)
-    _print(hunter, out, markdown, as_json=as_json)
-    sys.exit(_exit_status(hunter))
+    with ExitStack() as stack:
+        sides = stack.enter_context(both_sides(request, base, suites)) if base else None
+        releases = [sides[1].planned] if sides else plan_releases(request, suites)
+        commands = NextCommands(
+            None if out == options.DEFAULT_OUT else out, (sides[1].request if sides else request).pin_file
+        )
+        executor, jobs = local_executor(backend, memory, jobs)
+        workers = (
+            stack.enter_context(cluster_jobs(scheduler, [], (backend, memory)))
+            if scheduler
+            else local_jobs(executor, [], jobs)
+        )
+        shown = stack.enter_context(display(None))
+        hunter = Hunter(releases, asked, executor, [job.executor for job in workers], out.absolute(), shown)
+        gate = sides and Gate(hunter, *sides, commands)
+        try:
+            gate.run(suites) if gate else hunter.hunt(suites)
+        except (Unavailable, BuildFailed) as error:
+            error.exit_code = options.NO_ANSWER_STATUS if gate else error.exit_code
+            raise
+    _print(hunter, gate, commands, markdown, as_json=as_json)
+    sys.exit(_exit_status(hunter, gate))
 
 
-def _print(hunter: "Hunter", out: Path, markdown: Path | None, *, as_json: bool) -> None:
-    from leakmatrix.cli.measuring import publish
-    from leakmatrix.cli.output import print_json, write_text
-    from leakmatrix.hunt.discoveries import discoveries
-    from leakmatrix.hunt.sentences import describe, summarise, upstream_report
+def _print(
+    hunter: "Hunter", gate: "Gate | None", commands: "NextCommands", markdown: Path | None, *, as_json: bool
+) -> None:
+    from leakmatrix.cli.measuring import publish, write_markdown
+    from leakmatrix.cli.output import print_json
+    from leakmatrix.hunt.findings import discoveries
+    from leakmatrix.hunt.wording import describe, describe_change, summarise, upstream_report
     from leakmatrix.report.terminal import print_matrix
     from leakmatrix.text import printable
 
-    cells, skipped = hunter.cells, list(hunter.skipped())
-    found = discoveries(cells, hunter.planned, hunter.sites, None if out == options.DEFAULT_OUT else out)
-    if as_json:
-        rest = {"findings": found, "unjudged": hunter.unjudged}
-        print_json({"screened": hunter.screened, "skipped": skipped, "cells": cells, **rest})
-    else:
-        if cells and len(hunter.releases) > 1:
-            print_matrix(cells)
-            click.echo()
-        lines = [*describe(found, cells), *summarise(hunter.screened, skipped, cells, hunter.unjudged)]
-        click.echo(printable("\n".join(lines)))
+    cells = hunter.cells
+    found = discoveries(cells, hunter.planned, hunter.sites, commands)
     if markdown:
-        write_text(markdown, upstream_report(found, cells, hunter.planned, hunter.options.folder))
-    publish(out)
+        write_markdown(markdown, upstream_report(found, cells, hunter.planned, hunter.options.folder))
+    publish(hunter.out)
+    if as_json:
+        skipped = list(hunter.skipped(for_terminal=False))
+        screening = {"screened": hunter.screened, "skipped": skipped, "unscreened_share": hunter.unscreened_share}
+        judging = {"cells": cells, "findings": found, "unjudged": hunter.unjudged}
+        print_json(screening | judging | (gate.document() if gate else {}))
+    elif cells and len(hunter.releases) > 1:
+        print_matrix(cells)
+        click.echo()
+    lines = describe_change(gate) if gate else [*describe(found, cells), *summarise(hunter)]
+    click.echo(printable("\n".join(lines)), err=as_json)
 
 
-def _exit_status(hunter: "Hunter") -> int:
-    """A test that an older release lacks is `unavailable` there, which leaves no question open."""
-    from leakmatrix.verdict.model import Verdict
-
-    verdicts = {cell.verdict for cell in hunter.cells}
-    if any(verdict.keeps_growing for verdict in verdicts):
+def _exit_status(hunter: "Hunter", gate: "Gate | None") -> int:
+    if gate.of_kind("new") if gate else any(cell.verdict.keeps_growing for cell in hunter.cells):
         return options.LEAK_STATUS
-    is_open = verdicts & {Verdict.ERROR, Verdict.INCONCLUSIVE} or hunter.failures or not hunter.screened
+    is_open = gate.blindness if gate else hunter.blindness or hunter.open_questions
     return options.NO_ANSWER_STATUS if is_open else 0

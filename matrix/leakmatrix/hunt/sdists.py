@@ -12,6 +12,7 @@ from leakmatrix.catalogue.model import Release
 from leakmatrix.environment.cache.entries import scratch
 from leakmatrix.environment.solving.sdists import download_sdist
 from leakmatrix.errors import Unavailable
+from leakmatrix.plan.index_address import with_credentials
 from leakmatrix.plan.pypi import source_distribution
 from leakmatrix.text import file_name
 
@@ -32,7 +33,7 @@ def unpacked_tests(release: Release, folder: Path) -> Path:
     if not found:
         raise Unavailable(f"{name} has no source distribution", "Give its tests as a path or an installed module.")
     with scratch() as downloads:
-        archive = download_sdist(found.url, downloads / "source")
+        archive = download_sdist(with_credentials(found.url), downloads / "source")
         if found.digests.get("sha256") not in (None, hashlib.sha256(archive.read_bytes()).hexdigest()):
             raise Unavailable(f"the source distribution of {name} does not match the index's hash")
         try:

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from leakmatrix.environment.model import Progress
-from leakmatrix.hunt.model import Window
+from leakmatrix.hunt.windows import Window
 from leakmatrix.measure.link import Link
 from leakmatrix.measure.proof import check_release
 from leakmatrix.measure.protocol import Answers

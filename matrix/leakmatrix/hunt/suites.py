@@ -72,6 +72,10 @@ class InstalledSuite:
         return load_probe(f"{self.place(file)}::{test}")
 
 
+def is_path(text: str) -> bool:
+    return os.path.exists(os.path.expanduser(text.partition("::")[0]))
+
+
 def needs_a_release(text: str) -> bool:
     return text == OPERATORS or (text.partition(":")[0] == SDIST and not os.path.exists(text))
 
@@ -80,7 +84,7 @@ def usual_requirements(text: str, framework: str) -> tuple[str, ...]:
     """Beside pytest. The tests of numpy, scipy and pandas do not load without hypothesis."""
     if text == OPERATORS:
         return ("expecttest",) if framework == "torch" else ()
-    return () if os.path.exists(os.path.expanduser(text.partition("::")[0])) else ("hypothesis",)
+    return () if is_path(text) else ("hypothesis",)
 
 
 def find_suite(text: str, release: Release, folder: Path) -> Suite:

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from leakmatrix.hunt.model import Window
+from msgspec import Struct
 
 FIRST_RUNS, LONGEST_RUNS, LONGER_BY = 8, 2048, 4
+FIRST_RUNS_IF_SLOW = 3
 LEAST_WINDOWS = 3
 SECONDS_FOR_A_WINDOW = 1.5
 # Per run. The smallest block of glibc's is 32 B, so noise must cancel most of a leak to hide it.
@@ -15,10 +16,24 @@ SUSPECT_COUNT = 0.25
 PLAIN_BYTES, PLAIN_COUNT = 16 << 20, 16
 
 
-def next_window(windows: Sequence[Window]) -> int | Literal["flat", "suspect"]:
+class Window(Struct, frozen=True, kw_only=True):
+    """Some runs of one test in a row, and what the process gained over them."""
+
+    runs: int = 0
+    seconds: float = 0.0
+    call_seconds: float = 0.0  # of the last run, without its fixtures
+    heap: int = 0
+    mapped: int = 0
+    descriptors: int = 0
+    threads: int = 0
+    problem: str = ""  # why a run did not pass
+    is_skipped: bool = False
+
+
+def next_window(windows: Sequence[Window], is_slow: bool = False) -> int | Literal["flat", "suspect"]:
     """A window that shrank is not flat: what was freed may have hidden a leak."""
     if not windows:
-        return FIRST_RUNS
+        return FIRST_RUNS_IF_SLOW if is_slow else FIRST_RUNS
     last = windows[-1]
     counts = (last.descriptors, last.threads)
     if max(abs(last.heap), abs(last.mapped)) < FLAT_BYTES * last.runs and not any(counts):

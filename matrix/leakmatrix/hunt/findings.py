@@ -2,16 +2,30 @@
 
 import re
 from collections.abc import Hashable, Mapping, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
+from typing import Literal
+
+from msgspec import Struct
 
 from leakmatrix.analysis.rows import grouped
-from leakmatrix.hunt.commands import next_commands
-from leakmatrix.hunt.model import Discovery
+from leakmatrix.hunt.commands import NextCommands
 from leakmatrix.hunt.sites import Site
 from leakmatrix.plan.model import PlannedCell
 from leakmatrix.results.model import Cell
 
 _TEST_MODULE = re.compile(r"_?pytest|conftest|tests?|test_\w+|\w+_test")
+
+
+class Discovery(Struct, frozen=True, kw_only=True):
+    """Leaking tests with the same holder or allocation site."""
+
+    kept_by: Literal["library", "test"]
+    holder: str | None
+    site: tuple[str, ...]  # innermost first
+    versions: tuple[str, ...]  # the releases that leak
+    probes: tuple[str, ...]  # the first is the one that the commands name
+    cell: str  # the key of its cell, on the newest release that leaks
+    commands: tuple[str, ...]
 
 
 def newest_leaks(cells: Sequence[Cell]) -> list[int]:
@@ -21,7 +35,7 @@ def newest_leaks(cells: Sequence[Cell]) -> list[int]:
 
 
 def discoveries(
-    cells: Sequence[Cell], planned: Sequence[PlannedCell], sites: Mapping[int, Site], out: Path | None
+    cells: Sequence[Cell], planned: Sequence[PlannedCell], sites: Mapping[int, Site], commands: NextCommands
 ) -> list[Discovery]:
     """The library's come first, and of those the fastest."""
 
@@ -41,7 +55,7 @@ def discoveries(
             versions=tuple(dict.fromkeys(each.version for each in leaks if each.version)),
             probes=tuple(probe for _, probe in tests),
             cell=cells[first].key,
-            commands=next_commands(cells[first], planned[first], out),
+            commands=commands.after(cells[first], planned[first]),
         )
 
     return list(map(discovery, grouped(sorted(newest_leaks(cells), key=rank), cause).values()))

@@ -1,4 +1,4 @@
-"""Screens every batch of a hunt, on as many jobs as there are."""
+"""Screens batches of tests, on as many jobs as there are."""
 
 import threading
 from collections import Counter, deque
@@ -9,9 +9,8 @@ from functools import partial
 
 from leakmatrix.environment.model import Progress
 from leakmatrix.errors import LeakmatrixError
-from leakmatrix.hunt.ground import Ground
-from leakmatrix.hunt.model import Screened
-from leakmatrix.hunt.screening import Batch, screen_batch
+from leakmatrix.hunt.release_suite import ReleaseSuite
+from leakmatrix.hunt.screening import Batch, Screened, screen_batch
 from leakmatrix.measure.link import ProbeFailed
 from leakmatrix.plan.model import PlannedCell
 from leakmatrix.running.cluster import RemoteExecutor
@@ -19,18 +18,20 @@ from leakmatrix.running.display import Display
 from leakmatrix.running.executor import Executor, LocalExecutor
 from leakmatrix.text import plural
 
+Task = tuple[ReleaseSuite, Batch, PlannedCell]
+
 
 class _Abandoned(BaseException):
     """Another job failed, or the user interrupted."""
 
 
-class Sweep:
-    def __init__(self, grounds: Sequence[Ground], executors: Sequence[Executor], display: Display) -> None:
+class Schedule:
+    def __init__(self, tasks: Sequence[Task], executors: Sequence[Executor], display: Display) -> None:
         self._executors, self._display = executors, display
-        self._waiting = deque((ground, *each) for ground in grounds for each in ground.batches(len(executors)))
-        self._parts_left = Counter((ground, file) for ground, batch, _ in self._waiting for file in batch.places)
-        self._counts = Counter(each.kind for ground in grounds for each in ground.results)
-        self._files = sum(len(ground.journals) for ground in grounds)
+        self._waiting = deque(tasks)
+        self._parts_left = Counter((suite, file) for suite, batch, _ in self._waiting for file in batch.places)
+        self._counts = Counter[str]()
+        self._files = len(self._parts_left)
         self._lock, self._stop = threading.Lock(), threading.Event()
 
     def run(self) -> None:
@@ -49,11 +50,13 @@ class Sweep:
             while taken := self._take():
                 self._screen(executor, show, *taken)
 
-    def _take(self) -> tuple[Ground, Batch, PlannedCell] | None:
+    def _take(self) -> Task | None:
         with self._lock:
             return self._waiting.popleft() if self._waiting else None
 
-    def _screen(self, executor: Executor, show: Progress, ground: Ground, batch: Batch, planned: PlannedCell) -> None:
+    def _screen(
+        self, executor: Executor, show: Progress, suite: ReleaseSuite, batch: Batch, planned: PlannedCell
+    ) -> None:
         def progress(text: str) -> None:
             if self._stop.is_set():
                 raise _Abandoned
@@ -61,9 +64,9 @@ class Sweep:
 
         def report(result: Screened) -> None:
             with self._lock:
-                ground.record(result)
+                suite.record(result)
                 self._counts[result.kind] += 1
-            progress(f"{ground.version} {result.file}".strip())
+            progress(f"{suite.version} {result.file}".strip())
 
         if isinstance(executor, RemoteExecutor):
             for result in executor.apply(partial(screen_batch, batch), planned, progress):
@@ -73,9 +76,9 @@ class Sweep:
             screen_batch(batch, executor, planned, progress, report)
         with self._lock:
             for file in batch.places:
-                self._parts_left[ground, file] -= 1
-                if not self._parts_left[ground, file]:
-                    ground.journals[file].add(None)
+                self._parts_left[suite, file] -= 1
+                if not self._parts_left[suite, file]:
+                    suite.journals[file].add(None)
 
     def _tally(self) -> str:
         with self._lock:
