@@ -202,6 +202,18 @@ def test_include_source_stores_source_and_arguments_but_no_variable(planned):
     assert shlex.split(cell.command)[-5:] == ["--include-source", "--", "--rate", "0.000123", "<GIVEN>"]
 
 
+def test_a_notebooks_outputs_are_no_part_of_its_source(planned):
+    output = {"output_type": "stream", "name": "stdout", "text": ["CANARYrow"]}
+    notebook = {
+        "nbformat": 4,
+        "metadata": {},
+        "cells": [{"cell_type": "code", "source": ["x = 1"], "outputs": [output]}],
+    }
+    plan = planned(json.dumps(notebook), "train.ipynb", include_source=True)
+    cell = make_cell(plan, Origin(backend="local"), Samples(failure=Failure(kind="died", reason="It died.")))
+    assert cell.probe_file.source.strip() == "x = 1"
+
+
 def test_the_handling_is_in_the_command_and_in_the_key(planned):
     plans = [planned(**each) for each in ({}, {"network": True}, {"sandbox": False}, {"allow": ("app.SEEN",)})]
     failed = Samples(failure=Failure(kind="died", reason="It died."))

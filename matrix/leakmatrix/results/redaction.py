@@ -18,6 +18,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from leakmatrix.agent.languages import LANGUAGES
+from leakmatrix.agent.workloads.notebook_source import cells_of
 from leakmatrix.catalogue.model import Probe, Service
 from leakmatrix.locations import DATA, cache_dir
 from leakmatrix.plan.model import PlannedCell
@@ -70,11 +71,14 @@ def code_files(probe: Probe) -> dict[str, str]:
     if probe.package and not probe.project:  # installed, so not the user's
         return {}
     files = [file for file in probe.files if file == probe.path or file.suffix.lower() in (*LANGUAGES, ".sh")]
-    return {
-        os.path.relpath(file, probe.root): file.read_text("utf-8-sig", errors="replace")
-        for file in files
-        if file.is_file()
-    }
+    return {os.path.relpath(file, probe.root): _code_in(file) for file in files if file.is_file()}
+
+
+def _code_in(file: Path) -> str:
+    """A notebook's outputs are data."""
+    if file.suffix.lower() == ".ipynb":
+        return "\n\n".join(cells_of(file.read_bytes()))
+    return file.read_text("utf-8-sig", errors="replace")
 
 
 def redact(text: str, probe_folder: Path, variables: Iterable[Value]) -> str:
@@ -129,8 +133,6 @@ class Redactor:
         clauses = re.split(r":\s", text.strip())
         count = 2 if _OUR_OPENING.fullmatch(clauses[0]) else 1
         ours = [re.sub(r"(?s)(?<=\bassert)\s.*", "", clause) for clause in clauses[:count]]
-        if self._probe.service:
-            ours = [re.sub(r"(?<=[A-Z] )/\S*", "<path>", clause) for clause in ours]
         return self.message(": ".join([*ours, *takewhile(_NAMES_ONLY.fullmatch, clauses[count:])]))
 
     def samples(self, samples: Samples, *, has_started: bool = True) -> Samples:
