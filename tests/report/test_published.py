@@ -18,7 +18,7 @@ from leakmatrix.plan.pins.model import Pin
 from leakmatrix.report.site.charts import charts_of, drawable
 from leakmatrix.report.site.pages import write_site
 from leakmatrix.report.site.remedies import bisect_command
-from leakmatrix.report.site.timeline import timeline_of
+from leakmatrix.report.site.timeline import timelines_of
 from leakmatrix.results.store import read_all
 from leakmatrix.units import size
 from leakmatrix.verdict.model import Finding, Verdict
@@ -146,7 +146,7 @@ def test_nobody_is_sent_to_a_release_that_sends_them_on(overview):
 
 
 def test_each_bar_runs_from_its_first_bad_release_to_its_fix(overview):
-    lanes = [lane for group in timeline_of(overview.packages).groups.values() for lane in group]
+    lanes = [lane for group in timelines_of(overview.packages) for lane in group.lanes]
     assert sum(len(lane.bars) for lane in lanes) == len(overview.leaks)
     for lane in lanes:
         at = {status.release: x for x, status in lane.ticks}

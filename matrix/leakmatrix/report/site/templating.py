@@ -15,7 +15,7 @@ from leakmatrix.analysis.rows import Row
 from leakmatrix.report import grid
 from leakmatrix.report.site import plot
 from leakmatrix.report.site.remedies import before_reproducing, bisect_command, install_command
-from leakmatrix.report.site.timeline import timeline_of
+from leakmatrix.report.site.timeline import timelines_of
 from leakmatrix.verdict.model import Verdict
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -72,7 +72,7 @@ def templates() -> jinja2.Environment:
         web_link=text.web_link,
     )
     found.globals.update(
-        badge=_badge, legend=_legend, timeline_of=timeline_of, tags=grid.tags, meanings=MEANINGS, policy=POLICY
+        badge=_badge, legend=_legend, timelines_of=timelines_of, tags=grid.tags, meanings=MEANINGS, policy=POLICY
     )
     return found
 

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, groupby
 
+from packaging.version import Version
+
 from leakmatrix.analysis.complaints import complaints
 from leakmatrix.analysis.overview import PackageResults
 from leakmatrix.analysis.release_status import ReleaseStatus
@@ -27,6 +29,10 @@ class Year:
     start: float
     width: float
 
+    @property
+    def middle(self) -> float:
+        return self.start + self.width / 2
+
 
 @dataclass(frozen=True)
 class Bar:
@@ -47,15 +53,27 @@ class Lane:
 
 @dataclass(frozen=True)
 class Timeline:
+    """A group of packages, on a scale of its own."""
+
+    title: str
     years: list[Year]
-    groups: dict[str, list[Lane]]
+    lanes: list[Lane]
+
+    def labelled_years(self, room: float) -> list[Year]:
+        """Those that can be named if a name is so wide."""
+        chosen: list[Year] = []
+        for year in reversed(self.years):
+            if not chosen or chosen[-1].middle - year.middle >= room:
+                chosen.append(year)
+        return chosen
 
 
-def timeline_of(packages: Sequence[PackageResults]) -> Timeline:
-    dates = {package: _dates(package) for package in packages}
-    years = _years(Counter(date.year for each in dates.values() for date in each if date))
-    lanes = [_lane(package, _positions(dates[package], years), any(dates[package])) for package in packages]
-    return Timeline(list(years.values()), grouped(lanes, lambda lane: group_of(lane.package)))
+def timelines_of(packages: Sequence[PackageResults]) -> Iterator[Timeline]:
+    for title, group in grouped(packages, group_of).items():
+        dates = {package: _dates(package) for package in group}
+        years = _years(Counter(date.year for each in dates.values() for date in each if date))
+        lanes = [_lane(package, _positions(dates[package], years), any(dates[package])) for package in group]
+        yield Timeline(title, list(years.values()), lanes)
 
 
 def in_order(packages: Sequence[PackageResults]) -> list[PackageResults]:
@@ -78,7 +96,13 @@ def _dates(package: PackageResults) -> list[datetime.date | None]:
         family = (each for name, each in catalogue_packages().items() if project_of(name) == project_of(package.name))
         entries = [entry for each in family for entry in each.entries]
     known = {entry.version: entry.row.date for entry in entries if entry.row.date}
-    return [known.get(release.number) if release.number else None for release in package.releases]
+    numbers = (release.number for release in package.releases)
+    return [(known.get(number) or _end_of_its_year(number)) if number else None for number in numbers]
+
+
+def _end_of_its_year(version: Version) -> datetime.date | None:
+    """For one that is named like 2018.3."""
+    return datetime.date(version.major, 12, 31) if 2000 <= version.major < 2100 else None
 
 
 def _years(counts: Counter[int]) -> dict[int, Year]:
