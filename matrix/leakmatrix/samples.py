@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from leakmatrix.own_run import OwnRun
+from leakmatrix.sightings import Watch
 
 
 class Counter(StrEnum):
@@ -125,6 +126,7 @@ class Samples(Struct, kw_only=True, omit_defaults=True):
     traces: list[Trace] = []
     failure: Failure | None = None
     outside: bool = False  # watched from outside: a step is one millisecond
+    watch: Watch | None = None
     runtime: Literal["python", "jvm"] = "python"
     allocator: str = ""  # whose statistics `heap` is read from; empty if nobody's
     objects_in_heap: bool = False

@@ -3,14 +3,12 @@
 import hashlib
 import os
 import re
-import shlex
 from datetime import UTC, datetime
 from functools import cache
 
 import msgspec
 from msgspec.structs import asdict, replace
 
-from leakmatrix import units
 from leakmatrix.catalogue.model import BUILD_NAMES, Handling, Probe, Recipe, Release
 from leakmatrix.catalogue.python_names import is_free_threaded, series
 from leakmatrix.environment.model import Origin
@@ -20,7 +18,7 @@ from leakmatrix.plan.model import PlannedCell, means_not_applicable
 from leakmatrix.results.builds import installed_build
 from leakmatrix.results.machine import this_machine
 from leakmatrix.results.model import Cell, ProbeRecord
-from leakmatrix.results.redaction import Redactor, code_files, is_private, without_keys
+from leakmatrix.results.redaction import Redactor, code_files, is_private
 from leakmatrix.running.commands import command_for
 from leakmatrix.samples import Samples
 from leakmatrix.verdict.rule import judge
@@ -75,33 +73,6 @@ def make_cell(
         machine=this_machine(with_gpu=planned.device == "cuda"),
         environment=origin,
         probe_file=_record(probe, redactor, applies=applies, has_started=has_started),
-        samples=samples,
-    )
-
-
-def watched_cell(name: str, samples: Samples, *, ended: bool, is_container: bool = False) -> Cell:
-    """A program's arguments may be secret, so only its name is kept. Its version is the time of the watch."""
-    samples = without_keys(samples)
-    judgement, date = judge(samples), _now()
-    if ended and not judgement.verdict.is_answer:
-        reason = f"The program ended after {units.duration(judgement.steps / 1000)}, too soon to decide."
-        judgement = replace(judgement, reason=reason, advice="Keep it running for longer.", suggested_budget=None)
-    return Cell(
-        **asdict(judgement),
-        key=_digest((name, date), 16),
-        package=name,
-        version=date,
-        python="",
-        probe="watch",
-        device="cpu",
-        date=date,
-        command=shlex.join(
-            ["leakmatrix", "watch", *(["--container", name] if is_container else ["--", *name.split(" ")])]
-        ),
-        tool=VERSION,
-        machine=this_machine(),
-        environment=Origin(backend="local"),
-        probe_file=ProbeRecord(sha256="", file="", source="", summary="Watched from outside.", operation="millisecond"),
         samples=samples,
     )
 
