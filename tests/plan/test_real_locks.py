@@ -49,6 +49,14 @@ def tool(packages, tmp_path, monkeypatch):
     return run
 
 
+@pytest.fixture(params=["bundled", "0.6.17"])
+def uv(request, tool, packages):
+    if request.param == "bundled":
+        return tool
+    older = ("tool", "run", f"uv@{request.param}")
+    return lambda *words: tool(*older, *words, "--default-index", packages.url, from_pypi=True)
+
+
 def installed(folder):
     found = distributions(path=list(map(str, folder.glob(".venv/lib/*/site-packages"))))
     return sorted(f"{each.name}=={each.version}" for each in found if not each.read_text("direct_url.json"))
@@ -88,7 +96,7 @@ def test_poetrys_forks_conditions_and_extras(poetry, tool, packages, write, tmp_
             read(lock)
 
 
-def test_uvs_conflicts_and_default_groups(tool, write, tmp_path):
+def test_uvs_conflicts_and_default_groups(uv, write, tmp_path):
     groups = """
         [dependency-groups]
         mine = ["core==1"]
@@ -100,31 +108,38 @@ def test_uvs_conflicts_and_default_groups(tool, write, tmp_path):
         conflicts = [[{ group = "mine" }, { group = "other" }]]
     """
     write("pyproject.toml", PROJECT.format("shop", ["web"]) + textwrap.dedent(groups))
-    tool("sync")
+    uv("sync")
     lock = tmp_path / "uv.lock"
-    lock.write_text(lock.read_text().replace('default-groups = ["mine"]\n', ""))  # as an older uv wrote it
     assert read(lock) == installed(tmp_path) == ["core==1", "web==1"]
     assert read(lock, for_tests=True) == ["checker==1", "core==1", "web==1"]
 
 
-def test_a_scripts_lock_gives_one_side_of_each_fork(tool, write, tmp_path):
+def test_a_scripts_lock_gives_one_side_of_each_fork(uv, write, tmp_path):
     needs = ["core==2; python_version < '3.9'", "core==1; python_version >= '3.9'"]
     write("job.py", f'# /// script\n# requires-python = ">=3.8"\n# dependencies = {json.dumps(needs)}\n# ///\n')
-    tool("lock", "--script", "job.py")
+    uv("lock", "--script", "job.py")
     assert [read(tmp_path / "job.py.lock", python) for python in ("3.8", "3.12")] == [["core==2"], ["core==1"]]
 
 
-def test_a_workspace_and_its_exports_bring_only_the_members_in_use(tool, write, tmp_path):
+def test_a_workspace_and_its_exports_bring_only_the_members_in_use(uv, write, tmp_path):
     for name, needs in (("used", ["core==1"]), ("unused", ["spare"])):
         (tmp_path / "members" / name).mkdir(parents=True)
         write(f"members/{name}/pyproject.toml", PROJECT.format(name, needs))
     workspace = '[tool.uv]\nworkspace.members = ["members/*"]\nsources.used = { workspace = true }'
     write("pyproject.toml", PROJECT.format("shop", ["used"]) + workspace)
-    tool("sync", "--no-install-workspace")
+    uv("sync", "--no-install-workspace")
     for name in ("requirements.txt", "pylock.toml"):
-        tool("export", "-o", name)
+        uv("export", "-o", name)
     for name in ("uv.lock", "requirements.txt", "pylock.toml"):
         assert read(tmp_path / name) == installed(tmp_path) == ["core==1"], name
+
+
+def test_a_workspace_with_no_root_project_brings_every_member(uv, write, tmp_path):
+    (tmp_path / "member").mkdir()
+    write("member/pyproject.toml", PROJECT.format("member", ["core==1"]))
+    write("pyproject.toml", '[tool.uv.workspace]\nmembers = ["member"]\n[dependency-groups]\ndev = ["checker"]')
+    uv("sync", "--no-install-workspace")
+    assert read(tmp_path / "uv.lock") == installed(tmp_path) == ["checker==1", "core==1"]
 
 
 def test_pips_constraints_variables_and_build_settings(tool, packages, write, tmp_path, monkeypatch):

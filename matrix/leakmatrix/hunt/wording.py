@@ -74,8 +74,8 @@ def describe_change(gate: Gate) -> Iterator[str]:
     for each in gate.of_kind("undecided"):
         here = _growth(each.new) if each.new.verdict.is_answer else f"got no answer: {one_line(each.new.reason)}"
         yield f"Undecided: {each.new.probe} {here} {_on_the_base(each) * each.new.verdict.is_answer}".rstrip()
-    for cell in (cell for cell in gate.head.cells if cell.verdict.is_leak_free):
-        for finding in (each for each in cell.findings if each.verdict.keeps_growing and each.holder):
+    for cell in gate.head.cells:
+        for finding in (each for each in cell.findings if each.verdict is Verdict.CLEAN and each.holder):
             yield f"Accepted: {cell.probe} adds to {finding.holder}."
     yield from _screening(gate.head)
     if unjudged := len(gate.head.unjudged):

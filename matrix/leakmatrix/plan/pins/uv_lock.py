@@ -1,5 +1,6 @@
 """uv.lock. What applies is what `uv sync` installs, and uv itself is asked what that is."""
 
+import json
 import os
 import re
 import subprocess
@@ -10,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from leakmatrix.catalogue.tables import read_toml
 from leakmatrix.errors import UsageError
@@ -22,6 +23,7 @@ from leakmatrix.text import one_line
 
 NEWEST_VERSION = 1
 EXPORT_SECONDS = 120
+_SCRIPT = "script.py"
 
 
 class _Package(Struct, rename="kebab"):
@@ -30,6 +32,7 @@ class _Package(Struct, rename="kebab"):
     version: str | None = None
     optional_dependencies: dict[str, Any] = {}
     dev_dependencies: dict[str, Any] = {}
+    default_groups: list[str] | str = field(default_factory=lambda: ["dev"])
     sdist: dict[str, Any] = {}
     wheels: list[dict[str, Any]] = []
 
@@ -39,15 +42,16 @@ def read(path: Path, table: dict[str, Any], text: str) -> PinFile:
         raise newer_format(path, "the lock's version", table["version"], str(NEWEST_VERSION))
     packages = entries_as(path, table.get("package", []), _Package)
     root = next((each for each in packages if "." in map(each.source.get, ("editable", "virtual"))), None)
-    last = packages[-1]
+    last, manifest = packages[-1], table["manifest"] if isinstance(table.get("manifest"), dict) else {}
     # Entries are in the order of the alphabet, so a file that was cut between two may lack the project's own.
-    if not (root or table.get("manifest")) or ("registry" in last.source and not (last.sdist or last.wheels)):
+    if not (root or manifest) or ("registry" in last.source and not (last.sdist or last.wheels)):
         raise UsageError(f"{path}: cut off in or after the entry for {last.name[:80]}", "Run `uv lock` again.")
-    groups = _default_groups(path, root) if root else []
-    usual, with_tests = _export(path, text, groups), []
+    files = _stand_ins(path, text, root, manifest)
+    whole = [] if root else [f"--script={_SCRIPT}" if _SCRIPT in files else "--all-packages"]
+    usual, with_tests = _export(path, files, whole), []
     if root and (for_tests := _test_options(root)):
         with suppress(UsageError):  # they may be declared to conflict with the default groups
-            with_tests = _export(path, text, [*groups, *for_tests])
+            with_tests = _export(path, files, for_tests)
     pins: list[Pin] = []
     for package in packages:
         pin = checked(_pin(path, package))
@@ -57,16 +61,19 @@ def read(path: Path, table: dict[str, Any], text: str) -> PinFile:
     return PinFile(path=path, pins=tuple(pins), requires_python=specifier_text(path, table.get("requires-python", "")))
 
 
-def _default_groups(path: Path, root: _Package) -> list[str]:
-    """A lock from an older uv does not record them."""
-    project = path.with_name("pyproject.toml")
-    names = read_toml(project).get("tool", {}).get("uv", {}).get("default-groups") if project.is_file() else None
-    if names is None:
-        return []
-    return [
-        "--no-default-groups",
-        *(f"--group={name}" for name in root.dev_dependencies if names == "all" or name in names),
-    ]
+def _stand_ins(path: Path, text: str, root: _Package | None, manifest: dict[str, Any]) -> dict[str, str]:
+    """The lock, and the least that uv wants beside it. The real file may be of another commit, or not at hand."""
+    if not (root or "members" in manifest):
+        return {f"{_SCRIPT}.lock": text, _SCRIPT: "# /// script\n# ///\n"}
+    groups = root.dev_dependencies if root else manifest.get("dependency-groups", {})
+    real = path.with_name("pyproject.toml")
+    default = read_toml(real).get("tool", {}).get("uv", {}).get("default-groups") if real.is_file() else None
+    if default is None:  # only a recent uv records them in the lock
+        default = root.default_groups if root else ["dev"]
+    lines = ["[project]", f"name = {json.dumps(root.name)}", 'version = "0"'] if root else ["[tool.uv.workspace]"]
+    lines += ["[dependency-groups]", *(f"{json.dumps(name)} = []" for name in groups), "[tool.uv]"]
+    lines += [f"default-groups = {json.dumps([name for name in groups if default == 'all' or name in default])}"]
+    return {"uv.lock": text, "pyproject.toml": "\n".join(lines)}
 
 
 def _test_options(root: _Package) -> list[str]:
@@ -74,14 +81,15 @@ def _test_options(root: _Package) -> list[str]:
     return groups + [f"--extra={name}" for name in TEST_GROUPS if name in root.optional_dependencies]
 
 
-def _export(path: Path, text: str, options: Sequence[str]) -> list[Pin]:
-    """From the lock alone, in a folder of its own: nothing is resolved, built or downloaded."""
+def _export(path: Path, files: dict[str, str], options: Sequence[str]) -> list[Pin]:
+    """In a folder of its own: nothing is resolved, built or downloaded."""
     from uv import find_uv_bin
 
     command = [find_uv_bin(), "export", "--frozen", "--offline", "--no-config", "--no-cache", "--no-hashes", *options]
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "uv.lock").write_text(text, encoding="utf-8")
-        variables = {"UV_PREVIEW_FEATURES": "frozen-lockfile", "UV_NO_WRAP": "1"}
+        for name, text in files.items():
+            Path(folder, name).write_text(text, encoding="utf-8")
+        variables = {"UV_NO_WRAP": "1"}
         done = subprocess.run(command, cwd=folder, env=variables, capture_output=True, timeout=EXPORT_SECONDS)
     if done.returncode:
         cause = re.findall(r"(?:error|cause): (.*)", os.fsdecode(done.stderr).replace(f"{folder}/", ""))[-1:]
