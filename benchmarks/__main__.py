@@ -10,6 +10,7 @@ NAMES = (
     "truth",
     "public",
     "workloads",
+    "programs",
     "ablation",
     "sensitivity",
     "boundaries",

@@ -43,7 +43,7 @@ class Loop(Struct, frozen=True, kw_only=True, omit_defaults=True):
     is_in_constructor: bool = False
     is_event_loop: bool = False
     yields: bool = False
-    only_prints: bool = False
+    only_prints: bool = False  # or sleeps
     ends_by: list[str] = []  # names whose length ends it
     used_after: list[str] = []  # names that its function reads after it, other than to print them
     used_elsewhere: list[str] = []  # the same, anywhere in its file
@@ -60,6 +60,7 @@ class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
     outer: Place | None = None  # the loop whose end is the end of the steps
     # Where more steps come from: `outer` counts on, or its source starts again, or the whole program does.
     more: Literal["", "count", "restart", "rerun"] = ""
+    ends: bool = False  # left alone, `outer` would end
     skip: int = 0  # steps that come before the growth
 
 
@@ -72,6 +73,7 @@ class OwnRun(Struct, frozen=True, kw_only=True, omit_defaults=True):
     seconds: float = 0.0  # after its imports
     import_seconds: float = 0.0
     has_ended: bool = False
+    fails_a_check: bool = False  # after its loops it asserts, or exits with a status, as a report's script may
     has_children: bool = False  # whose memory is not in the levels
     has_effects: bool = False  # outside the sandbox, it may have changed a file or reached a server
     subject: int | None = None  # the loop that the result is about; None for time

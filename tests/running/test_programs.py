@@ -19,7 +19,7 @@ def check(cli, write):
 @pytest.mark.parametrize(
     ("source", "step"),
     [
-        ("for i in range(50): lose()\nfor name in 'ab': name.upper()", "the loop on line 4"),
+        ("input('Ready?')\nfor i in range(50): lose()\nfor name in 'ab': name.upper()", "the loop on line 5"),
         ("for epoch in range(3):\n    for batch in [0] * 40: lose()", "the loop on line 5"),
         ("for epoch in range(30):\n    for batch in [0] * 40: pass\n    lose()", "the loop on line 4"),
         ("rows = []\nfor i in range(99): rows.append([i, bytes(900)])\nfor row in rows: lose()", "the loop on line 6"),
@@ -84,8 +84,30 @@ def test_what_the_set_up_adds_at_each_new_run_is_no_leak(check):
 
 
 def test_a_failure_after_the_loop_hides_no_leak_and_passes_no_gate(check):
-    assert check("for i in range(50): lose()\nassert False")["verdict"] == "leak"
-    assert check("for i in range(50): pass\nassert False")["verdict"] == "error"
+    assert check("for i in range(50): lose()\n1 / 0")["verdict"] == "leak"
+    assert check("for i in range(50): pass\n1 / 0")["verdict"] == "error"
+
+
+def test_a_scripts_own_check_of_its_memory_does_not_decide(check):
+    cell = check("for i in range(50): pass\nassert False, 'memory leak!'")
+    assert (cell["verdict"], "it failed a check" in cell["reason"]) == ("clean", True), cell["reason"]
+
+
+def test_a_result_that_rests_on_the_own_run_alone_can_be_reported(cli, write):
+    write("app.py", "SEEN = {}\nfor key in [str(n) for n in range(200)]:\n    SEEN[key] = bytearray(1000)")
+    assert cli("check", "app.py", "--network", "--out", "results").status == 1
+    assert cli("report", "results", "--out", "site").status == 0
+    done = cli("explain", "--probe", "app.py", "--network")
+    assert ("app.SEEN" in done.stdout, "Traceback" in done.stderr) == (True, False), done
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("python", ["2.7", "3.6", "3.14"])
+def test_an_imported_loop_is_found_on_any_python(cli, write, python):
+    write("jobs.py", "import ctypes\ndef serve():\n    for i in range(99): ctypes.CDLL(None).calloc(1, 500)")
+    write("app.py", "import jobs\njobs.serve()\nfor name in 'ab': print(name)")
+    (cell,) = cli("run", SMALL, "--python", python, "-m", "app", "--backend", "local", "--json").json["cells"]
+    assert (cell["verdict"], "line 3 of jobs.py" in cell["reason"]) == ("leak", True), cell["reason"]
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from leakmatrix.running.trial import Trial
 from leakmatrix.samples import Failure, Samples
 from leakmatrix.verdict.loops import QUICK_SECONDS, Loops
 from leakmatrix.verdict.model import Verdict
-from leakmatrix.verdict.programs import name_of_step
+from leakmatrix.verdict.programs import name_of_step, speaks_for_the_program
 from leakmatrix.verdict.rule import judge
 
 # The own run is left at this share of the limit, so that it is not killed there.
@@ -36,6 +36,7 @@ class ProgramTrial(Trial):
             reason = f"The script made no pass of the loop on line {idle[0]}."
             failure = failure or Failure(kind="raised", reason=reason, advice="Check its arguments and its input.")
             return replace(self.blank_samples(), failure=failure)
+        failure = None if own.fails_a_check else failure
         if failure:  # what had grown before it failed may still be a leak
             subjects = [each for each in subjects if each and Loops(own).has_grown(each)]
         results = []
@@ -68,15 +69,17 @@ class ProgramTrial(Trial):
 
     def _measure(self, own: OwnRun, subject: Loop | None) -> Samples:
         own = replace(own, subject=own.loops.index(subject) if subject else None)
-        samples = self._described(self.blank_samples(), own, None)
-        for step in Loops(own).ways_to_step(subject, is_confined=samples.is_confined):
+        blank = self.blank_samples()
+        for step in Loops(own).ways_to_step(subject, is_confined=blank.is_confined):
             self.launch = dataclasses.replace(self.launch, probe=replace(self.launch.probe, step=step))
-            samples = self._described(super().run(), own, step)
-            if not (samples.failure and samples.failure.kind == "ended"):
+            samples = super().run()
+            if speaks_for_the_program(samples, replace(own, step=step), judge(replace(samples, failure=None))):
+                return self._described(samples, own, step)
+            if not samples.failure:
                 break
-            if step.unit == "time" and judge(samples).verdict.is_answer:
+            if step.unit == "time" and judge(self._described(blank, own, None)).verdict.is_answer:
                 break
-        return samples
+        return self._described(blank, own, None)
 
     def _described(self, samples: Samples, own: OwnRun, step: Step | None) -> Samples:
         loop = None if own.subject is None or (step and step.unit == "run") else own.loops[own.subject]
@@ -86,6 +89,7 @@ class ProgramTrial(Trial):
             own_run=replace(own, step=step),
             step=name_of_step(own, step),
             by_time=by_time,
+            failure=None if samples.failure and samples.failure.kind == "ended" else samples.failure,
             loop_line=None if by_time else loop.line if loop else 0,
         )
 

@@ -11,8 +11,8 @@ from leakmatrix.own_run import Container, Loop, OwnRun, Run, Step
 
 # A heap moves by this much with nothing kept, and a rise of NOTABLE is worth a look whatever its shape.
 NOISE, NOTABLE = 32 << 10, 1 << 20
-# Fewer passes than this may all be warm-up, or set-up.
-ENOUGH_PASSES = 16
+# Less than this may all be warm-up, or set-up.
+ENOUGH_PASSES, ENOUGH_SECONDS = 16, 5
 # A run is cheap to repeat below this, and so is a pass below a quarter of it.
 QUICK_SECONDS = 1.0
 LAST_STRETCHES, MOST_SUBJECTS, MOST_STARTS = 4, 3, 3
@@ -22,6 +22,7 @@ TABLE_BYTES = 48  # what an entry takes of a list, set or dict, at most
 @dataclass(frozen=True)
 class Curve:
     run: Run
+    is_by_time: bool = False
 
     @cached_property
     def points(self) -> list[tuple[int, int]]:
@@ -55,9 +56,13 @@ class Curve:
     @property
     def grows(self) -> bool:
         """Steadily and to its end, by more than warm-up would."""
-        is_named = any(each.kind != "numbers" for each in self.run.containers)
+        is_named = any(each.kind != "numbers" and 2 * each.gained >= ENOUGH_PASSES for each in self.run.containers)
         is_large = self.rate * self.passes / 2 > NOISE and self.rate > 2 * self._rate_of_numbers
-        return self.passes >= ENOUGH_PASSES and self.rate > 0 and (is_named or is_large)
+        return self.rate > 0 and self.passes >= ENOUGH_PASSES and (is_named or (is_large and self.is_long_enough))
+
+    @property
+    def is_long_enough(self) -> bool:
+        return self.passes >= (1000 * ENOUGH_SECONDS if self.is_by_time else ENOUGH_PASSES)
 
     @property
     def is_flat(self) -> bool:
@@ -113,15 +118,16 @@ class Loops:
         whole = [Step(unit="run", more="rerun")] * may_rerun
         if loop is None:
             skip = round(1000 * own.import_seconds) + Curve(own.timeline).late_start
-            by_time = own.seconds > QUICK_SECONDS and (is_confined or not own.has_ended)
+            by_time = not own.has_ended or (is_confined and own.seconds > ENOUGH_SECONDS)
             return [Step(unit="time", skip=skip)] * by_time + whole
         outer, skip = self._outermost(loop), curve_of(loop).late_start if loop.starts == 1 else 0
         feeder = next((each for each in self._inside(outer) if each.yields and each.starts == 1), None)
+        ends = not (outer.is_running and "endless" in (outer.source, feeder and feeder.source))
 
         def passes(more: Literal["", "count", "restart", "rerun"], of: Loop = outer) -> Step:
-            return Step(unit="pass", loop=loop.place, outer=of.place, more=more, skip=skip)
+            return Step(unit="pass", loop=loop.place, outer=of.place, more=more, ends=ends, skip=skip)
 
-        if "endless" in (outer.source, feeder and feeder.source) and outer.is_running:
+        if not ends:
             return [passes("")]
         if own.has_effects:
             return []
@@ -181,7 +187,7 @@ class Loops:
         own = self.own
         working = [each for each in self._tops if not self._is_set_up(each)]
         working = [each for each in working if not each.only_prints] or [
-            each for each in working if each.length is None or len(own.loops) == 1
+            each for each in working if each.source == "items" and each.length is None
         ]
         longest = max((each.seconds for each in working), default=0)
         if not working or (own.seconds > QUICK_SECONDS and not own.has_ended and longest < own.seconds / 10):

@@ -17,14 +17,17 @@ MILLISECONDS_PER_HOUR = 3_600_000
 
 
 def judge_program(samples: Samples, own: OwnRun, rule: Callable[[Samples], Judgement]) -> Judgement:
-    has_run_out = bool(samples.failure and samples.failure.kind == "ended")
-    if samples.failure and not has_run_out:
+    if samples.failure:
         return rule(samples)
-    has_rows = bool(samples.traces) and len(samples.traces[0].steps) > 1
-    stepped = rule(replace(samples, failure=None)) if own.step and has_rows else None
-    if stepped and has_run_out and not stepped.verdict.is_answer:
-        stepped = None
-    return _Program(samples, own).judge(stepped)
+    return _Program(samples, own).judge(rule(samples) if own.step else None)
+
+
+def speaks_for_the_program(samples: Samples, own: OwnRun, stepped: Judgement) -> bool:
+    """Whether the verdict on its steps is about the program, and not about how it was given more of them."""
+    if samples.failure and samples.failure.kind != "ended":
+        return True
+    is_cut_short = samples.failure and not stepped.verdict.is_answer
+    return not is_cut_short and _Program(samples, own).is_explained_by(stepped)
 
 
 def name_of_step(own: OwnRun, step: Step | None) -> str:
@@ -59,10 +62,10 @@ class _Program:
 
     @cached_property
     def curve(self) -> Curve:
-        return curve_of(self.loop) if self.loop else Curve(self.own.timeline)
+        return curve_of(self.loop) if self.loop else Curve(self.own.timeline, is_by_time=True)
 
     def judge(self, stepped: Judgement | None) -> Judgement:
-        judgement = stepped if stepped and self._is_about_the_program(stepped) else self._by_own_run()
+        judgement = stepped or self._by_own_run()
         findings = [self._with_meaning(each) for each in judgement.findings]
         if judgement.verdict.keeps_growing and findings and findings != list(judgement.findings):
             lasting = [each for each in findings if each.verdict.keeps_growing]
@@ -77,11 +80,10 @@ class _Program:
             judgement,
             reason=" ".join(filter(None, [judgement.reason, self._by_its_end(judgement), self._seen(judgement)])),
             advice=_graph_advice(graph) if graph else judgement.advice,
-            findings=(*findings, *given_back),
+            findings=tuple(sorted((*findings, *given_back), key=lambda each: -(each.bytes_per_step or 0))),
         )
 
-    def _is_about_the_program(self, stepped: Judgement) -> bool:
-        """And not about how it was given more steps."""
+    def is_explained_by(self, stepped: Judgement) -> bool:
         step, curve = self.own.step, self.curve
         assert step
         if stepped.verdict.keeps_growing:
@@ -118,8 +120,7 @@ class _Program:
                 bytes_per_hour=curve.rate * (loop.passes if loop else curve.passes) * 3600 / max(seconds, 1e-6),
             )
             return _decided_by(self._as_allowed(finding), replace(looked, findings=(self._as_allowed(finding),)))
-        is_long_enough = curve.passes >= (ENOUGH_PASSES if loop else 1000)
-        if is_long_enough and (curve.is_flat or curve.is_given_back) and not own.has_children:
+        if curve.is_long_enough and (curve.is_flat or curve.is_given_back) and not own.has_children:
             floor = 2 * NOISE / curve.passes
             reason = f"No lasting growth above {self._rate(floor)}, over {span}."
             return replace(looked, reason=reason, advice="Nothing to do.", floor_bytes_per_step=floor)
@@ -154,7 +155,7 @@ class _Program:
         return replace(
             finding,
             verdict=Verdict.BOUNDED,
-            reason=f"{_the_loop(self.own, loop).capitalize()} fills {holder}, {why}. {amount}.",
+            reason=f"Each pass of {_the_loop(self.own, loop)} adds to {holder}, {why}. {amount}.",
             evidence="held",
             holder=holder,
             plateau_bytes=size,
@@ -177,7 +178,7 @@ class _Program:
     def _by_its_end(self, judgement: Judgement) -> str:
         step, rate = self.own.step, judgement.bytes_per_step
         passes = self.loop and self.loops.own_passes(self.loop)
-        if not (rate and judgement.verdict.keeps_growing) or (judgement.steps and step and step.unit == "run"):
+        if not (rate and judgement.verdict.keeps_growing) or (step and step.unit == "run"):
             return ""
         if not passes:
             has_ended = self.own.has_ended and not self.loop
@@ -190,7 +191,7 @@ class _Program:
         if not judgement.verdict.is_leak_free or (loop and loop.source == "endless"):
             return ""
         if own.has_ended:
-            return "The program's own run was seen to its end."
+            return "The program's own run was seen to its end" + ", where it failed a check" * own.fails_a_check + "."
         passes = loop and self.loops.own_passes(loop)
         if not (loop and passes):
             return f"The program had not ended, after {units.duration(max(own.seconds, judgement.seconds or 0))}."

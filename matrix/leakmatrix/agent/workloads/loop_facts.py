@@ -115,12 +115,12 @@ def only_prints(loop):
 
 def prints(node):
     # type: (Any) -> bool
-    return kind(node) == "Print" or (kind(node) == "Expr" and callee(node.value) == "print")
+    return kind(node) == "Print" or (kind(node) == "Expr" and callee(node.value) in ("print", "sleep"))
 
 
 def is_plain(node):
     # type: (Any) -> bool
-    return kind(node) != "Call" or callee(node) in REPORTING + ("format", "join", "repr", "round", "str")
+    return kind(node) != "Call" or callee(node) in REPORTING + ("format", "join", "repr", "round", "sleep", "str")
 
 
 def uses(node):

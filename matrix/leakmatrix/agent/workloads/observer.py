@@ -1,9 +1,12 @@
 """Watches a program's own run: which loops run, and how memory moves along each. See `leakmatrix.own_run`."""
 
+import ast
+import contextlib
 import gc
 import itertools
 import os
 import sys
+import traceback
 
 from ..inside.clock import real_time
 from . import containers, rewriting
@@ -13,7 +16,7 @@ from .project_imports import EVENT_LOOP
 
 MYPY = False
 if MYPY:
-    from typing import Any, Callable
+    from typing import Any, Callable, Iterator
 
 RANGE = type(range(0)) if sys.version_info[0] > 2 else __import__("__builtin__").xrange
 NEVER = float("inf")
@@ -59,7 +62,7 @@ class Run(object):
             if now.count > self.last.get(path, now).count or now.count == containers.MOST_GRAPH_NODES:
                 self.gained_at[path] = passes
             self.first.setdefault(path, now)
-        self.last = counts
+        self.last.update(counts)
 
     def growing(self):
         # type: () -> list[tuple[str, containers.Count, int]]
@@ -89,6 +92,7 @@ class Observer(rewriting.Driver):
         self.live_bytes, self.find_modules = live_bytes, modules
         self.modules, self.modules_seen = [], 0  # type: list[tuple[str, Any]], int
         self.loops = []  # type: list[Loop]
+        self.trees = {}  # type: dict[str, Any]
         self.pid, self.lock = os.getpid(), new_lock()
         self.sampler = 0  # the thread that has the lock
         self.own_bytes, self.own_seconds = 0, 0.0  # which the records leave out
@@ -101,7 +105,7 @@ class Observer(rewriting.Driver):
 
     def rewrite(self, file, parse, is_main):
         # type: (str, Callable[[], Any], bool) -> Any
-        tree, plain = parse(), parse()
+        tree, plain = parse(), self.trees.setdefault(file, parse())
         for (node, scope), (twin, _) in zip(list(loops_in(plain)), list(loops_in(tree))):  # noqa: B905
             if file != EVENT_LOOP or getattr(scope, "name", "") == "run_forever":
                 self.loops.append(Loop(file, node, scope, plain))
@@ -148,15 +152,21 @@ class Observer(rewriting.Driver):
         """Gives `action` the level of memory, and leaves what it takes out of later levels."""
         if os.getpid() != self.pid or self.sampler == thread_id():  # a fork, or a loop in a finalizer
             return
+        with self.alone():
+            started, before = real_time(), self.collected_level()
+            action(before - self.own_bytes, *arguments)
+            self.own_bytes += self.collected_level() - before
+            self.own_seconds += real_time() - started
+
+    @contextlib.contextmanager
+    def alone(self):
+        # type: () -> Iterator[None]
         with self.lock:
-            self.sampler, started = thread_id(), real_time()
+            self.sampler = thread_id()
             try:
-                before = self.collected_level()
-                action(before - self.own_bytes, *arguments)
-                self.own_bytes += self.collected_level() - before
+                yield
             finally:
                 self.sampler = 0
-                self.own_seconds += real_time() - started
 
     def collected_level(self):
         # type: () -> int
@@ -189,15 +199,19 @@ class Observer(rewriting.Driver):
         if run.passes and done <= run.passes[-1]:
             return
         if done <= 1 or level > run.levels[-1]:
-            if self.modules_seen != len(sys.modules):
-                self.modules, self.modules_seen = self.find_modules(), len(sys.modules)
-            try:
-                run.count(done, containers.count_all(containers.variables(sys._getframe(), self.modules)))
-            except RuntimeError:  # another thread changed one of them
-                pass
+            self.count(run, done, sys._getframe())
         run.passes.append(done)
         run.levels.append(level)
         loop.due = loop.passes_before + 1 + max(done + 1, int(done * SPACING))
+
+    def count(self, run, done, frame):
+        # type: (Run, int, Any) -> None
+        if self.modules_seen != len(sys.modules):
+            self.modules, self.modules_seen = self.find_modules(), len(sys.modules)
+        try:
+            run.count(done, containers.count_all(containers.variables(frame, self.modules)))
+        except RuntimeError:  # another thread changed one of them
+            pass
 
     def note_time(self):
         # type: () -> None
@@ -207,25 +221,41 @@ class Observer(rewriting.Driver):
         if times and milliseconds < times[-1]:  # so far it was importing
             self.timeline, self.lowest = Run(), NEVER
         elif not times or milliseconds > times[-1] * SPACING**0.5:
+            if not any(loop.depth and loop.file != EVENT_LOOP for loop in self.loops):
+                self.count(self.timeline, milliseconds, sys._current_frames().get(self.main_thread))
             times.append(milliseconds)
             self.timeline.levels.append(int(self.lowest))
             self.lowest = NEVER
 
+    def idle_lines(self, main_file):
+        # type: (str) -> list[int]
+        top = [each for each in self.loops if each.file == main_file and getattr(each.scope, "name", "main") == "main"]
+        return [loop.node.lineno for loop in top if not (loop.passes or loop.only_prints)]
+
+    def is_after_the_loops(self, main_file, path, failed_at):
+        # type: (str, str, Any) -> bool
+        """Whether the script's own statement failed, with all its loops behind it."""
+        frames = traceback.extract_tb(failed_at)
+        ran = [loop for loop in self.loops if loop.file == main_file and loop.passes]
+        inside = {getattr(node, "lineno", 0) for loop in ran for node in ast.walk(loop.node)}
+        is_outside = frames[-1][0] == path and not any(each[0] == path and each[1] in inside for each in frames)
+        return bool(ran) and is_outside and not self.idle_lines(main_file)
+
     def record(self, main_file):
         # type: (str) -> dict[str, Any]
         ran = sorted((loop for loop in self.loops if loop.starts and loop.facts), key=lambda loop: loop.began)
-        top = [each for each in self.loops if each.file == main_file and getattr(each.scope, "name", "main") == "main"]
         return {
             "file": main_file,
-            "idle_lines": [loop.node.lineno for loop in top if not (loop.passes or loop.only_prints)],
+            "idle_lines": self.idle_lines(main_file),
             "loops": [self.record_loop(loop, ran) for loop in ran],
             "seconds": round(self.now() - self.imported, 4),
             "import_seconds": round(self.imported, 4),
-            "timeline": {"passes": self.timeline.passes, "levels": self.timeline.levels},
+            "timeline": self.record_run(self.timeline, []),
         }
 
     def record_loop(self, loop, ran):
         # type: (Loop, list[Loop]) -> dict[str, Any]
+        nearest = [(loop.file, loop.node), (loop.file, loop.module)]
         return dict(
             loop.facts,
             file=loop.file,
@@ -239,20 +269,15 @@ class Observer(rewriting.Driver):
             is_event_loop=loop.file == EVENT_LOOP,
             is_running=loop.depth > 0,
             is_in_main_thread=loop.thread == self.main_thread,
-            runs=[self.record_run(run, loop) for run in loop.runs if run.passes],
+            runs=[self.record_run(run, nearest) for run in loop.runs if run.passes],
         )
 
-    def record_run(self, run, loop):
-        # type: (Run, Loop) -> dict[str, Any]
-        growing = [
-            dict(count._asdict(), path=path, gained=gained, line=self.line_of(count.name, loop))
-            for path, count, gained in run.growing()
-        ]
+    def record_run(self, run, nearest):
+        # type: (Run, list[tuple[str, Any]]) -> dict[str, Any]
+        """`nearest` are the files and trees in which to look first for the line that adds to a container."""
+        places, growing = nearest + sorted(self.trees.items()), []
+        for path, count, gained in run.growing():
+            lines = ((file, line_that_adds_to(count.name, tree)) for file, tree in places if file != EVENT_LOOP)
+            line = next(("%s:%d" % (file, line) for file, line in lines if line), "")
+            growing.append(dict(count._asdict(), path=path, gained=gained, line=line))
         return {"passes": run.passes, "levels": run.levels, "next_start": run.next_start, "containers": growing}
-
-    def line_of(self, name, loop):
-        # type: (str, Loop) -> str
-        files = {each.file: each.module for each in self.loops if each.file != EVENT_LOOP}
-        places = [(loop.file, loop.node), (loop.file, loop.module)] + sorted(files.items())
-        lines = ((file, line_that_adds_to(name, tree)) for file, tree in places if file != EVENT_LOOP)
-        return next(("%s:%d" % (file, line) for file, line in lines if line), "")

@@ -19,7 +19,7 @@ from .observer import Observer
 from .patience import has_seen_enough
 from .probe_or_script import runs_something
 from .project_imports import Project, rewrite_imports
-from .rewriting import DRIVER
+from .rewriting import DRIVER, skip_waits_for_enter
 from .stepping import Stepping
 from .syntax import parse
 
@@ -47,12 +47,13 @@ class Program(LoopingWorkload):
         self.file = self.project.name_of(path) or as_text(os.path.basename(path))
         self.name = os.path.splitext(os.path.basename(path))[0]
         self.cell_lines = []  # type: list[int]
+        self.fails_a_check = False
         self.codes = {}  # type: dict[str, Any]
         self.agent_main = sys.modules["__main__"]  # Python 2 would empty it
         self.stopwatch = None  # type: Stopwatch | None
         self.driver = None  # type: Any
         self.effects = None  # type: Effects | None
-        self.ends = bool(self.step and self.step.get("more"))
+        self.ends = bool(self.step and self.step.get("ends"))
         self.by_time = bool(self.step and self.step["unit"] == "time")
 
     def parse(self, path):
@@ -100,7 +101,7 @@ class Program(LoopingWorkload):
         self.may_run.release()
         while not has_seen_all:
             sleep(POLL_SECONDS)
-            with observer.lock:  # or a sample would count what this takes
+            with observer.alone():  # or a sample would count what this takes
                 observer.note_time()
                 has_children = has_children or bool(own_children())
                 is_at_limit = real_time() > deadline or address_space()[1] > most_bytes
@@ -112,6 +113,7 @@ class Program(LoopingWorkload):
             observer.record(self.file),
             cell_lines=self.cell_lines,
             has_ended=self.has_ended,
+            fails_a_check=self.fails_a_check,
             has_children=has_children,
             has_effects=bool(self.effects and self.effects.are_possible),
         )
@@ -153,6 +155,8 @@ class Program(LoopingWorkload):
             file = self.file if path == self.path else self.project.name_of(path)
             tree = file and self.driver.rewrite(file, lambda: self.parse(path), file == self.file)
             tree = tree or (path == self.path and self.parse(path))
+            if tree and self.is_confined:
+                skip_waits_for_enter(tree)
             self.codes[path] = self.compile(tree, path) if tree else None
         return self.codes[path]
 
@@ -170,9 +174,6 @@ class Program(LoopingWorkload):
         except SystemExit as exit:
             if exit.code:
                 raise
-        except EOFError:  # "Press Enter to exit"
-            if not asks_for_input(sys.exc_info()[2]):
-                raise
         if os.getpid() == self.pid:
             wait_for_background_work()
 
@@ -182,6 +183,8 @@ class Program(LoopingWorkload):
 
     def describe(self, error):
         # type: (BaseException) -> dict[str, object]
+        if not self.step and isinstance(error, (AssertionError, SystemExit)):
+            self.fails_a_check = self.driver.is_after_the_loops(self.file, self.path, sys.exc_info()[2])
         is_ours = self.step and self.driver.is_past_the_end
         return describe_failure(RAN_OUT if is_ours else error, self.path)
 
@@ -199,13 +202,6 @@ class Program(LoopingWorkload):
     def roots(self):
         # type: () -> list[tuple[str, Any]]
         return [(self.name, vars(sys.modules["__main__"]))]
-
-
-def asks_for_input(traceback):
-    # type: (Any) -> bool
-    while traceback.tb_next:
-        traceback = traceback.tb_next
-    return bool({"input", "raw_input"}.intersection(traceback.tb_frame.f_code.co_names))
 
 
 def wait_for_background_work():

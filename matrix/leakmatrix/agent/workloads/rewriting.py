@@ -6,7 +6,7 @@ No exit is removed, and only the condition of a loop that counts is ever outlast
 import ast
 import sys
 
-from .syntax import callee, kind
+from .syntax import callee, kind, nodes_in
 
 MYPY = False
 if MYPY:
@@ -68,6 +68,15 @@ def mark_end_of_imports(module):
     # type: (Any) -> None
     for last in [each for each in module.body if kind(each) in ("Import", "ImportFrom")][-1:]:
         replace(module, last, [last, statement("has_imported()", last)])
+
+
+def skip_waits_for_enter(module):
+    # type: (Any) -> None
+    """As `input("Look at top now")`, whose answer is not used."""
+    calls = [node for node in nodes_in(module, ()) if kind(node) == "Expr" and kind(node.value) == "Call"]
+    for node in calls:
+        if getattr(node.value.func, "id", "") in ("input", "raw_input"):
+            replace(module, node, [template("pass", node)])
 
 
 def pass_items_through(call, loop):
