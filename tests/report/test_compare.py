@@ -40,6 +40,10 @@ def test_a_rate_changes_only_beyond_its_interval_and_ordinary_drift():
     assert kinds(old, [cell(verdict="leak", rate=200)]) == ["changed_rates"]
 
 
+def test_a_wheel_that_keeps_the_last_releases_number_misses_no_older_release():
+    assert kinds(history("cc"), history(" c", variant="demo-1.1.0.whl")) == []
+
+
 def test_the_machine_is_no_part_of_the_question():
     assert kinds([cell(verdict="leak")], [cell(verdict="leak", machine="m2")]) == []
     assert kinds([cell()], [cell(), cell(verdict="leak", machine="m2")]) == ["new_leaks"]

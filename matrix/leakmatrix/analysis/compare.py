@@ -116,7 +116,7 @@ def _age(row: Row) -> VersionKey:
 
 
 def _is_newest(row: Row, histories: Mapping[tuple[str, str, str], list[Row]]) -> bool:
-    return all(_age(old) < _age(row) for old in histories.get(_question(row), [])[-1:])
+    return all(_age(old) <= _age(row) for old in histories.get(_question(row), [])[-1:])
 
 
 def _predecessor(row: Row, history: list[Row]) -> Row | None:
