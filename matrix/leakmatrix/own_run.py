@@ -30,7 +30,7 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
 class Loop(Struct, frozen=True, kw_only=True, omit_defaults=True):
     file: str
     line: int
-    # It goes through a range, through `range(len(rows))` or other items; or it runs on a condition, or for ever.
+    # It goes through a range, through indexes into its data, or through items; or it runs on a condition, or for ever.
     source: Literal["count", "indexes", "items", "condition", "endless"]
     passes: int  # in all
     starts: int

@@ -23,6 +23,8 @@ def check(cli, write):
         ("for epoch in range(3):\n    for batch in [0] * 40: lose()", "the loop on line 5"),
         ("for epoch in range(30):\n    for batch in [0] * 40: pass\n    lose()", "the loop on line 4"),
         ("rows = []\nfor i in range(99): rows.append([i, bytes(900)])\nfor row in rows: lose()", "the loop on line 6"),
+        ("rows = [0] * 40\nfor at in range(0, 40, 4): rows[at : at + 4] and lose()", "the loop on line 5"),
+        ("def batch(i): i < 200 and lose()\nfor i in range(200): batch(i)", "the loop on line 5"),
         ("import jobs\njobs.serve(lose)", "the loop on line 2 of jobs.py"),
         ("def work():\n    while 1: lose()\nthreading.Thread(target=work).start()", "the loop on line 5"),
         (
@@ -53,6 +55,11 @@ def test_with_no_loop_the_rate_is_by_time(check):
     source = "import sched\ns = sched.scheduler()\ndef again(): lose(); s.enter(0.001, 0, again)\nagain(); s.run()"
     cell = check(source, "--budget", 12)
     assert (cell["verdict"], "per hour" in cell["reason"]) == ("leak", True), cell["reason"]
+
+
+def test_a_small_loop_hides_no_work_that_is_done_without_one(check):
+    cell = check("for name in 'ab': name.upper()\n[(lose(), time.sleep(0.01)) for _ in range(4)]")
+    assert (cell["verdict"], "runs of the whole script" in cell["reason"]) == ("leak", True), cell["reason"]
 
 
 def test_input_that_ran_out_is_no_plateau(check):

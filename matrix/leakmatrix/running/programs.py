@@ -46,6 +46,10 @@ class ProgramTrial(Trial):
                 return results[-1]
         if failure:
             return replace(self.blank_samples(), failure=failure)
+        if not chosen and Loops(own).does_its_work_elsewhere(subjects):
+            whole = self._measure(own, None)
+            if judge(whole).verdict.keeps_growing:
+                return whole
         return max(results, key=_weight)
 
     def _watch(self) -> tuple[OwnRun | None, Failure | None]:
@@ -75,7 +79,7 @@ class ProgramTrial(Trial):
             samples = super().run()
             if speaks_for_the_program(samples, replace(own, step=step), judge(replace(samples, failure=None))):
                 return self._described(samples, own, step)
-            if not samples.failure:
+            if not samples.failure and step.more != "count":
                 break
             if step.unit == "time" and judge(self._described(blank, own, None)).verdict.is_answer:
                 break

@@ -107,9 +107,15 @@ class Loops:
         rising = [each for each in self._tops if curve_of(each).rises and (each is main or self._is_worth_a_look(each))]
         rising.sort(key=lambda each: -curve_of(each).late_gain)
         # Loops that run side by side see the same growth.
-        apart = [each for each in rising if each is main or not (each.is_running and main and main.is_running)]
+        apart = [each for each in rising if each is main or not (main and _overlap(each, main))]
         found = [*apart[: MOST_SUBJECTS - 1], *([] if main in apart[: MOST_SUBJECTS - 1] else [main])]
         return [each and self._innermost(each) for each in found]
+
+    def does_its_work_elsewhere(self, subjects: list[Loop | None]) -> bool:
+        """As in a comprehension or a library's loop, when its own loops are a few quick passes."""
+        minor = [each for each in subjects if each and each.passes < ENOUGH_PASSES]
+        elsewhere = self.own.seconds - sum(each.seconds for each in minor)
+        return minor == subjects and elsewhere > max(0.9 * self.own.seconds, QUICK_SECONDS / 200)
 
     def ways_to_step(self, loop: Loop | None, *, is_confined: bool) -> list[Step]:
         """Each is tried if the steps of the one before run out."""
@@ -246,6 +252,10 @@ class Loops:
     def _is_nested(self, loop: Loop) -> bool:
         """One that is still in its first run may be a task beside the other, or an epoch that has yet to end."""
         return loop.parent is not None and (loop.starts > 1 or loop.yields or not loop.is_running)
+
+
+def _overlap(one: Loop, other: Loop) -> bool:
+    return one.began < other.began + other.seconds and other.began < one.began + one.seconds
 
 
 def main_container(curve: Curve) -> Container | None:

@@ -87,14 +87,15 @@ class _Program:
         step, curve = self.own.step, self.curve
         assert step
         if stepped.verdict.keeps_growing:
+            if step.more != "rerun" or not self.own.loops or stepped.evidence == "lost":
+                return True
             # Each new run repeats the set-up too, which may add a handler or a path to some library's list.
-            is_set_up = step.more == "rerun" and self.loop and stepped.evidence != "lost"
             per_pass = (stepped.bytes_per_step or 0) / (max(1, curve.passes) if step.unit == "run" else 1)
-            return not is_set_up or per_pass > curve.rate / 10 > 0
+            return per_pass > curve.rate / 10 > 0 if self.loop else (stepped.bytes_per_step or 0) > NOISE
         if stepped.verdict not in (Verdict.CLEAN, Verdict.BOUNDED) or stepped.holder or not curve.grows:
             return True
         own_steps = 1 if step.unit == "run" else (self.loop.passes if self.loop else curve.passes) - step.skip
-        if step.more in ("restart", "rerun"):  # on the same input again, only further growth shows a real plateau
+        if step.more:  # what stops where the program's own input did has not shown a limit
             return self._gain_after(own_steps) > curve.gain / 2
         return stepped.steps > own_steps or curve.is_given_back
 

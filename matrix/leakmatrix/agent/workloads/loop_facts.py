@@ -49,9 +49,10 @@ def facts_of(loop, scope, module):
 
 def source_of(loop):
     # type: (Any) -> str
-    """Whether a `for` loop counts shows only when it runs, unless it counts through items: `range(len(rows))`."""
+    """Whether a `for` loop counts shows only when it runs."""
     if kind(loop) != "While":
-        return "indexes" if any(callee(node) == "len" for node in ast.walk(loop.iter)) else "items"
+        is_indexing = any(callee(node) == "len" for node in ast.walk(loop.iter)) or slices_by(loop.target, loop)
+        return "indexes" if is_indexing else "items"
     if is_constant(loop.test) and not any(exits(loop.body)):
         return "endless"
     return "count" if is_counting_while(loop) else "condition"
@@ -67,7 +68,14 @@ def is_counting_while(loop):
         return False
     names = set(map(last_name, ast.walk(test))) - {""}
     stores = [node for node in nodes_in(loop) if is_stored(node) and last_name(node) in names]
-    return len(stores) == 1 and stores[0] in map(counter_of, loop.body)
+    return len(stores) == 1 and stores[0] in map(counter_of, loop.body) and not slices_by(stores[0], loop)
+
+
+def slices_by(counter, loop):
+    # type: (Any, Any) -> bool
+    """Past the end, `rows[i : i + 8]` is empty, and the loop would do no work."""
+    bounds = (node for each in nodes_in(loop) if kind(each) == "Slice" for node in ast.walk(each))
+    return kind(counter) == "Name" and any(getattr(node, "id", "") == counter.id for node in bounds)
 
 
 def counter_of(statement):

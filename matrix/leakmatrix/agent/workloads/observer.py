@@ -96,7 +96,7 @@ class Observer(rewriting.Driver):
         self.pid, self.lock = os.getpid(), new_lock()
         self.sampler = 0  # the thread that has the lock
         self.own_bytes, self.own_seconds = 0, 0.0  # which the records leave out
-        self.started, self.imported, self.main_thread = real_time(), 0.0, 0
+        self.started, self.imported, self.ended, self.main_thread = real_time(), 0.0, 0.0, 0
         self.timeline, self.lowest = Run(), NEVER
 
     def now(self):
@@ -152,8 +152,9 @@ class Observer(rewriting.Driver):
         """Gives `action` the level of memory, and leaves what it takes out of later levels."""
         if os.getpid() != self.pid or self.sampler == thread_id():  # a fork, or a loop in a finalizer
             return
+        asked = real_time()
         with self.alone():
-            started, before = real_time(), self.collected_level()
+            started, before = asked if thread_id() == self.main_thread else real_time(), self.collected_level()
             action(before - self.own_bytes, *arguments)
             self.own_bytes += self.collected_level() - before
             self.own_seconds += real_time() - started
@@ -248,7 +249,7 @@ class Observer(rewriting.Driver):
             "file": main_file,
             "idle_lines": self.idle_lines(main_file),
             "loops": [self.record_loop(loop, ran) for loop in ran],
-            "seconds": round(self.now() - self.imported, 4),
+            "seconds": round((self.ended or self.now()) - self.imported, 4),
             "import_seconds": round(self.imported, 4),
             "timeline": self.record_run(self.timeline, []),
         }

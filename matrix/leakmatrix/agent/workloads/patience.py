@@ -28,7 +28,8 @@ def has_seen_enough(observer, main_file, chosen_line, budget):
     if any(will_outlast(loop, now, patience, not to_come) for loop in leading):
         return True
     is_busy = any(loop.passes > GLANCES[0][0] and loop.length is None for loop in running)
-    return now - observer.imported > (budget * SHARE_OF_BUDGET if is_busy else patience)
+    news = max([observer.imported] + [loop.began for loop in loops])
+    return now - news > (budget * SHARE_OF_BUDGET if is_busy else patience)
 
 
 def is_main_loop(loop, observer):
@@ -45,4 +46,6 @@ def will_outlast(loop, now, patience, is_last):
         return False
     levels = loop.runs[0].levels
     has_grown = is_last and levels[-1] - levels[len(levels) // 2] > PLENTY_OF_GROWTH
+    if is_last and loop.facts["source"] == "condition" and seconds > patience / 4:  # as `while running:`
+        return True
     return is_endless or (seconds * loop.length / passes > patience if loop.length else has_grown)

@@ -124,6 +124,7 @@ class Program(LoopingWorkload):
         if not self.step:
             self.driver.main_thread, self.effects = thread_id(), None if self.is_confined else Effects()
             self.run_once()
+            self.driver.ended = self.driver.now()
             return
         while True:
             passes = self.passes()
