@@ -25,7 +25,7 @@ def run(out: str, target: str, others: list[str], *workload: str) -> Any:
 def programs(out: str) -> Iterator[tuple[dict[str, str], Any]]:
     for row in rows("programs"):
         workload, packages = shlex.split(row["workload"]), row["packages"].split()
-        if "rq" in packages and not shutil.which("redis-server"):
+        if row["packages"].startswith("rq=") and not shutil.which("redis-server"):
             note(row["workload"], "is left out: redis-server is not installed")
             continue
         yield row, run(out, packages[0], packages[1:], *workload) if packages else leakmatrix("check", *workload)[0]

@@ -75,6 +75,6 @@ class OwnRun(Struct, frozen=True, kw_only=True, omit_defaults=True):
     has_ended: bool = False
     fails_a_check: bool = False  # after its loops it asserts, or exits with a status, as a report's script may
     has_children: bool = False  # whose memory is not in the levels
-    has_effects: bool = False  # outside the sandbox, it may have changed a file or reached a server
+    has_effects: bool = False  # it was not confined, and may have changed a file or reached a server
     subject: int | None = None  # the loop that the result is about; None for time
     step: Step | None = None  # None if the result rests on this run alone

@@ -108,6 +108,7 @@ def test_a_server_gets_each_of_a_scripts_messages_once(cli, write, option):
     with socket.socket(type=socket.SOCK_DGRAM) as server:
         server.bind(("127.0.0.1", 0))
         send = f"socket.socket(type=socket.SOCK_DGRAM).sendto(user, {server.getsockname()})"
-        cli("check", write("send.py", f"import socket\nfor user in [b'ann', b'bob']:\n    {send}"), option)
+        source = f"import socket, time\nfor user in [b'ann', b'bob']:\n    {send}\n    time.sleep(1)"
+        cli("check", write("send.py", source), option, "--budget", 6)
         server.sendto(b"end", server.getsockname())
         assert [server.recv(9) for _ in range(3)] == [b"ann", b"bob", b"end"]

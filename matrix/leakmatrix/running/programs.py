@@ -74,7 +74,8 @@ class ProgramTrial(Trial):
     def _measure(self, own: OwnRun, subject: Loop | None) -> Samples:
         own = replace(own, subject=own.loops.index(subject) if subject else None)
         blank = self.blank_samples()
-        for step in Loops(own).ways_to_step(subject, is_confined=blank.is_confined):
+        is_sandboxed = self.launch.probe.handling.sandbox
+        for step in Loops(own).ways_to_step(subject, is_confined=blank.is_confined, is_sandboxed=is_sandboxed):
             self.launch = dataclasses.replace(self.launch, probe=replace(self.launch.probe, step=step))
             samples = super().run()
             if speaks_for_the_program(samples, replace(own, step=step), judge(replace(samples, failure=None))):

@@ -117,14 +117,16 @@ class Loops:
         elsewhere = self.own.seconds - sum(each.seconds for each in minor)
         return minor == subjects and elsewhere > max(0.9 * self.own.seconds, QUICK_SECONDS / 200)
 
-    def ways_to_step(self, loop: Loop | None, *, is_confined: bool) -> list[Step]:
-        """Each is tried if the steps of the one before run out."""
+    def ways_to_step(self, loop: Loop | None, *, is_confined: bool, is_sandboxed: bool) -> list[Step]:
+        """Each is tried if the steps of the one before run out. None may repeat a real effect, except that the user
+        asks for that with an endless loop, or with a count and --network."""
         own = self.own
+        is_harmless = is_sandboxed or not own.has_effects
         may_rerun = is_confined and own.has_ended
         whole = [Step(unit="run", more="rerun")] * may_rerun
         if loop is None:
             skip = round(1000 * own.import_seconds) + Curve(own.timeline).late_start
-            by_time = not own.has_ended or (is_confined and own.seconds > ENOUGH_SECONDS)
+            by_time = is_confined and own.seconds > ENOUGH_SECONDS if own.has_ended else is_harmless
             return [Step(unit="time", skip=skip)] * by_time + whole
         outer, skip = self._outermost(loop), curve_of(loop).late_start if loop.starts == 1 else 0
         feeder = next((each for each in self._inside(outer) if each.yields and each.starts == 1), None)
@@ -135,10 +137,10 @@ class Loops:
 
         if not ends:
             return [passes("")]
-        if own.has_effects:
-            return []
         counters = [each for each in (outer, feeder) if each and each.source == "count"][:1]
         ways = [passes("count", each) for each in counters if not each.yields or each is feeder]
+        if own.has_effects:
+            return ways * is_harmless
         if outer.is_running and not ways:
             return [passes("")]
         if is_confined and outer.source in ("count", "indexes", "items") and not outer.yields:

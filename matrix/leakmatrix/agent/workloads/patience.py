@@ -32,6 +32,13 @@ def has_seen_enough(observer, main_file, chosen_line, budget):
     return now - news > (budget * SHARE_OF_BUDGET if is_busy else patience)
 
 
+def may_run_again(observer, is_sandboxed):
+    # type: (Observer, bool) -> bool
+    """For a program with effects, as `Loops.ways_to_step` decides it. If not, this run is all that will be seen."""
+    sources = [loop.facts.get("source") for loop in list(observer.loops) if loop.depth and loop.file != EVENT_LOOP]
+    return "endless" in sources or (is_sandboxed and sources[:1] in ([], ["count"]))
+
+
 def is_main_loop(loop, observer):
     # type: (Loop, Observer) -> bool
     return loop.thread == observer.main_thread and not loop.facts["yields"] and loop.file != EVENT_LOOP

@@ -16,7 +16,7 @@ from .effects import Effects
 from .loop_facts import loops_in
 from .looping import RAN_OUT, LoopingWorkload, thread_id
 from .observer import Observer
-from .patience import has_seen_enough
+from .patience import has_seen_enough, may_run_again
 from .probe_or_script import runs_something
 from .project_imports import Project, rewrite_imports
 from .rewriting import DRIVER, skip_waits_for_enter
@@ -42,7 +42,8 @@ class Program(LoopingWorkload):
         """`folder` is where it, or its `package`, is imported from."""
         LoopingWorkload.__init__(self, path)
         self.arguments, self.step, self.chosen_line = arguments, described["step"], described["loop"]
-        self.is_confined = described["handling"]["sandbox"]
+        self.is_sandboxed = described["handling"]["sandbox"]
+        self.is_confined = self.is_sandboxed and not described["handling"]["network"]
         self.folder, self.project = folder, Project([folder, os.getcwd()], package)
         self.file = self.project.name_of(path) or as_text(os.path.basename(path))
         self.name = os.path.splitext(os.path.basename(path))[0]
@@ -105,9 +106,9 @@ class Program(LoopingWorkload):
                 observer.note_time()
                 has_children = has_children or bool(own_children())
                 is_at_limit = real_time() > deadline or address_space()[1] > most_bytes
-                has_seen_all = (
-                    self.has_ended or is_at_limit or has_seen_enough(observer, self.file, self.chosen_line, budget)
-                )
+                is_only_run = self.has_effects() and not may_run_again(observer, self.is_sandboxed)
+                is_done = not is_only_run and has_seen_enough(observer, self.file, self.chosen_line, budget)
+                has_seen_all = self.has_ended or is_at_limit or is_done
         observer.lock.acquire()  # for good, which stops each loop at its next sample
         return dict(
             observer.record(self.file),
@@ -115,14 +116,19 @@ class Program(LoopingWorkload):
             has_ended=self.has_ended,
             fails_a_check=self.fails_a_check,
             has_children=has_children,
-            has_effects=bool(self.effects and self.effects.are_possible),
+            has_effects=self.has_effects(),
         )
+
+    def has_effects(self):
+        # type: () -> bool
+        return bool(self.effects and self.effects.are_possible)
 
     def main(self):
         # type: () -> None
         self.prepare()
         if not self.step:
-            self.driver.main_thread, self.effects = thread_id(), None if self.is_confined else Effects()
+            self.driver.main_thread = thread_id()
+            self.effects = None if self.is_confined else Effects(self.is_sandboxed)
             self.run_once()
             self.driver.ended = self.driver.now()
             return
