@@ -1,6 +1,7 @@
 """Stays outside the measured processes. It reads what they cannot, and sees that nothing outlives the run."""
 
 import json
+import mmap
 import os
 import select
 import shutil
@@ -16,7 +17,7 @@ if MYPY:
     from typing import Any, NoReturn
 
 POLL_SECONDS = 0.05
-OWN_REQUESTS = ("show_stack", "survey", "scan", "ask_children")
+OWN_REQUESTS = ("show_stack", "survey", "prepare_children", "pause", "read_paused", "resume", "ask_children")
 
 
 class Supervisor(object):
@@ -29,7 +30,7 @@ class Supervisor(object):
         self.family = family.Family()
         self.children = Children(self.scratch)
         self.files = MemoryFiles(self.scratch, owns_shm)
-        self.scanners = {}  # type: dict[int, Any]
+        self.paused = None  # type: Any
 
     def serve(self, requests):
         # type: (int) -> NoReturn
@@ -55,7 +56,8 @@ class Supervisor(object):
                     line, pending = pending.split(b"\n", 1)
                     self.answer(line)
             self.children.accept()
-            for pid, status in family.reap():
+            # Waiting would take the news of a paused thread, and with it a signal that it was about to get.
+            for pid, status in () if self.paused else family.reap():
                 if pid == self.worker:
                     code = -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
                     channel.reply(self.replies, "exited", code=code)
@@ -89,18 +91,34 @@ class Supervisor(object):
             shares_shm=not self.files.owns_shm,
         )
 
-    def scan(self, restart, with_worker):
-        # type: (bool, bool) -> None
-        from .scan.scanner import scan_each
-
+    def prepare_children(self):
+        # type: () -> None
         ready = self.children.ask(self.family.members(), {"do": "prepare_scan"})
-        pids = [self.worker] * with_worker + sorted(pid for pid in ready if ready[pid])
-        if restart:
-            self.scanners = {}
-        found, problem = scan_each(pids, self.scanners)
-        for pid in found:
-            found[pid]["in_child"] = pid != self.worker
-        channel.reply(self.replies, "scanned", processes=list(found.values()), problem=problem)
+        channel.reply(
+            self.replies, "scannable", worker=self.worker, children=sorted(pid for pid in ready if ready[pid])
+        )
+
+    def pause(self, pid):
+        # type: (int) -> None
+        from .outside.reading import Pause
+
+        self.paused = Pause(pid)
+        channel.reply(self.replies, "paused", problem=self.paused.problem, page_size=mmap.PAGESIZE)
+
+    def read_paused(self, **request):
+        # type: (**Any) -> None
+        channel.reply(self.replies, "pieces", pieces=self.paused.pieces(**request))
+
+    def resume(self):
+        # type: () -> None
+        self.end_pause()
+        channel.reply(self.replies, "paused")
+
+    def end_pause(self):
+        # type: () -> None
+        if self.paused:
+            self.paused.end()
+        self.paused = None
 
     def ask_children(self, request):
         # type: (dict[str, Any]) -> None
@@ -110,6 +128,7 @@ class Supervisor(object):
     def clean_up(self):
         # type: () -> None
         try:
+            self.end_pause()
             self.files.remove_shared_files(self.family.members() if family.HAS_PROC else [])
         finally:
             family.end_descendants()

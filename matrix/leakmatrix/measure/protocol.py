@@ -12,7 +12,9 @@
 The supervisor answers these itself:
 
 {"do": "survey", "steps", "thorough"}          ->  Survey    child processes, and files in memory
-{"do": "scan", "restart", "with_worker"}       ->  Scanned
+{"do": "prepare_children"}                     ->  Scannable have each Python child collect its garbage
+{"do": "pause", "pid"}, {"do": "resume"}       ->  Paused
+{"do": "read_paused", "name", "offset", ...}   ->  Pieces    of one of the paused process's files in /proc
 {"do": "ask_children", "request"}              ->  Answers   as "inspect", in each Python child
 {"do": "show_stack"}                               no reply: it sends SIGQUIT to the worker
 
@@ -77,17 +79,18 @@ class Survey(Event, tag="survey", kw_only=True):
     shares_shm: bool = False
 
 
-class ScannedProcess(Struct, kw_only=True):
-    in_child: bool
-    lost_bytes: int
-    alike_bytes: int
-    lost_blocks: int
-    types: dict[str, int]
+class Scannable(Event, tag="scannable", kw_only=True):
+    worker: int
+    children: list[int]
 
 
-class Scanned(Event, tag="scanned", kw_only=True):
-    processes: list[ScannedProcess]
-    problem: str
+class Paused(Event, tag="paused", kw_only=True):
+    problem: str = ""
+    page_size: int = 0
+
+
+class Pieces(Event, tag="pieces", kw_only=True):
+    pieces: list[bytes | None]  # compressed; None for one that has the checksum that was sent
 
 
 class Answers(Event, tag="answers", kw_only=True):
@@ -129,4 +132,18 @@ class Exited(Event, tag="exited", kw_only=True):
     code: int  # negative: the signal that ended it
 
 
-Reply = Ready | Observed | Sample | Survey | Scanned | Answers | BurstEnd | Trimmed | Finished | Failed | Exited
+Reply = (
+    Ready
+    | Observed
+    | Sample
+    | Survey
+    | Scannable
+    | Paused
+    | Pieces
+    | Answers
+    | BurstEnd
+    | Trimmed
+    | Finished
+    | Failed
+    | Exited
+)

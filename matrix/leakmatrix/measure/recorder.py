@@ -1,16 +1,20 @@
 """Carries out experiments in one fresh process, and records them as a `Trace`."""
 
+import threading
 import time
-from collections import Counter as Totals
-from typing import assert_never
+from importlib import import_module
+from typing import TYPE_CHECKING, assert_never
 
 from leakmatrix import experiments
 from leakmatrix.catalogue.model import Device, Proof
 from leakmatrix.measure.holding import HolderExperiments
 from leakmatrix.measure.link import ProbeFailed
 from leakmatrix.measure.process import STEPPING, MeasuredProcess, Observation
-from leakmatrix.measure.protocol import BurstEnd, Finished, Ready, Scanned, Trimmed
-from leakmatrix.samples import Burst, Counter, Reading, Samples, Scan, Trace
+from leakmatrix.measure.protocol import BurstEnd, Finished, Ready, Trimmed
+from leakmatrix.samples import Burst, Counter, Reading, Samples, Trace
+
+if TYPE_CHECKING:
+    from leakmatrix.measure.scanning import Scanner
 
 # Stop while there is still room for a last batch, a collection and the probe's teardown.
 SAFE_SHARE_OF_MEMORY = 0.8
@@ -31,6 +35,9 @@ class Recorder:
         self.trace = Trace()
         self._process, self._samples, self._max_growth = process, samples, max_growth
         self._holders = HolderExperiments(process, self.trace, self._observe)
+        self._scanner: Scanner | None = None
+        # numpy takes a tenth of a second to load, which it can do while the worker starts.
+        threading.Thread(target=import_module, args=["leakmatrix.measure.scanning"]).start()
         self._started = time.monotonic()
         samples.traces.append(self.trace)
 
@@ -127,29 +134,15 @@ class Recorder:
             self.trace.trimmed = self._process.ask("trim", Trimmed, "the trim").bytes
 
     def _scan(self, scan: experiments.ScanHeap) -> None:
-        process = self._process
-        process.allow(INSPECTION_SECONDS)
-        with_worker = process.prepare_worker_for_scan()
-        found = process.ask("scan", Scanned, "a scan", restart=scan.is_first, with_worker=with_worker)
-        if found.problem:
-            self.trace.not_scanned = found.problem
-            return
-        lost, alike, types = Totals[Counter](), Totals[Counter](), Totals[str]()
-        for each in found.processes:
-            counter = Counter.CHILD_MEMORY if each.in_child and not process.ready.is_client else Counter.HEAP
-            lost[counter] += each.lost_bytes
-            alike[counter] += each.alike_bytes
-            types.update(each.types)
-        self.trace.scans.append(
-            Scan(
-                step=process.steps,
-                is_first=scan.is_first,
-                lost=dict(+lost),
-                alike=dict(+alike),
-                blocks=sum(each.lost_blocks for each in found.processes),
-                types=dict(types),
-            )
-        )
+        from leakmatrix.measure.scanning import Scanner
+
+        self._process.allow(INSPECTION_SECONDS)
+        self._scanner = self._scanner or Scanner(self._process)
+        found = self._scanner.scan(is_first=scan.is_first)
+        if isinstance(found, str):
+            self.trace.not_scanned = found
+        else:
+            self.trace.scans.append(found)
 
     def _read_detail(self, *, force: bool) -> None:
         worker = self._process.worker

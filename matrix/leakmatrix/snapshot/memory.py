@@ -1,16 +1,18 @@
-"""The memory of another process: the three things that the engine asks of it, and what it makes of them."""
+"""The memory of another process: its mappings, and the pages that it has touched."""
 
 import mmap
 import os
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from typing import NamedTuple, Protocol
+from contextlib import ExitStack
+from typing import Literal, NamedTuple, Protocol, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 Words = NDArray[np.int64]
+ProcFile = Literal["maps", "pagemap", "mem"]
 WORD, PAGE, WINDOW = 8, 4096, 1 << 20
 OVERLAP_WORDS = 8  # the header of a block that starts in one window may end in the next
 LARGEST_READ = 16 << 20
@@ -26,45 +28,31 @@ class Unreadable(Exception):
 
 
 class Memory(Protocol):
-    def maps(self) -> str:
-        """As in /proc/PID/maps."""
+    """All that the engine asks of a process: three of its files in /proc."""
 
-    def touched(self, start: int, end: int) -> list[tuple[int, int]]:
-        """The parts of this range whose pages have content."""
+    page_size: int
 
-    def read(self, address: int, size: int) -> bytes:
-        """Short or empty where nothing is mapped."""
+    def read(self, name: ProcFile, offset: int, size: int) -> bytes:
+        """It may be short, and is empty at the end of the file or where nothing is mapped."""
 
 
 class ProcMemory:
-    """Through /proc, which does not pause the process. Raises `PermissionError` if the process is closed to us.
+    """On this machine. It does not pause the process. Raises `PermissionError` if the process is closed to us.
 
     `process_vm_readv` is faster, but it pins pages, and so gives a forked worker its own copy of each shared one.
     """
 
     def __init__(self, pid: int) -> None:
-        self._folder = f"/proc/{pid}"
-        self._memory = open(f"{self._folder}/mem", "rb", 0)  # noqa: SIM115
+        self.page_size = mmap.PAGESIZE
+        with ExitStack() as stack:
+            self._files = {
+                name: stack.enter_context(open(f"/proc/{pid}/{name}", "rb", 0)) for name in get_args(ProcFile)
+            }
+            self.close = stack.pop_all().close
 
-    def close(self) -> None:
-        self._memory.close()
-
-    def maps(self) -> str:
-        with open(f"{self._folder}/maps", errors="replace") as stream:
-            return stream.read()
-
-    def touched(self, start: int, end: int) -> list[tuple[int, int]]:
-        page, runs = mmap.PAGESIZE, []
-        with open(f"{self._folder}/pagemap", "rb", 0) as pagemap:
-            for first in range(start // page, end // page, PAGEMAP_PAGES):
-                entries = os.pread(pagemap.fileno(), min(PAGEMAP_PAGES, end // page - first) * WORD, first * WORD)
-                found = re.finditer(b"\x01+", entries[WORD - 1 :: WORD].translate(HAS_CONTENT))
-                runs += [((first + run.start()) * page, (first + run.end()) * page) for run in found]
-        return runs
-
-    def read(self, address: int, size: int) -> bytes:
+    def read(self, name: ProcFile, offset: int, size: int) -> bytes:
         try:
-            return os.pread(self._memory.fileno(), size, address)
+            return os.pread(self._files[name].fileno(), size, offset)
         except (OSError, OverflowError):
             return b""
 
@@ -99,10 +87,12 @@ class Space:
     """A process's writable mappings, and reads that give zeros where a wild pointer leads."""
 
     def __init__(self, memory: Memory) -> None:
-        self.memory = memory
+        self._memory, maps = memory, b""
+        while more := memory.read("maps", len(maps), WINDOW // 4):
+            maps += more
         self.files: set[str] = set()
         self.mappings: list[Mapping] = []
-        for start, end, access, name in MAPS_LINE.findall(memory.maps()):
+        for start, end, access, name in MAPS_LINE.findall(maps.decode(errors="replace")):
             self.files.add(name)
             # Reading a device's memory can be slow, or have effects.
             is_device = access[3] == "s" and name.startswith(("/dev/", "anon_inode:"))
@@ -127,7 +117,7 @@ class Space:
 
     def read(self, address: int, size: int) -> bytes:
         size = max(0, min(size, LARGEST_READ))
-        return (self.memory.read(address, size) if address >= PAGE and size else b"").ljust(size, b"\0")
+        return (self._memory.read("mem", address, size) if address >= PAGE and size else b"").ljust(size, b"\0")
 
     def word(self, address: int) -> int:
         return int.from_bytes(self.read(address, WORD), "little", signed=True)
@@ -138,10 +128,17 @@ class Space:
     def c_string(self, address: int) -> str:
         return self.read(address, 200).partition(b"\0")[0].decode(errors="replace")
 
+    def _touched(self, mapping: Mapping) -> Iterator[tuple[int, int]]:
+        page = self._memory.page_size
+        for first in range(mapping.start // page, mapping.end // page, PAGEMAP_PAGES):
+            entries = self._memory.read("pagemap", first * WORD, min(PAGEMAP_PAGES, mapping.end // page - first) * WORD)
+            for run in re.finditer(b"\x01+", entries[WORD - 1 :: WORD].translate(HAS_CONTENT)):
+                yield (first + run.start()) * page, (first + run.end()) * page
+
     def windows(self, mapping: Mapping) -> Iterator[Window]:
         """A reservation of gigabytes costs next to nothing, and no page is brought into being by our reading it."""
         runs: dict[int, list[tuple[int, int]]] = {}
-        for start, end in self.memory.touched(mapping.start, mapping.end):
+        for start, end in self._touched(mapping):
             for base in range(start - start % WINDOW, end, WINDOW):
                 runs.setdefault(base, []).append((max(start, base), min(end, base + WINDOW)))
         for base, inside in runs.items():
@@ -150,7 +147,7 @@ class Space:
             touched = np.zeros((last - first) // PAGE, np.bool_)
             goes_on = base + WINDOW in runs and runs[base + WINDOW][0][0] == last
             for start, end in inside:
-                piece = self.memory.read(start, end - start + OVERLAP_WORDS * WORD * (goes_on and end == last))
+                piece = self._memory.read("mem", start, end - start + OVERLAP_WORDS * WORD * (goes_on and end == last))
                 data[start - first : start - first + len(piece)] = piece
                 touched[(start - first) // PAGE : (end - first) // PAGE] = True
             yield Window(first, np.frombuffer(data, np.int64), touched)
