@@ -69,9 +69,10 @@ def command(
         print_judgement(cell)
         if cell.steps:
             trace = samples.traces[0]
-            first, *_, last = map(units.size, trace.counters[Counter.RSS])
+            first, *_, last = trace.counters[Counter.RSS]
+            change = f"{'up' if last >= first else 'down'} {units.size(abs(last - first))}"
             click.echo(watching.sparkline(trace, PLOT_WIDTH))
-            click.echo(f"RSS over {units.duration(cell.steps / 1000)}, from {first} to {last}.")
+            click.echo(f"RSS is {units.size(last)}, {change} in {units.duration(cell.steps / 1000)}.")
     if out:
         from leakmatrix.cli.measuring import publish
 

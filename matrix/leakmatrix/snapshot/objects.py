@@ -30,6 +30,7 @@ class Frame(NamedTuple):
 class Objects:
     def __init__(self, space: Space, types: Types, layout: Layout) -> None:
         self._space, self._types, self.layout = space, types, layout
+        self._names: dict[int, str] = {}  # every module has the same few
 
     def type_of(self, address: int) -> PythonType:
         return self._types.at(self._space.word(address + python_types.TYPE * WORD))
@@ -71,7 +72,8 @@ class Objects:
         return (items, length * WORD) if kind == "list" else (table, (keys_or_mask + 1) * 2 * WORD)
 
     def named(self, items: list[tuple[int, int]]) -> dict[str, int]:
-        return {self.text(key): value for key, value in items}
+        self._names |= {key: self.text(key) for key, _ in items if key not in self._names}
+        return {self._names[key]: value for key, value in items}
 
     def namespace(self, address: int) -> int:
         """The address of its `__dict__`, or 0."""

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from leakmatrix import units
 from leakmatrix.samples import Counter, Samples
 from leakmatrix.sightings import Watch
+from leakmatrix.text import plural
 from leakmatrix.verdict.model import Finding, Growth, Judgement, Verdict
 from leakmatrix.verdict.sighted import HOUR, causes
 from leakmatrix.verdict.steadiness import LEAST_POINTS, Curve
@@ -104,7 +105,9 @@ class _Watched:
             answer = self._growth()
         else:
             answer = self._ended() if self.watch.has_ended else self._no_growth()
-        advice = " ".join(filter(None, [answer.advice, *self.watch.unread]))
+        is_blind = 0 < self.watch.snapshots <= LEAST_POINTS and not answer.holder and not self.watch.has_ended
+        too_few = f"There was time for only {plural(self.watch.snapshots, 'snapshot')}, too few to find every cause."
+        advice = " ".join(filter(None, [too_few * is_blind, answer.advice, *self.watch.unread]))
         findings = tuple(self.findings) if self.seconds >= SHORTEST_SECONDS else ()
         return replace(answer, advice=advice, steps=round(1000 * self.seconds), seconds=self.seconds, findings=findings)
 
