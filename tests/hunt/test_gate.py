@@ -126,12 +126,13 @@ def test_every_printed_command_runs(shop, cli, tmp_path, base):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("beside", [1, 2])
-def test_a_leak_in_the_changes_own_code_blames_no_pin_even_in_a_slow_test(shop, write, beside):
+def test_a_leak_in_the_changes_own_code_blames_no_pin_even_in_a_slow_test(shop, write, tmp_path, beside):
     write("tests/test_shop.py", "import shop, time\ndef test_slow(): time.sleep(0.03); shop.parse()")
     shop.commit()
     write("src/shop/__init__.py", LOSES)
     shop.lock(1, beside)
-    done = shop.hunt("--slow", 0.01)
+    shop.run("git", "fetch", "-q", ".", "main")
+    done = shop.hunt("--slow", 0.01, "--with", tmp_path, base="FETCH_HEAD")
     assert (done.status, "it came with the change's own code" in done.stdout) == (1, True), done.stdout + done.stderr
 
 

@@ -29,7 +29,7 @@ class NextCommands:
         python = [("--python", str(source.path))] if isinstance(source, Interpreter) and is_other_python else []
         wheels = tuple(map(os.path.relpath, source.recipe.wheel_files if source.recipe else ()))
         commands = [command.asking("explain", wheels or command.targets, *python)]
-        if planned.release.package and not (source.recipe and (wheels or source.recipe.subject != "release")):
+        if planned.release.package and not (source.recipe and (wheels or source.recipe.subject == "pins")):
             commands.append(command.asking("bisect", (cell.package,), ("--bad", cell.version)).without("--python"))
         return tuple(_line(each, planned) for each in commands)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from leakmatrix.catalogue.requirements import folders, overridden
+from leakmatrix.catalogue.requirements import folders, overridden, packages
 from leakmatrix.catalogue.tables import read_text, read_toml
 from leakmatrix.environment.cache.entries import scratch
 from leakmatrix.errors import UsageError
@@ -18,7 +18,7 @@ from leakmatrix.plan.model import PlannedCell, Request
 from leakmatrix.plan.pinned import BaseEnvironment, pinned_cells
 from leakmatrix.plan.pins.installable import read_installable
 from leakmatrix.plan.pins.model import PinFile
-from leakmatrix.plan.projects import git, is_project, requires_python
+from leakmatrix.plan.projects import folder_and_extras, git, is_project, requires_python
 from leakmatrix.plan.request import checked, checked_python, named_probes, places
 from leakmatrix.text import listing
 
@@ -59,7 +59,9 @@ def both_sides(request: Request, base: str, suites: Sequence[str]) -> Iterator[t
         yield _side(request, Path(base), lock.parent, like=head), head
         return
     with scratch() as checkout:
-        with chdir(_checked_out(base, checkout.resolve())):
+        folder = _checked_out(base, checkout.resolve())
+        request = replace(request, requirements=_from_a_checkout(request.requirements))
+        with chdir(folder):
             place = Path(os.path.relpath(head.folder / lock, head.folder))
             old_lock = place if place.is_file() or request.pin_file else _find_lock(place.parent, f" in {base}")
             old = _side(request, old_lock, old_lock.parent, like=head)
@@ -79,6 +81,16 @@ def _side(request: Request, lock: Path, home: Path, like: Side | None = None) ->
     if like:  # or a change in a file that no hash covers would leave the two with one key
         planned = replace(planned, release=replace(planned.release, package=f"{lock.name} (base)"))
     return Side(Path.cwd(), request, pins, planned)
+
+
+def _from_a_checkout(requirements: Sequence[str]) -> tuple[str, ...]:
+    """However a folder was typed, one of this repository is then the base's own, and any other stays the same."""
+    top = Path(git(Path.cwd(), "rev-parse", "--show-toplevel").strip())
+    moved = [
+        (f"./{os.path.relpath(folder)}" if folder.is_relative_to(top) else str(folder)) + extras
+        for folder, extras in map(folder_and_extras, folders(requirements))
+    ]
+    return *packages(requirements), *moved
 
 
 def _find_lock(tests: Path, where: str = "") -> Path:

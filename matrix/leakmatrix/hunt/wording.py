@@ -16,7 +16,7 @@ from leakmatrix.results.model import Cell
 from leakmatrix.text import listing, one_line, plural
 from leakmatrix.verdict.model import Verdict
 
-MOST_LISTED, MOST_FRAMES = 8, 4
+MOST_LISTED, MOST_FRAMES, LONGEST_ID = 8, 4, 100
 
 
 def describe(found: Sequence[Discovery], cells: Sequence[Cell]) -> Iterator[str]:
@@ -58,7 +58,7 @@ def _screening(hunter: Hunter) -> Iterator[str]:
     share = hunter.unscreened_share
     yield line + f" {share:.1%} of the tests that run could not be screened." * bool(share)
     notable = sorted((each for each in skipped if each.kind != "skipped"), key=lambda each: kinds[each.kind])
-    yield from (f"   {each.probe}: {one_line(each.reason)}" for each in notable[:MOST_LISTED])
+    yield from (f"   {one_line(each.probe, LONGEST_ID)}: {one_line(each.reason)}" for each in notable[:MOST_LISTED])
     if len(notable) > MOST_LISTED:
         yield "   --json lists them all."
 

@@ -34,14 +34,14 @@ def with_projects(recipe: Recipe, requirements: Iterable[str]) -> Recipe:
     if minor(recipe.python) < OLDEST_PYTHON:
         advice = "Choose a later one with --python, or install it yourself and give that interpreter."
         raise UsageError(f"--with {texts[0]} needs Python 3.8 or later, not {recipe.python}", advice)
-    copied = {_copy_of(folder) + extras for folder, extras in map(_parts, texts)}
+    copied = {_copy_of(folder) + extras for folder, extras in map(folder_and_extras, texts)}
     return replace(recipe, projects=tuple(sorted(copied)), as_of="")
 
 
 def requires_python(requirements: Iterable[str]) -> str:
     """What the projects among them allow."""
     found = []
-    for folder, _ in map(_parts, folders(requirements)):
+    for folder, _ in map(folder_and_extras, folders(requirements)):
         file = folder / "pyproject.toml"
         table = read_toml(file) if file.is_file() else {}
         of_poetry = table.get("tool", {}).get("poetry", {}).get("dependencies", {}).get("python", "*")
@@ -53,8 +53,7 @@ def is_project(folder: Path) -> bool:
     return any(os.path.isfile(folder / name) for name in ("pyproject.toml", "setup.py"))
 
 
-def _parts(text: str) -> tuple[Path, str]:
-    """The folder, and its extras in their brackets."""
+def folder_and_extras(text: str) -> tuple[Path, str]:
     typed, bracket, extras = text.rpartition("[") if text.endswith("]") else (text, "", "")
     folder = Path(os.path.expanduser(typed)).resolve()
     if not is_project(folder):
