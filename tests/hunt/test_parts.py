@@ -60,6 +60,15 @@ def test_a_journal_survives_a_line_that_was_cut(tmp_path):
     assert (list(Journal(path).results), Journal(path).is_finished) == (["one", "two"], False)
 
 
+def test_a_journal_keeps_a_secret_id_off_the_disk_and_that_file_unfinished(tmp_path):
+    journal = Journal(tmp_path / "journal")
+    journal.add(Screened(file="a.py", test="one[CANARY]", kind="flat"), is_secret=True)
+    journal.add(Screened(file="a.py", test="two", kind="flat"))
+    journal.add(None)
+    resumed = Journal(journal.path)
+    assert (len(journal.results), list(resumed.results), resumed.is_finished) == (2, ["two"], False)
+
+
 def test_an_sdist_gives_its_tests_and_data_but_not_its_package_or_anything_outside(tmp_path):
     kept = ["conftest.py", "tests/helper.py", "tests/data/a.json", "src/shop/tests/test_b.py"]
     with tarfile.open(tmp_path / "sdist", "w:gz") as archive:

@@ -51,17 +51,20 @@ class Journal:
     def __init__(self, path: Path) -> None:
         self.path, self._lock = path, threading.Lock()
         self.results: dict[str, Screened] = {}
-        self.is_finished = False
+        self.is_finished, self._is_whole = False, True
         for line in path.read_bytes().splitlines() if path.exists() else ():
             with suppress(msgspec.DecodeError):  # the line that an interrupt cut
                 self._take(_decode(line))
 
-    def add(self, entry: Screened | None) -> None:
+    def add(self, entry: Screened | None, *, is_secret: bool = False) -> None:
+        """A test with a secret in its id stays off the disk, and is screened again by a hunt that resumes."""
         with self._lock:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            with self.path.open("ab") as stream:
-                stream.write(b"\n" + msgspec.json.encode(entry))
             self._take(entry)
+            self._is_whole &= not is_secret
+            if self._is_whole or (entry and not is_secret):
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+                with self.path.open("ab") as stream:
+                    stream.write(b"\n" + msgspec.json.encode(entry))
 
     def discard(self) -> None:
         self.path.unlink(missing_ok=True)
@@ -173,7 +176,7 @@ class ReleaseSuite:
             self.messages[result.name] = self.redactor.message(result.reason)
             result = replace(result, reason=self.redactor.reason(result.reason))
         if result.file in self.journals:
-            self.journals[result.file].add(result)
+            self.journals[result.file].add(result, is_secret=self.redactor.name(result.test) != result.test)
         elif result.test:
             raise LeakmatrixError(f"pytest ran {self.id_of(result)}, which is not among the files that it listed")
         else:
