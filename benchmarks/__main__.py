@@ -13,6 +13,7 @@ NAMES = (
     "programs",
     "ablation",
     "sensitivity",
+    "watch",
     "boundaries",
     "upgrade",
     "explain",

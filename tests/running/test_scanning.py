@@ -9,7 +9,6 @@ import sys
 from pathlib import Path
 
 import psutil
-import pytest
 from leakmatrix.agent.outside.reading import Pause
 
 from tests.running.helpers import SMALL, eventually

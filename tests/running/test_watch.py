@@ -53,7 +53,7 @@ def test_a_c_program_that_loses_memory_is_told_from_one_that_churns(tmp_path, se
                 f"{service} leak {marker}; true",
             )
             churn = start(tmp_path, "watch", "--budget", 20, "--pid", churning.pid)
-            cell, text = json.loads(leak.communicate()[0]), churn.communicate()[0]
+            cell, text = json.loads(leak.communicate(timeout=300)[0]), churn.communicate(timeout=300)[0]
             assert churning.poll() is None
         finally:
             churning.kill()

@@ -114,3 +114,16 @@ def test_a_program_that_crashed_is_not_told_to_run_for_longer():
     assert answer.verdict == "inconclusive"
     assert "Segmentation fault" in answer.reason
     assert "longer" not in answer.advice
+
+
+def test_a_holder_that_grows_in_bursts_is_named():
+    def bursts(t):
+        return t // 20 * 20 * MIB
+
+    held = sighting("held", bursts, lambda t: t // 20, seconds=79, holder="keep", holder_type="list")
+    assert judge_watch(watched(bursts, 120, [held])).holder == "keep[...]"
+
+
+def test_one_jump_in_a_collections_size_does_not_change_its_rate():
+    held = sighting("held", lambda t: 1000 * t + (t > 65) * 9 * MIB, int, holder="keep", holder_type="list")
+    assert judge_watch(watched(lambda _: 0, sightings=[held])).bytes_per_hour == pytest.approx(3600 * 1000)

@@ -44,9 +44,9 @@ def explain_closed(pid: int, *, is_ours: bool, yama: int, contained: bool) -> st
     return f"{start}: it has more privileges than we have, or has asked not to be traced. {AS_ROOT}"
 
 
-def memory_limit(pid: int) -> int | None:
-    """The least of its control groups'."""
-    return min((limit for limit, _ in _limits(pid)), default=None)
+def memory_limit(pid: int) -> tuple[int, int]:
+    """The least of its control groups' limits and how much of that is used, or zeros."""
+    return min(_limits(pid), default=(0, 0))
 
 
 def room() -> int:

@@ -6,7 +6,6 @@ from contextlib import closing
 from dataclasses import dataclass, field
 
 import psutil
-from msgspec.structs import replace
 
 from leakmatrix import units
 from leakmatrix.measure import access
@@ -48,7 +47,7 @@ class Lookout:
 
     def seen(self) -> Watch:
         """As of the last whole round."""
-        return replace(self._seen)
+        return self._seen
 
     def _run(self) -> None:
         due = FIRST_SECONDS

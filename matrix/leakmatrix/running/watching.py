@@ -63,8 +63,9 @@ def watch(target: Target, budget: float | None, limit: int | None, progress: Pro
 
     def take_in() -> None:
         code = target.child.poll() if target.child and has_ended else None
-        about = {"limit": limit or target.limit or 0, "is_container": target.is_container}
-        samples.watch = replace(lookout.seen(), **about, has_ended=has_ended, exit_code=code)
+        own_limit, used = (limit, 0) if limit else access.memory_limit(target.process.pid)
+        seen = replace(lookout.seen(), limit=own_limit or target.limit or 0, used=used)
+        samples.watch = replace(seen, is_container=target.is_container, has_ended=has_ended, exit_code=code)
 
     lookout.start()
     with suppress(KeyboardInterrupt):
@@ -128,7 +129,7 @@ def attach(pid: int) -> Target:
         raise UsageError(f"process {pid} is closed to this user", "Run this as its owner.") from error
     except (psutil.NoSuchProcess, OverflowError) as error:
         raise UsageError(f"there is no process {pid}") from error
-    return Target(process, name, ["--pid", str(pid)], access.memory_limit(pid))
+    return Target(process, name, ["--pid", str(pid)])
 
 
 def container(name: str) -> Target:
@@ -161,7 +162,7 @@ def started(command: Sequence[str]) -> Iterator[Target]:
     name = program_name(command)
     try:
         arguments = ["--", *command] if name.split(" ") == list(command) else []
-        yield Target(root, name, arguments, access.memory_limit(child.pid), child=child)
+        yield Target(root, name, arguments, child=child)
     finally:
         family = [root]
         with suppress(psutil.Error):

@@ -20,7 +20,7 @@ from leakmatrix.snapshot.layouts import LAYOUTS, layout_of, python_version
 from leakmatrix.snapshot.memory import Memory, Space, Unreadable
 from leakmatrix.snapshot.objects import Objects
 from leakmatrix.snapshot.paths import Module, Paths
-from leakmatrix.snapshot.python_types import COLLECTIONS
+from leakmatrix.snapshot.python_types import COLLECTIONS, LRU_CACHE
 from leakmatrix.snapshot.tree import Tree, left_unreached
 
 Kind = Literal["lost", "garbage", "held", "native", "free"]
@@ -125,7 +125,7 @@ class Observer:
         if fill and abs(fill[0] - objects.length(graph.address(node), kind.kind)) <= SAME_COUNT * fill[0]:
             limit = fill[1]
         gained = unreached.count_types(graph, paths.items(node))
-        types = _commonest(gained, at_least=gained.total() // 10)
+        types = _commonest(gained, at_least=gained.total() // 10) if kind.kind != LRU_CACHE else []
         return Change("held", seconds, growth.bytes, counts, types, 0, path.text, kind.name, path.keeper, limit)
 
     def _tally(self, graph: Graph, is_unreached: Mask, seconds: float, before: list[float]) -> None:

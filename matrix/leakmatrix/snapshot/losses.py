@@ -11,7 +11,7 @@ import numpy as np
 
 from leakmatrix.snapshot import unreached
 from leakmatrix.snapshot.cuts import ROOT
-from leakmatrix.snapshot.graph import Graph, Mask, Nodes, among, read_graph
+from leakmatrix.snapshot.graph import Graph, Mask, Nodes, among, read_graph, slices
 from leakmatrix.snapshot.memory import PAGE, WINDOW, WORD, Memory, Unreadable, Window, Words
 from leakmatrix.snapshot.tree import left_unreached
 
@@ -41,7 +41,7 @@ class LossScanner:
         is_block = graph.are_blocks()
         if self._old_blocks is None:
             self._old_blocks = graph.starts[is_block]
-            self._sizes_at_first = unreached.count_sizes(graph, np.flatnonzero(is_block))
+            self._sizes_at_first = _sizes(graph, is_block)
             return Losses(0, 0, 0, {})
         is_new = is_block & ~among(graph.starts, self._old_blocks)
         is_new[graph.types_in_use()] = False
@@ -50,7 +50,7 @@ class LossScanner:
         outermost = _outermost(graph, lost)
         if not len(lost) or unreached.are_spelt_out(graph, outermost, is_lost):
             return Losses(0, 0, 0, {})
-        gained = unreached.count_sizes(graph, np.flatnonzero(is_block)) - self._sizes_at_first
+        gained = _sizes(graph, is_block) - self._sizes_at_first
         alike = sum(
             size * (max(count, gained[size]) if count >= LOST_SHARE * gained[size] else count)
             for size, count in unreached.count_sizes(graph, lost).items()
@@ -66,6 +66,11 @@ class LossScanner:
             before[:] = hashes
         is_changed: Mask = hashes != before
         return is_changed
+
+
+def _sizes(graph: Graph, is_block: Mask) -> Counter[int]:
+    parts = (part.start + np.flatnonzero(is_block[part]) for part in slices(len(graph)))
+    return sum((unreached.count_sizes(graph, nodes) for nodes in parts), Counter[int]())
 
 
 def _outermost(graph: Graph, lost: Nodes) -> Nodes:

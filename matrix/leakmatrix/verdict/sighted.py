@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median
 
 from leakmatrix import units
 from leakmatrix.sightings import Sighting
 from leakmatrix.text import listing
 from leakmatrix.verdict.model import Evidence, Finding, Verdict
-from leakmatrix.verdict.steadiness import Curve
+from leakmatrix.verdict.steadiness import LEAST_POINTS, Curve
 
-HOUR = 3600
+HOUR, POINTER_BYTES = 3600, 8
 LEAST_BYTES, LEAST_FREE_BYTES, LEAST_COUNT = 16 << 10, 1 << 20, 3
 # Stale pointers in a large object lead to a few new blocks by chance. So where no entries are added, it must gain this.
 LEAST_SHARE = 0.02
@@ -64,7 +66,7 @@ class Cause:
         keeper = f"{first.kept_by} {first.version}" * bool(first.version)
         if first.kind == "native":
             return f"The variables of {first.holder}{f' ({keeper})' * bool(keeper)} hold more and more{where} ({rate})."
-        name = first.holder_type.rpartition(".")[2]
+        name = first.holder_type.rpartition(".")[2].replace("_lru_cache_wrapper", "function's cache")
         owner = f" of {keeper}" if keeper else " of the standard library" * (first.kept_by == "python")
         what = f"It is a{'n' * (name[:1].lower() in 'aeio')} {name}{owner}{',' * bool(owner and where)}{where}."
         if self.when_full is not None:
@@ -75,11 +77,11 @@ class Cause:
         return f"{first.holder} {gains} ({rate}). {what}{limit}"
 
 
-def causes(sightings: list[Sighting], memory_limit: int) -> list[Cause]:
-    """Largest first."""
+def causes(sightings: list[Sighting], memory_limit: int, total_per_second: float) -> list[Cause]:
+    """Largest first. The total is the rate at which the program's memory keeps rising, if it does."""
     groups: dict[tuple[Verdict, str], list[Cause]] = {}
     for sighting in sightings:
-        for cause in _cause(sighting, memory_limit):
+        for cause in _cause(sighting, memory_limit, total_per_second):
             groups.setdefault((cause.verdict, sighting.holder), []).append(cause)
     joined = [
         Cause(
@@ -94,12 +96,13 @@ def causes(sightings: list[Sighting], memory_limit: int) -> list[Cause]:
     return sorted(joined, key=lambda cause: (-cause.per_second, -cause.rise))
 
 
-def _cause(sighting: Sighting, memory_limit: int) -> Iterator[Cause]:
+def _cause(sighting: Sighting, memory_limit: int, total_per_second: float) -> Iterator[Cause]:
     sizes = Curve(sighting.seconds, sighting.bytes)
     counts = Curve(sighting.seconds, sighting.counts or [0] * len(sighting.seconds))
     gains_entries = counts.keeps_rising(LEAST_COUNT)
-    # A collection's length is exact. Its size is not: its table grows in jumps, and an entry may be another's too.
-    per_second = max(0.0, sizes.typical_per_second) if gains_entries and sighting.kind == "held" else sizes.per_second
+    per_second = (
+        counts.per_second * _entry_size(sighting) if gains_entries and sighting.kind == "held" else sizes.per_second
+    )
     rise = per_second * sizes.span
     if rise < (LEAST_FREE_BYTES if sighting.kind == "free" else LEAST_BYTES):
         return
@@ -112,9 +115,19 @@ def _cause(sighting: Sighting, memory_limit: int) -> Iterator[Cause]:
     if sighting.kind in ("lost", "garbage"):
         is_steady = gains_entries and sizes.keeps_rising(LEAST_BYTES)
     else:
-        is_steady = gains_entries or sizes.keeps_rising(LEAST_SHARE * sighting.bytes[-1])
+        # Snapshots are few, so bursts look less steady in them than in the total.
+        has_the_total = 0 < total_per_second < 2 * per_second and len(sizes.values) >= LEAST_POINTS
+        is_steady = gains_entries or has_the_total or sizes.keeps_rising(LEAST_SHARE * sighting.bytes[-1])
     if is_steady:
         yield Cause([sighting], VERDICTS.get(sighting.kind, Verdict.GROWING), rise, per_second, None)
+
+
+def _entry_size(sighting: Sighting) -> float:
+    """A collection's length is exact. Its size jumps when its table grows, or a stale pointer leads to something."""
+    steps = zip(pairwise(sighting.bytes), pairwise(sighting.counts), strict=True)
+    return max(
+        POINTER_BYTES, median((size - was) / (count - had) for (was, size), (had, count) in steps if count > had)
+    )
 
 
 def _pace(per_second: float, noun: str) -> str:

@@ -2,8 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from itertools import accumulate, combinations, pairwise
-from statistics import median
+from itertools import accumulate, pairwise
 
 PARTS, LEAST_POINTS = 3, 4
 LEAST_SHARE = 1 / 15  # of the whole rise, in each part
@@ -30,12 +29,6 @@ class Curve:
     @property
     def per_second(self) -> float:
         return self.rise / self.span if self.span else 0.0
-
-    @property
-    def typical_per_second(self) -> float:
-        """Theil and Sen's slope, which a few wrong values do not move."""
-        pairs = combinations(zip(self.seconds, self.values, strict=True), 2)
-        return median((after - before) / (end - start) for (start, before), (end, after) in pairs)
 
     @property
     def dip(self) -> float:

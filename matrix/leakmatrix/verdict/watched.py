@@ -37,17 +37,17 @@ def is_decided(samples: Samples) -> bool:
 
 
 def seconds_to_limit(samples: Samples, judgement: Judgement) -> float | None:
-    limit, rate = samples.watch.limit if samples.watch else 0, judgement.bytes_per_hour
-    if not (limit and rate and judgement.verdict.keeps_growing):
+    watch, rate = samples.watch, judgement.bytes_per_hour
+    if not (watch and watch.limit and rate and judgement.verdict.keeps_growing):
         return None
-    return max(0.0, HOUR * (limit - samples.traces[0].counters[Counter.RSS][-1]) / rate)
+    return max(0.0, HOUR * (watch.limit - (watch.used or samples.traces[0].counters[Counter.RSS][-1])) / rate)
 
 
 class _Watched:
     def __init__(self, samples: Samples) -> None:
         self.samples, self.watch, self.trace = samples, samples.watch or Watch(), samples.traces[0]
         self.seconds = self.trace.seconds[-1] if self.trace.seconds else 0.0
-        self.causes = causes(self.watch.sightings, self.watch.limit or samples.memory_limit)
+        self.causes = causes(self.watch.sightings, self.watch.limit or samples.memory_limit, self.memory[1])
 
     def curve(self, counter: Counter) -> Curve:
         return Curve(self.trace.seconds, self.trace.counters[counter])
@@ -92,9 +92,9 @@ class _Watched:
         plain = {cause.verdict for cause in self.causes if cause.rise >= DRIFT_BYTES / 4}
         if Verdict.LEAK in plain:
             return True
-        has_looked = self.watch.snapshots > LEAST_POINTS or (self.watch.unread and not self.watch.snapshots)
+        is_closed = bool(self.watch.unread) and not self.watch.snapshots  # so that no cause will be named
         is_growing = any(each.verdict is Verdict.GROWING and each.evidence == "trend" for each in self.findings)
-        is_known = (Verdict.GROWING in plain and bool(self.memory[1])) or (is_growing and bool(has_looked))
+        is_known = (Verdict.GROWING in plain and bool(self.memory[1])) or (is_growing and is_closed)
         return is_known and self.seconds >= GROWING_SECONDS and not self.samples.is_budget_fixed
 
     def judgement(self) -> Judgement:
@@ -143,9 +143,7 @@ class _Watched:
         if lead.evidence == "lost":
             return "Native code has lost it: an extension module, or a library. Nothing in Python can free it."
         if lead.evidence == "trend":
-            unnamed = "No object or library holds it in the heaps that were read. " * (
-                self.watch.snapshots >= LEAST_POINTS
-            )
+            unnamed = "The snapshots do not show who holds it. " * (self.watch.snapshots > LEAST_POINTS)
             return (unnamed if lead.bytes_per_hour else "") + LOOK_LONGER
         if lead.kept_by in (None, "workload"):
             return f"Remove what is no longer needed from it, or limit its size. {LOOK_LONGER}"
