@@ -62,6 +62,15 @@ def test_a_small_loop_hides_no_work_that_is_done_without_one(check):
     assert (cell["verdict"], "runs of the whole script" in cell["reason"]) == ("leak", True), cell["reason"]
 
 
+def test_a_library_that_loads_late_is_neither_work_nor_growth(cli, write, tmp_path):
+    (tmp_path / "site-packages").mkdir()
+    write("site-packages/heavy.py", "import time\nTABLE = [time.sleep(0.01) or bytearray(9000) for _ in range(150)]")
+    script = write("app.py", "def main():\n    import heavy\n    for epoch in range(3): pass\nmain()")
+    cell = cli("check", script, "--json", env={"PYTHONPATH": "site-packages"}).json
+    own = cell["samples"]["own_run"]
+    assert (cell["verdict"], own["import_seconds"] > own.get("seconds", 0)) == ("clean", True), cell["reason"]
+
+
 def test_input_that_ran_out_is_no_plateau(check):
     cell = check("SEEN = {}\nfor key in [str(n) for n in range(200)]:\n    SEEN[key] = bytearray(1000)")
     assert (cell["verdict"], cell["holder"]) == ("growing", "app.SEEN[...]"), cell["reason"]

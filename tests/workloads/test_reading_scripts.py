@@ -58,7 +58,7 @@ def test_a_function_that_is_compiled_from_its_bytecode_is_left_alone():
 
 
 def test_a_watched_function_runs_in_a_process_that_it_is_pickled_to():
-    observer = Observer(int, list)
+    observer = Observer(int, list, bool)
     tree = observer.rewrite("a.py", lambda: ast.parse("total = 0\nfor a in [1, 2]: total += a"), True)
     names = {rewriting.DRIVER: pickle.loads(pickle.dumps(observer))}
     exec(compile(tree, "a.py", "exec"), names)
@@ -100,7 +100,7 @@ def test_a_watched_script_does_what_it_did(body):
         expected = outcome(source, None)
     except SyntaxError:
         return
-    observer = Unsampled(int, list)
+    observer = Unsampled(int, list, bool)
     assert outcome(observer.rewrite("script.py", lambda: ast.parse(source), True), observer) == expected
     assert not any(loop.depth for loop in observer.loops)
 

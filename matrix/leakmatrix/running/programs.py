@@ -48,7 +48,7 @@ class ProgramTrial(Trial):
             return replace(self.blank_samples(), failure=failure)
         if not chosen and Loops(own).does_its_work_elsewhere(subjects):
             whole = self._measure(own, None)
-            if judge(whole).verdict.keeps_growing:
+            if whole.traces and judge(whole).verdict.keeps_growing:
                 return whole
         return max(results, key=_weight)
 

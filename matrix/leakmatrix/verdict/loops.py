@@ -115,7 +115,8 @@ class Loops:
         """As in a comprehension or a library's loop, when its own loops are a few quick passes."""
         minor = [each for each in subjects if each and each.passes < ENOUGH_PASSES]
         elsewhere = self.own.seconds - sum(each.seconds for each in minor)
-        return minor == subjects and elsewhere > max(0.9 * self.own.seconds, QUICK_SECONDS / 200)
+        is_most = elsewhere > max(0.9 * self.own.seconds, QUICK_SECONDS / 200)
+        return minor == subjects and is_most and self.own.seconds < ENOUGH_SECONDS
 
     def ways_to_step(self, loop: Loop | None, *, is_confined: bool, is_sandboxed: bool) -> list[Step]:
         """Each is tried if the steps of the one before run out. None may repeat a real effect, except that the user

@@ -87,9 +87,10 @@ class Loop(object):
 
 
 class Observer(rewriting.Driver):
-    def __init__(self, live_bytes, modules):
-        # type: (Callable[[], int], Callable[[], list[tuple[str, Any]]]) -> None
-        self.live_bytes, self.find_modules = live_bytes, modules
+    def __init__(self, live_bytes, modules, is_own):
+        # type: (Callable[[], int], Callable[[], list[tuple[str, Any]]], Callable[[str], Any]) -> None
+        """`is_own` tells whether a path is of a file in the project."""
+        self.live_bytes, self.find_modules, self.is_own = live_bytes, modules, is_own
         self.modules, self.modules_seen = [], 0  # type: list[tuple[str, Any]], int
         self.loops = []  # type: list[Loop]
         self.trees = {}  # type: dict[str, Any]
@@ -98,10 +99,11 @@ class Observer(rewriting.Driver):
         self.own_bytes, self.own_seconds = 0, 0.0  # which the records leave out
         self.started, self.imported, self.ended, self.main_thread = real_time(), 0.0, 0.0, 0
         self.timeline, self.lowest = Run(), NEVER
+        self.import_seconds, self.import_bytes, self.last_noted = 0.0, 0, (self.started, live_bytes())
 
     def now(self):
         # type: () -> float
-        return real_time() - self.started - self.own_seconds
+        return real_time() - self.started - self.own_seconds - self.import_seconds
 
     def rewrite(self, file, parse, is_main):
         # type: (str, Callable[[], Any], bool) -> Any
@@ -217,16 +219,29 @@ class Observer(rewriting.Driver):
     def note_time(self):
         # type: () -> None
         """The lowest level of each stretch, since a reading at any moment includes the work in hand."""
-        self.lowest, times = min(self.lowest, self.live_bytes() - self.own_bytes), self.timeline.passes
+        frame, (then, before) = sys._current_frames().get(self.main_thread), self.last_noted
+        now, level = self.last_noted = real_time() - self.own_seconds, self.live_bytes() - self.own_bytes
+        if self.is_importing(frame):  # libraries load much of themselves only when first used
+            self.import_seconds += now - then
+            self.import_bytes += level - before
+            return
+        self.lowest, times = min(self.lowest, level - self.import_bytes), self.timeline.passes
         milliseconds = int(1000 * (self.now() - self.imported))
         if times and milliseconds < times[-1]:  # so far it was importing
             self.timeline, self.lowest = Run(), NEVER
         elif not times or milliseconds > times[-1] * SPACING**0.5:
             if not any(loop.depth and loop.file != EVENT_LOOP for loop in self.loops):
-                self.count(self.timeline, milliseconds, sys._current_frames().get(self.main_thread))
+                self.count(self.timeline, milliseconds, frame)
             times.append(milliseconds)
             self.timeline.levels.append(int(self.lowest))
             self.lowest = NEVER
+
+    def is_importing(self, frame):
+        # type: (Any) -> bool
+        """A library, that is: a module of the project may do its work as it is imported."""
+        while frame and frame.f_code.co_name != "_find_and_load":
+            frame = None if self.is_own(frame.f_code.co_filename) else frame.f_back
+        return bool(frame)
 
     def idle_lines(self, main_file):
         # type: (str) -> list[int]
@@ -250,7 +265,7 @@ class Observer(rewriting.Driver):
             "idle_lines": self.idle_lines(main_file),
             "loops": [self.record_loop(loop, ran) for loop in ran],
             "seconds": round((self.ended or self.now()) - self.imported, 4),
-            "import_seconds": round(self.imported, 4),
+            "import_seconds": round(self.imported + self.import_seconds, 4),
             "timeline": self.record_run(self.timeline, []),
         }
 
@@ -266,7 +281,7 @@ class Observer(rewriting.Driver):
             passes=loop.passes,
             starts=loop.starts,
             began=round(loop.began - self.imported, 6),
-            seconds=round(loop.seconds + (self.now() - loop.entered if loop.depth else 0), 6),
+            seconds=round(max(0, loop.seconds + (self.now() - loop.entered if loop.depth else 0)), 6),
             is_event_loop=loop.file == EVENT_LOOP,
             is_running=loop.depth > 0,
             is_in_main_thread=loop.thread == self.main_thread,

@@ -96,7 +96,7 @@ class Program(LoopingWorkload):
 
     def observe(self, live_bytes, budget, most_bytes):
         # type: (Callable[[], int], float, int) -> dict[str, Any]
-        observer = self.driver = Observer(live_bytes, self.named_modules)
+        observer = self.driver = Observer(live_bytes, self.named_modules, self.codes.get)
         has_children = has_seen_all = False
         deadline = real_time() + budget
         self.may_run.release()
