@@ -42,6 +42,7 @@ class Comparison:
     kind: Kind
     new: Cell
     old: Cell | None  # None if the base has no such test, or was not asked
+    is_slow: bool = False
     blame: list[str] = field(default_factory=list)
     commands: list[str] = field(default_factory=list)
 
@@ -88,7 +89,7 @@ class Gate:
         # A cache that has lost its limit fills as it did before, so one of each look is judged even of those.
         examples = head.within_limit(old, 1)[: head.options.limit]
         others = head.within_limit(each for each in suspects if not self._grew_on_the_base(each))
-        waiting = [*sorted(others, key=lambda each: -each.screened.rate), *examples]
+        waiting = [*sorted(others, key=lambda each: (each.screened.seconds, -each.screened.rate)), *examples]
         judged: set[str] = set()
         while waiting and len(self.of_kind("new")) < MOST_NEW_LEAKS:
             turn, waiting = waiting[: len(head.executors)], waiting[len(head.executors) :]
@@ -138,8 +139,10 @@ class Gate:
             return
         planned = replace(self._base_side.planned, probe=on_base.probe)
         with chdir(self._base_side.folder):
-            old = self._measurer.against(planned, self._measurer.cell(planned), new)
-        self.comparisons.append(Comparison(kind_of(new, old), new, old))
+            old = self._measurer.cell(planned)
+            if on_base.screened.kind != "flat":  # which rules out a smaller leak than a slow test's cell can
+                old = self._measurer.against(planned, old, new)
+        self.comparisons.append(Comparison(kind_of(new, old), new, old, is_slow=bool(suspect.screened.seconds)))
 
     def _blame(self, leak: Comparison, planned: PlannedCell) -> None:
         """The change's code is measured with the base's pins, and then with mixes of the two."""
@@ -147,6 +150,9 @@ class Gate:
         leak.commands = list(self._commands.after(leak.new, planned))
         if (base.requirements, base.python) == (head.requirements, head.python):
             leak.blame = ["No pin changed, so it came with the change's own code."]
+            return
+        if leak.is_slow and self.culprits:
+            leak.blame = ["It is slow, so its pins were not searched too."]
             return
         known = (
             [each.holder for each in leak.old.findings if each.verdict.keeps_growing and each.holder]

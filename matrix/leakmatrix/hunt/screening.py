@@ -160,7 +160,9 @@ class _BatchScreening:
         self.is_fit = max(last.threads, last.descriptors) <= 0 and max(last.heap, last.mapped) < PLAIN_BYTES
         rate, handles = round(max(last.heap, last.mapped) / last.runs, 1), (last.descriptors + last.threads) / last.runs
         line = "" if is_slow else _shared_line(session, name[0], last)
-        return Screened(file=name[0], test=name[1], kind="suspect", rate=rate, handles=handles, line=line)
+        return Screened(
+            file=name[0], test=name[1], kind="suspect", rate=rate, handles=handles, seconds=seconds * is_slow, line=line
+        )
 
     def _add_file(self, file: str, reason: str) -> None:
         if self.batch.wants((file, "")) and not any(each.file == file and not each.test for each in self.results):
