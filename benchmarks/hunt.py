@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy
 
-from benchmarks.harness import leakmatrix, note, timed
+from benchmarks.harness import KEEPS_GROWING, leakmatrix, note, timed
 
 SUITE = Path(numpy.__file__).parent / "polynomial/tests", Path(numpy.__file__).parent / "lib/tests/test_arraypad.py"
 SEED, PLANTED, QUICK_SECONDS = 16, 10, 0.02
@@ -45,7 +45,7 @@ def measure() -> dict[str, float]:
         shutil.copytree(SUITE[0], suite, ignore=shutil.ignore_patterns("__*"))
         shutil.copy(SUITE[1], suite)
         (suite / "pytest.ini").write_text("[pytest]\n")
-        hunt = ("hunt", "--tests", suite, "--slow", QUICK_SECONDS, "--out", Path(folder, "results"))
+        hunt = ("hunt", "--tests", suite, "--slow", QUICK_SECONDS, "--slow-budget", 0, "--out", Path(folder, "results"))
         started = cpu_seconds()
         untouched, seconds = leakmatrix(*hunt, env=ONE_THREAD)
         spent = cpu_seconds() - started
@@ -57,7 +57,7 @@ def measure() -> dict[str, float]:
         planted = leakmatrix(*hunt, "--slow", 5 * QUICK_SECONDS, env=ONE_THREAD)[0]
     for cell in untouched["cells"] + planted["cells"]:
         note(cell["probe"], plants.get(cell["probe"], "not planted"), cell["verdict"], cell["reason"])
-    leaks = {cell["probe"] for cell in planted["cells"] + untouched["cells"] if cell["verdict"] == "leak"}
+    leaks = {cell["probe"] for cell in planted["cells"] + untouched["cells"] if cell["verdict"] in KEEPS_GROWING}
     return {
         "screened": untouched["screened"],
         "skipped": len(untouched["skipped"]),

@@ -1,5 +1,6 @@
 import errno
 import uuid
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -90,3 +91,10 @@ def test_a_full_disk_ends_the_run(where, own_cache, tmp_path, monkeypatch):
     arguments = ["run", "ujson==5.4.0", "--probe", "ujson_big_int", "--backend", "local", "--out", str(tmp_path)]
     done = CliRunner().invoke(main, arguments)
     assert (done.exit_code, "the disk that holds the cache is full" in done.stderr) == (3, True)
+
+
+@pytest.mark.slow
+def test_cyclic_garbage_is_clean_on_a_free_threaded_python(cli):
+    probe = Path(__file__).parents[2] / "benchmarks/cases/synthetic/cyclic_garbage.py"
+    (cell,) = cli("run", "--python", "3.14.7t", "--probe", probe, "--backend", "local", "--json").json["cells"]
+    assert cell["verdict"] == "clean", cell["reason"]

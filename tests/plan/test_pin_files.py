@@ -179,3 +179,7 @@ def test_a_file_with_no_index_named_is_known_by_its_hash(read):
 )
 def test_the_file_can_say_which_python(read, name, change, python):
     assert read(name, change).best_python() == python
+
+
+def test_the_newest_python_can_be_asked_for(read):
+    assert read("uv.lock", swap(">=3.11", ">=3.15")).best_python() == "3.15"

@@ -16,7 +16,7 @@ from leakmatrix.bisect.measurer import Measurer
 from leakmatrix.bisect.outcome import CulpritPin
 from leakmatrix.bisect.upgrade import Upgrade
 from leakmatrix.bisect.wording import describe_upgrade
-from leakmatrix.errors import BuildFailed, Unavailable
+from leakmatrix.errors import BuildFailed, LeakmatrixError, Unavailable
 from leakmatrix.files import write_atomically
 from leakmatrix.hunt.commands import NextCommands
 from leakmatrix.hunt.hunter import Hunter, Suspect
@@ -99,7 +99,10 @@ class Gate:
         head.unjudged = {each.id: head.unjudged.get(each.id, "") for each in suspects if each.id not in judged}
         self.unjudged_but_old = sum(each.id not in judged for each in old)
         for each in self.of_kind("new"):
-            self._blame(each, head.planned[head.cells.index(each.new)])
+            try:
+                self._blame(each, head.planned[head.cells.index(each.new)])
+            except LeakmatrixError as error:  # the leak is new all the same
+                each.blame = [f"Its cause could not be searched for: {error}"]
         head.finish()
 
     def _screen_the_base(self, suites: Sequence[str], suspects: Sequence[Suspect]) -> None:
@@ -154,11 +157,8 @@ class Gate:
         if leak.is_slow and self.culprits:
             leak.blame = ["It is slow, so its pins were not searched too."]
             return
-        known = (
-            [each.holder for each in leak.old.findings if each.verdict.keeps_growing and each.holder]
-            if leak.old
-            else []
-        )
+        old_findings = leak.old.findings if leak.old else ()
+        known = [each.holder for each in old_findings if each.verdict.keeps_growing and each.holder]
         handling = replace(planned.probe.handling, allow=tuple(dict.fromkeys((*planned.probe.handling.allow, *known))))
         good, pythons = self._base_pins(), tuple(dict.fromkeys((base.python, head.python)))
         test = f"{planned.probe.path}::{planned.probe.test}"

@@ -74,7 +74,10 @@ def describe_change(gate: Gate) -> Iterator[str]:
     for each in gate.of_kind("undecided"):
         here = _growth(each.new) if each.new.verdict.is_answer else f"got no answer: {one_line(each.new.reason)}"
         yield f"Undecided: {each.new.probe} {here} {_on_the_base(each) * each.new.verdict.is_answer}".rstrip()
+    compared = [each.new for each in gate.comparisons]
     for cell in gate.head.cells:
+        if not cell.verdict.is_answer and cell not in compared:
+            yield f"Old: {cell.probe} got no answer, and grows as fast on the base."
         for finding in (each for each in cell.findings if each.verdict is Verdict.CLEAN and each.holder):
             yield f"Accepted: {cell.probe} adds to {finding.holder}."
     yield from _screening(gate.head)
