@@ -109,6 +109,10 @@ def worker_variables(requests, replies):
     # Small objects then go through malloc, whose statistics see them. A free-threaded Python aborts if asked to.
     if not variables.get("PYTHONMALLOC") and not FREE_THREADED:
         variables["PYTHONMALLOC"] = "malloc"
+    # Its mimalloc keeps freed pages for a while, and 3.14 puts off collecting until resident memory has risen by a
+    # tenth. Each feeds the other, so that plain cyclic garbage would read as hundreds of MiB of growth.
+    if FREE_THREADED:
+        variables.setdefault("MIMALLOC_PURGE_DELAY", "0")
     if "LEAKMATRIX_HEAPTRACK" in variables:
         from .profiling import heaptrack
 
