@@ -7,6 +7,7 @@ NAMES = (
     "synthetic",
     "further",
     "blind_spots",
+    "limits",
     "truth",
     "public",
     "workloads",

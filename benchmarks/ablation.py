@@ -11,7 +11,7 @@ from typing import Any
 from unittest.mock import patch
 
 from leakmatrix.results.store import read_all
-from leakmatrix.samples import METHOD, Samples
+from leakmatrix.samples import Samples
 from leakmatrix.verdict import thresholds
 from leakmatrix.verdict.rule import judge, what_next
 from msgspec.structs import replace
@@ -59,7 +59,7 @@ def _decisions(samples: Samples) -> list[object]:
 
 def _earlier(samples: Samples) -> Iterator[Samples]:
     """The samples as they were at some rows, and before each of the last experiments."""
-    if samples.method != METHOD:
+    if samples.method < 2 or samples.outside:
         return
     trace = samples.traces[0]
     rows = len(trace.steps)
@@ -73,13 +73,12 @@ def _earlier(samples: Samples) -> Iterator[Samples]:
             scans=[scan for scan in trace.scans if scan.step < trace.steps[end - 1]],
             wall_seconds=trace.wall_seconds * trace.seconds[end - 1] / max(1e-9, trace.seconds[-1]),
             censuses=[],
-            releases=[],
+            limits=[],
             bursts=[],
             trimmed=None,
         )
-        yield replace(samples, traces=[earlier])
-    for field in ("bursts", "releases", "censuses"):
+        yield replace(samples, traces=[earlier], restrained=[])
+    for field in ("bursts", "limits", "censuses"):
         if done := getattr(trace, field):
-            undone = {"releases": [], field: done[:-1]} if field == "censuses" else {field: done[:-1]}
-            yield replace(samples, traces=[replace(trace, **undone)])
+            yield replace(samples, traces=[replace(trace, **{field: done[:-1]})], restrained=[])
     yield samples

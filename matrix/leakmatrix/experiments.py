@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from leakmatrix.samples import Counter
+from leakmatrix.samples import Counter, Restraints
 
 
 @dataclass(frozen=True)
 class Start:
-    """End the process, if there is one, and set up a fresh one."""
+    """Set up the process."""
 
 
 @dataclass(frozen=True)
@@ -47,30 +47,27 @@ class ScanHeap:
 
 
 @dataclass(frozen=True)
-class Wait:
-    """A sleeping thread ignores the clock, so wait a real minute, or until this much has come back."""
-
-    counter: Counter
-    enough: float
-
-
-@dataclass(frozen=True)
 class TakeCensus:
     """Count Python's objects. With steps, take them first, and compare with the census before."""
 
     steps: int = 0
-    skip_time: bool = False
-    wait: Wait | None = None
+    depth: int = 0
+    by_weight: bool = False  # weigh the workload's variables instead, which sees into native objects
 
 
 @dataclass(frozen=True)
-class ReleaseHolders:
-    """Step, empty these caches, let a minute pass, and read what is left."""
+class FindLimit:
+    path: str
+    window: int  # steps in which it gains several entries
+    is_final: bool  # if not, only see whether it drains
+    may_tamper: bool  # with the clock and with the numbers in the code
 
-    steps: int
-    caches: tuple[str, ...]
-    counter: Counter
-    wait: Wait | None = None
+
+@dataclass(frozen=True)
+class Restrain:
+    """Start a new stage, whose rows leave out these holders."""
+
+    restraints: Restraints
 
 
 @dataclass(frozen=True)
@@ -78,5 +75,5 @@ class SkipMinutes:
     """Move the clock forward a few times, with a step after each, to find growth that goes by the clock."""
 
 
-InProcess = Advance | RunBurst | Trim | Pause | ScanHeap | TakeCensus | ReleaseHolders | SkipMinutes
+InProcess = Advance | RunBurst | Trim | Pause | ScanHeap | TakeCensus | FindLimit | Restrain | SkipMinutes
 Experiment = Start | InProcess

@@ -64,8 +64,17 @@ class Holder(Struct, frozen=True, kw_only=True, omit_defaults=True):
     path: str
     bytes: int  # as Python counts them: without what C code allocates for an object
     total: int = 0  # all that it holds
+    weight: int = 0  # the bytes that came back when a copy of the process let go of it; 0 if there was no copy
+    entries: int = 0  # 0 if it is no container
     fill: float = 0.0  # for a cache that declares a limit, how full it is and how full it can get
     limit: float = 0.0
+    types: list[str] = []  # of its newest entries, or its own
+    kept_by: str | None = None  # "workload", or a package
+    through: str = ""  # the workload's own object inside which a package keeps it
+    is_buffer: bool = False  # an array whose pages are being written; `fill` and `limit` are bytes
+    is_level: bool = False  # a large container that has no more entries than it had
+    is_record: bool = False  # a list of plain numbers, or of rows of them
+    is_native: bool = False  # Python cannot see into it
 
 
 class Census(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -74,13 +83,51 @@ class Census(Struct, frozen=True, kw_only=True, omit_defaults=True):
     after_row: int
     steps: int = 0
     holders: list[Holder] = []
-    skipped_time: bool = False  # a minute passed before the steps
-    has_sleeper: bool = False  # a process with a holder has a thread that waits on a timer
-    waited_for: int = 0  # bytes that came back while we waited for that thread
+    depth: int = 0  # how far the growth had been followed
+    by_weight: bool = False  # the workload's variables were weighed instead
+    skipped_time: bool = False  # this and the next two are of method 2 only
+    has_sleeper: bool = False
+    waited_for: int = 0
+
+
+class Limit(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What the search for one holder's limit found."""
+
+    path: str = ""
+    kind: Literal[
+        "queue",  # it drains when the steps pause
+        "janitor",  # a sleeping thread empties it
+        "expiry",  # entries leave when the clock moves
+        "cap",  # numbers in the code limit it
+        "none",
+        "untested",
+        # The rule knows the others without an experiment.
+        "declared",
+        "buffer",
+        "allowed",
+        "record",
+        "too_large",
+    ]
+    entries: float = 0.0  # when full; bytes, if it is no container
+    seconds: float = 0.0  # within which an entry leaves
+    factors: dict[str, float] = {}  # numbers in the code, by name, and what to multiply them by to make it full now
+    line: str | None = None  # the user's that adds to it
+    note: str = ""  # why it is untested
+    is_final: bool = False  # every experiment that may run was tried
+
+
+class Restraints(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """How holders are kept out of the counters, before each reading."""
+
+    emptied: list[str] = []
+    weighed: list[str] = []  # and subtracted
+    buffers: list[str] = []  # their written pages are subtracted
+    skipped_seconds: float = 0.0
+    factors: dict[str, float] = {}
 
 
 class ReleaseCycle(Struct, frozen=True, kw_only=True):
-    """More steps; then the declared caches were emptied, a minute passed, and the counters were read."""
+    """Method 2 only. More steps; then the declared caches were emptied, a minute passed, and the counters were read."""
 
     step: int
     seconds: float
@@ -103,10 +150,13 @@ class Trace(Struct, kw_only=True, omit_defaults=True):
     scans: list[Scan] = []
     not_scanned: str = ""  # why a scan could not run
     censuses: list[Census] = []
+    limits: list[Limit] = []
+    restraints: Restraints = Restraints()
     releases: list[ReleaseCycle] = []
     growth_per_skipped_minute: int | None = None  # the least that memory rose by when the clock was moved forward
     interrupted: str = ""  # the kind of failure that ended an experiment which a probe need not survive
     has_sleeper: bool = False  # a thread waits on a timer
+    parked_step: int = 0  # the last row at which all other threads waited with no timeout
     near_limit: bool = False  # stopped short of a limit on memory, descriptors or threads
     wall_seconds: float = 0.0
     sampling_seconds: float = 0.0
@@ -121,9 +171,10 @@ class Failure(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Samples(Struct, kw_only=True, omit_defaults=True):
-    """All that was measured for one cell. A second trace is there to confirm the first."""
+    """All that was measured for one cell. Before method 3, a second trace may confirm the first."""
 
     traces: list[Trace] = []
+    restrained: list[Trace] = []  # the same process goes on, from step 0 again, each time with more holders restrained
     failure: Failure | None = None
     outside: bool = False  # watched from outside: a step is one millisecond
     watch: Watch | None = None
@@ -150,3 +201,7 @@ class Samples(Struct, kw_only=True, omit_defaults=True):
     allow: tuple[str, ...] = ()  # holders that the user accepts
     is_confined: bool = False  # nothing that it does reaches the user's files or servers, so it can be tampered with
     works_elsewhere: bool = False  # the probe ran on another release, so a name that it misses here is no fault of its
+
+    @property
+    def stages(self) -> list[Trace]:
+        return self.traces[:1] + self.restrained

@@ -53,7 +53,6 @@ def test_real_workloads_get_their_verdict(cli, case, verdict, evidence, counter,
     if counter:
         rates = {growth["counter"]: growth["per_step"] for growth in done.json["growing"]}
         assert rates[counter] == pytest.approx(rate, rel=0.1)
-        assert len(done.json["samples"]["traces"]) == (2 if evidence == "trend" else 1)
 
 
 @pytest.mark.parametrize(
@@ -119,7 +118,7 @@ def test_each_hook_is_called_with_its_state(cli, write, tmp_path):
         def sync(state): state["synced"] = True
         def teardown(state): open("seen", "w").write(helper.NAME + str(sorted(state.items())))
     """
-    assert cli("check", write("hooks.py", source)).status == 0
+    assert cli("check", write("hooks.py", source), "--no-sandbox").status == 0
     assert (tmp_path / "seen").read_text() == "beside[('device', 'cpu'), ('stepped', True), ('synced', True)]"
 
 
@@ -170,5 +169,5 @@ def test_check_imports_neither_docker_nor_a_solver(write):
 
 @pytest.mark.slow
 def test_every_sample_counts_the_children_that_there_are(cli):
-    first, second = cli("check", CASES / "further/child_per_step.py", "--json").json["samples"]["traces"]
-    assert (first["counters"]["children"], second["counters"]["children"]) == (first["steps"], second["steps"])
+    (trace,) = cli("check", CASES / "further/child_per_step.py", "--json").json["samples"]["traces"]
+    assert trace["counters"]["children"] == trace["steps"]

@@ -62,9 +62,9 @@ def test_a_cache_that_declares_its_limit_is_bounded_unless_something_leaks_besid
 
 @pytest.mark.parametrize(
     ("now", "seconds", "verdict"),
-    [("monotonic()", 50, "bounded"), ("datetime.now().timestamp()", 50, "bounded"), ("monotonic()", 600, "leak")],
+    [("monotonic()", 50, "bounded"), ("datetime.now().timestamp()", 50, "bounded"), ("monotonic()", 900_000, "leak")],
 )
-def test_entries_that_expire_within_a_minute_are_bounded(cli, write, now, seconds, verdict):
+def test_entries_that_expire_within_a_day_are_bounded(cli, write, now, seconds, verdict):
     source = f"""
         from collections import deque
         from datetime import datetime

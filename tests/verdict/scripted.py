@@ -9,7 +9,7 @@ KIB, MIB = 1 << 10, 1 << 20
 BASE = 20 * MIB
 
 
-def run(step_seconds=1e-5, budget=None, outside=False, lost=None, wanted_floor=None, **counters):
+def run(step_seconds=1e-5, budget=None, lost=None, wanted_floor=None, **counters):
     """Each counter is a function of the step. `lost` is what scans find; without it, nothing can be inspected."""
     samples = Samples(
         budget=budget or 120.0,
@@ -17,12 +17,12 @@ def run(step_seconds=1e-5, budget=None, outside=False, lost=None, wanted_floor=N
         memory_limit=6 << 30,
         allocator="glibc",
         objects_in_heap=True,
-        outside=outside,
         can_inspect=lost is not None,
+        is_confined=True,
         wanted_floor=wanted_floor,
     )
     while not isinstance(asked := what_next(samples), Judgement):
-        trace = samples.traces[-1] if samples.traces else None
+        trace = samples.traces[0] if samples.traces else None
         match asked:
             case experiments.Start():
                 samples.traces.append(Trace(sample_cost=5e-4))
@@ -37,7 +37,9 @@ def run(step_seconds=1e-5, budget=None, outside=False, lost=None, wanted_floor=N
             case experiments.SkipMinutes():
                 trace.growth_per_skipped_minute = 0
             case experiments.TakeCensus():
-                trace.censuses.append(Census(after_row=len(trace.steps) - 1, steps=asked.steps))
+                trace.censuses.append(Census(after_row=len(trace.steps) - 1, steps=asked.steps, depth=asked.depth))
+            case experiments.Pause():
+                trace.idle_drift = 0
             case _:
                 raise AssertionError(asked)
     return samples

@@ -1,11 +1,13 @@
 import math
 import random
+from pathlib import Path
 
 import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from leakmatrix import experiments
+from leakmatrix.results.store import read_all
 from leakmatrix.samples import Burst, Counter, Failure, Samples
 from leakmatrix.verdict.curves import Curves
 from leakmatrix.verdict.rule import judge, what_next
@@ -307,9 +309,8 @@ def test_a_larger_budget_outlasts_a_larger_cache():
 
 
 def test_slow_steps_that_each_lose_a_block_are_never_clean():
-    first = judge(run(0.1, heap=line(32)))
-    assert first.verdict == "inconclusive"
-    assert judge(run(0.1, first.suggested_budget, heap=line(32))).verdict == "growing"
+    assert judge(run(0.1, 120, heap=line(32))).verdict == "inconclusive"
+    assert judge(run(0.1, heap=line(32))).verdict == "growing"
 
 
 def test_the_suggested_budget_is_longer_than_a_run_that_stretched_its_own():
@@ -317,13 +318,6 @@ def test_the_suggested_budget_is_longer_than_a_run_that_stretched_its_own():
     spent = sum(trace.wall_seconds for trace in samples.traces)
     assert spent > 2 * samples.budget
     assert judge(samples).suggested_budget >= 2 * spent
-
-
-def test_two_processes_that_disagree_give_no_answer():
-    leaking, clean = run(heap=line(4096)), run(heap=flat)
-    for first, second in ((leaking, clean), (clean, leaking)):
-        samples = msgspec.structs.replace(first, traces=[first.traces[0], second.traces[0]])
-        assert judge(samples).verdict == "inconclusive"
 
 
 def test_stored_samples_give_the_same_verdict():
@@ -461,3 +455,24 @@ def test_what_follows_a_cache_that_has_just_filled_is_not_a_leak_yet(entries, is
 def test_a_childs_warm_up_is_not_part_of_its_rate_but_what_a_scan_misses_is(beside, rate):
     found = judge(run(lost=line(208), heap=flat, child_memory=total(line(208), beside)))
     assert (found.evidence, found.bytes_per_step) == ("lost", rate)
+
+
+def test_what_the_allocator_held_before_the_first_step_is_not_retained():
+    samples = run(heap=flat, held=flat, rss=cache(8 * MIB, 1))
+    samples.traces[0].trimmed = 8 * MIB
+    assert judge(samples).verdict == "clean"
+
+
+def test_a_rare_loss_that_the_first_scans_missed_is_scanned_for_again():
+    lumps = lambda step: MIB * (step // 500)  # noqa: E731
+    assert judge(run(lost=lambda step: lumps(step) * (step > 800), heap=lumps)).evidence == "lost"
+
+
+def test_the_rule_contradicts_no_published_answer():
+    cells = [
+        cell for cell in read_all([Path(__file__).parents[2] / "reports/results"], pytest.fail) if cell.samples.traces
+    ]
+    pairs = [(cell.verdict, judge(cell.samples).verdict) for cell in cells if cell.verdict.is_answer]
+    assert all(was.keeps_growing == now.keeps_growing for was, now in pairs)
+    # It may want a longer look than an older method took.
+    assert sum(not now.is_answer for _, now in pairs) < len(pairs) / 200

@@ -7,7 +7,8 @@ import time
 from . import channel, devices, reporter
 from .ending_threads import EndingThreads
 from .inside.clock import real_time
-from .inside.inspector import Inspector, has_sleeper
+from .inside.inspector import Inspector
+from .inside.threads import are_parked, has_sleeper
 from .process_setup import prepare_process
 from .stepper import Stepper
 from .workloads.base import Context, Unreadable
@@ -134,6 +135,7 @@ class Worker(object):
             "sync_call": drains[0][0] if drains else "",
             "driver_scope": self.device.driver_scope(),
             "has_sleeper": self.has_sleeper,
+            "is_parked": are_parked(),
             "bundled": sorted(self.gauges.bundled.readers),
         }
 

@@ -1,18 +1,14 @@
 """What the measuring commands print on standard output."""
 
-from pathlib import Path
-
 import click
 import msgspec
 
 from leakmatrix import units
 from leakmatrix.cli import options
-from leakmatrix.errors import LeakmatrixError
-from leakmatrix.files import write_atomically
 from leakmatrix.results.model import Cell
-from leakmatrix.running.display import say
+from leakmatrix.results.redaction import holds_source
 from leakmatrix.text import printable
-from leakmatrix.verdict.model import Finding, Judgement, Verdict
+from leakmatrix.verdict.model import Judgement, Verdict
 
 LOG_LINES = 20
 
@@ -27,14 +23,6 @@ def exit_status(judgement: Judgement) -> int:
     return options.LEAK_STATUS if judgement.verdict.keeps_growing else options.NO_ANSWER_STATUS
 
 
-def write_text(path: Path, text: str) -> None:
-    try:
-        write_atomically(path, text.encode())
-    except OSError as error:
-        raise LeakmatrixError(f"cannot write {path}: {error.strerror}") from error
-    say(f"Wrote {path}")
-
-
 def print_judgement(judgement: Judgement) -> None:
     click.echo(f"{_styled(judgement.verdict)}: {printable(judgement.reason)}")
     if judgement.advice:
@@ -42,7 +30,7 @@ def print_judgement(judgement: Judgement) -> None:
     if len(judgement.findings) > 1:
         click.echo("All that grows, largest first:")
         for finding in judgement.findings:
-            click.echo(f"  {_styled(finding.verdict)}: {printable(finding.reason or _summary(finding))}")
+            click.echo(f"  {_styled(finding.verdict)}: {printable(finding.reason)}")
 
 
 def _styled(verdict: Verdict) -> str:
@@ -50,13 +38,8 @@ def _styled(verdict: Verdict) -> str:
     return click.style(verdict, fg=colour, bold=True)
 
 
-def _summary(finding: Finding) -> str:
-    rate = f"{units.size(finding.bytes_per_hour)} per hour" if finding.bytes_per_hour else ""
-    return ", ".join(filter(None, [finding.holder, rate, finding.line]))
-
-
 def print_cell(cell: Cell) -> None:
-    if cell.samples.failure and cell.samples.failure.log:
+    if cell.samples.failure and cell.samples.failure.log and holds_source(cell):
         click.echo(printable("\n".join(cell.samples.failure.log.splitlines()[-LOG_LINES:])), err=True)
     print_judgement(cell)
     if cell.interval and cell.bytes_per_million_steps and cell.bytes_per_hour:

@@ -63,6 +63,7 @@ class Sample(Event, tag="sample", kw_only=True):
     sync_call: str = ""
     driver_scope: Literal["", "process", "device"] = ""
     has_sleeper: bool = False
+    is_parked: bool = False
     bundled: list[str] = []
 
 
@@ -100,7 +101,15 @@ class Answers(Event, tag="answers", kw_only=True):
 class CensusAnswer(Struct, kw_only=True):
     pid: int
     holders: list[Holder]
-    has_sleeper: bool
+
+
+class Study(Struct, kw_only=True):
+    """What the code around a holder suggests."""
+
+    line: str | None
+    numbers: dict[str, bool]  # whether each is compared in a function that uses the holder
+    may_be_reaped: bool
+    has_other_threads: bool
 
 
 class BurstEnd(Event, tag="burst", kw_only=True):

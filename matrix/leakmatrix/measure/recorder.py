@@ -5,6 +5,8 @@ import time
 from importlib import import_module
 from typing import TYPE_CHECKING, assert_never
 
+from msgspec.structs import replace
+
 from leakmatrix import experiments
 from leakmatrix.catalogue.model import Device, Proof
 from leakmatrix.measure.holding import HolderExperiments
@@ -26,6 +28,7 @@ SAFE_LEVELS = {
 }
 OUTSIDE_THE_WORKER = (Counter.CHILD_MEMORY, Counter.CHILD_RESIDENT, Counter.MEMORY_FILES)
 INSPECTION_SECONDS = 120.0
+TAMPERING = (experiments.TakeCensus, experiments.FindLimit, experiments.SkipMinutes)
 
 
 class Recorder:
@@ -34,7 +37,8 @@ class Recorder:
     def __init__(self, process: MeasuredProcess, samples: Samples, max_growth: int) -> None:
         self.trace = Trace()
         self._process, self._samples, self._max_growth = process, samples, max_growth
-        self._holders = HolderExperiments(process, self.trace, self._observe)
+        self._holders = HolderExperiments(process, self._observe)
+        self._origin = (0, 0.0)  # the process's steps and seconds at this stage's first row
         self._scanner: Scanner | None = None
         # numpy takes a tenth of a second to load, which it can do while the worker starts.
         threading.Thread(target=import_module, args=["leakmatrix.measure.scanning"]).start()
@@ -49,6 +53,20 @@ class Recorder:
         return ready
 
     def carry_out(self, experiment: experiments.InProcess) -> None:
+        try:
+            self._dispatch(experiment)
+        except ProbeFailed as failed:
+            # A workload need not survive being tampered with, and what it has shown so far still counts.
+            has_run_out = failed.failure.kind == "ended" and isinstance(experiment, experiments.RunBurst)
+            if not (isinstance(experiment, TAMPERING) or self.trace.limits or self._samples.restrained or has_run_out):
+                raise
+            self.trace.interrupted = failed.failure.kind
+        self.trace.wall_seconds = round(time.monotonic() - self._started, 4)
+
+    def _dispatch(self, experiment: experiments.InProcess) -> None:
+        trace, holders = self.trace, self._holders
+        if isinstance(experiment, TAMPERING):
+            self._process.allow(INSPECTION_SECONDS)
         match experiment:
             case experiments.Advance():
                 self._advance(experiment)
@@ -60,19 +78,26 @@ class Recorder:
                 self._pause(experiment)
             case experiments.ScanHeap():
                 self._scan(experiment)
-            case experiments.TakeCensus() | experiments.ReleaseHolders() | experiments.SkipMinutes():
-                self._process.allow(INSPECTION_SECONDS)
-                self._holders.carry_out(experiment)
+            case experiments.TakeCensus():
+                trace.censuses.append(holders.census(trace, experiment))
+            case experiments.FindLimit():
+                trace.limits.append(holders.find_limit(trace, experiment))
+            case experiments.SkipMinutes():
+                trace.growth_per_skipped_minute = holders.growth_per_skipped_minute()
+            case experiments.Restrain():
+                self.trace, self._started = Trace(restraints=experiment.restraints), time.monotonic()
+                self._samples.restrained.append(self.trace)
             case _:
                 assert_never(experiment)
-        self.trace.wall_seconds = round(time.monotonic() - self._started, 4)
 
     def finish(self) -> None:
         self._process.allow(0)
+        if self.trace.interrupted not in ("", "raised", "missing_api"):
+            return
         try:
-            finished = self._process.ask("finish", Finished, "teardown") if self._holders.is_alive else Finished()
+            finished = self._process.ask("finish", Finished, "teardown")
         except ProbeFailed:
-            if not self.trace.interrupted:
+            if not any(stage.interrupted or stage.limits for stage in self._samples.stages):
                 raise
         else:
             self._samples.warnings = self._samples.warnings or finished.warnings
@@ -82,15 +107,20 @@ class Recorder:
         self._holders.end_census()
         started = time.monotonic()
         seen = self._observe(advance.steps, thorough=advance.thorough)
+        reading = self._holders.read_without(trace.restraints) if self._samples.restrained else seen.reading
         rows = len(trace.steps)
+        if not rows:
+            self._origin = (self._process.steps, self._process.seconds)
         # A device's counters appear with its first use; until then there was nothing on it.
-        for counter in dict.fromkeys([*trace.counters, *seen.reading]):
-            trace.counters.setdefault(counter, [0] * rows).append(seen.reading.get(counter, 0))
-        trace.steps.append(self._process.steps)
-        trace.seconds.append(round(self._process.seconds, 6))
+        for counter in dict.fromkeys([*trace.counters, *reading]):
+            trace.counters.setdefault(counter, [0] * rows).append(reading.get(counter, 0))
+        trace.steps.append(self._process.steps - self._origin[0])
+        trace.seconds.append(round(self._process.seconds - self._origin[1], 6))
         trace.collected.append(seen.sample.collected)
         if advance.thorough:
             trace.thorough_step = trace.steps[-1]
+        if seen.sample.is_parked:
+            trace.parked_step = trace.steps[-1]
         self._read_detail(force=trace.steps[-1] <= 1)
         cost = time.monotonic() - started - seen.sample.seconds
         # Falls at once and rises slowly, so that one slow collection does not thin out the samples.
@@ -104,7 +134,9 @@ class Recorder:
         samples.driver_scope, samples.bundled = sample.driver_scope, sample.bundled
         samples.shares_shm = seen.survey.shares_shm
         self.trace.has_sleeper |= sample.has_sleeper or any(each.has_sleeper for each in seen.survey.python_children)
-        self.trace.near_limit |= sample.near_limit or self._is_near_limit(seen.reading)
+        self.trace.near_limit |= (
+            sample.near_limit or self._process.link.is_near_quota or self._is_near_limit(seen.reading)
+        )
         return seen
 
     def _burst(self, burst: experiments.RunBurst) -> None:
@@ -142,7 +174,7 @@ class Recorder:
         if isinstance(found, str):
             self.trace.not_scanned = found
         else:
-            self.trace.scans.append(found)
+            self.trace.scans.append(replace(found, step=self.trace.steps[-1]))
 
     def _read_detail(self, *, force: bool) -> None:
         worker = self._process.worker
@@ -151,7 +183,7 @@ class Recorder:
 
     def _is_near_limit(self, reading: Reading) -> bool:
         # Forked children start out sharing their parent's pages, so only their growth counts.
-        first = {counter: max(values[:2]) for counter, values in self.trace.counters.items()}
+        first = {counter: max(values[:2]) for counter, values in self._samples.traces[0].counters.items()}
         elsewhere = sum(
             reading[each] - first.get(each, reading[each]) for each in OUTSIDE_THE_WORKER if each in reading
         )

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, field
 
-from leakmatrix import experiments
+from leakmatrix import experiments, units
 from leakmatrix.catalogue.model import Proof
 from leakmatrix.environment.model import Environment, Launch, Progress
 from leakmatrix.measure.link import Link, ProbeFailed
@@ -12,7 +12,7 @@ from leakmatrix.measure.proof import check_release
 from leakmatrix.measure.protocol import Ready
 from leakmatrix.measure.recorder import Recorder
 from leakmatrix.samples import METHOD, Samples
-from leakmatrix.verdict import pacing, thresholds
+from leakmatrix.verdict import horizons, pacing, thresholds
 from leakmatrix.verdict.model import Judgement
 from leakmatrix.verdict.rule import what_next
 
@@ -26,7 +26,8 @@ DOING = {
     experiments.Pause: "pausing, to see what other programs do",
     experiments.ScanHeap: "scanning for lost memory",
     experiments.TakeCensus: "looking for what holds the memory",
-    experiments.ReleaseHolders: "emptying caches, to see what is left",
+    experiments.FindLimit: "looking for the holder's limit",
+    experiments.Restrain: "measuring what else grows",
     experiments.SkipMinutes: "moving the clock forward",
 }
 
@@ -57,13 +58,12 @@ class Trial:
     def run(self) -> Samples:
         samples = self.blank_samples()
         try:
-            while isinstance(what_next(samples), experiments.Start):
-                self._in_a_fresh_process(samples)
+            self._follow_the_rule(samples)
         except ProbeFailed as failed:
             samples.failure = failed.failure
         return samples
 
-    def _in_a_fresh_process(self, samples: Samples) -> None:
+    def _follow_the_rule(self, samples: Samples) -> None:
         self.progress("setting up")
         with self.environment.start(self.launch) as agent:
             link = Link(agent, self.launch.limits, waiting=lambda: self.progress(""))
@@ -72,6 +72,8 @@ class Trial:
             self.ready = recorder.setup(self.launch.device, self.version, self.proof)
             check_release(self.proof, self.ready.version)
             while not isinstance(experiment := what_next(samples), Judgement | experiments.Start):
-                self.progress(f"{DOING[type(experiment)]}, {process.steps:,} steps")
+                left = horizons.seconds_left(samples)
+                budget = f", {units.duration(left)} of the budget left" if left > 0 else ""
+                self.progress(f"{DOING[type(experiment)]}, {process.steps:,} steps{budget}")
                 recorder.carry_out(experiment)
             recorder.finish()

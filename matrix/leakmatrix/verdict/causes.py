@@ -6,9 +6,9 @@ from statistics import median
 from leakmatrix.experiments import RunBurst
 from leakmatrix.samples import Counter, Samples, Trace
 from leakmatrix.verdict import thresholds
-from leakmatrix.verdict.gauges import PLACES
+from leakmatrix.verdict.curves import PLACES
 from leakmatrix.verdict.model import Place
-from leakmatrix.verdict.trend import Series
+from leakmatrix.verdict.series import Series
 
 # A plateau counts as reached at this share of its usual level.
 REACHED = 0.95
@@ -33,7 +33,7 @@ class Plateau:
 
 def next_burst(samples: Samples, trace: Trace) -> RunBurst | None:
     """Even past the budget: without them, a backlog would pass for clean."""
-    if not samples.sync_call and max(trace.collected[2:], default=0) <= thresholds.OWN_GARBAGE:
+    if samples.by_time or (not samples.sync_call and max(trace.collected[2:], default=0) <= thresholds.OWN_GARBAGE):
         return None
     room, steps = min(2 * thresholds.BURST_BYTES, samples.memory_limit // 8), 2 ** len(trace.bursts)
     if len(trace.bursts) >= thresholds.LEAST_BURSTS and not _is_piling_up_unseen(samples, trace):
@@ -103,7 +103,9 @@ def retention(trace: Trace) -> Plateau | None:
     unused = _difference(trace, Counter.RSS, Counter.HEAP)
     idle = min(_rise_after_warm_up(held), _rise_after_warm_up(unused))
     # What warm-up left counts too, if a trim returns it and it is most of what the process gained.
-    returned = min(trace.trimmed or 0, min(unused.values[-thresholds.LAST_ROWS :]) - unused.values[0])
+    returned = min(
+        trace.trimmed or 0, *(min(each.values[-thresholds.LAST_ROWS :]) - each.values[0] for each in (unused, held))
+    )
     if returned > _plateau(heap).size:
         idle = max(idle, returned)
     # Beside a larger cache, trimming would not cure what the user sees.

@@ -1,23 +1,24 @@
 """Puts a verdict together with its figures and sentences, once the rule has decided."""
 
+import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from leakmatrix import units
-from leakmatrix.samples import COUNTS, Counter, Failure, Holder, Samples, Trace
+from leakmatrix.samples import COUNTS, Counter, Failure, Samples, Trace
 from leakmatrix.verdict import causes, horizons, thresholds
-from leakmatrix.verdict.curves import Curves, of_memory
-from leakmatrix.verdict.gauges import MAPPINGS, PLACES
-from leakmatrix.verdict.held import Holding, full_cache
-from leakmatrix.verdict.lost import Loss
-from leakmatrix.verdict.model import Evidence, Finding, Growth, Judgement, Verdict
-from leakmatrix.verdict.trend import Series
-from leakmatrix.verdict.wording import Wording
+from leakmatrix.verdict.curves import MAPPINGS, PLACES, Curves, of_memory
+from leakmatrix.verdict.held import Holding, Suspect, full_cache
+from leakmatrix.verdict.lost import proven_loss
+from leakmatrix.verdict.model import Finding, Growth, Judgement, Verdict
+from leakmatrix.verdict.series import Series
+from leakmatrix.verdict.wording import NOTHING_TO_DO, Wording
 
-# A leak needs its horizon, then a second process; either may run slower than the first try did.
+# A rerun may be slower than the first try was.
 BUDGET_MARGIN = 3.0
+Advised = tuple[Finding, str]
 
 
 def failed(samples: Samples, failure: Failure) -> Judgement:
@@ -29,44 +30,29 @@ def failed(samples: Samples, failure: Failure) -> Judgement:
     return Judgement(verdict=verdict, reason=failure.reason, advice=failure.advice, steps=steps)
 
 
-def lost(curves: Curves, loss: Loss) -> Judgement:
-    return _leak(
-        curves, loss.growing(curves), "lost", Wording(curves.samples).lost(loss.unreachable_per_step, loss.types)
-    )
-
-
-def held(holding: Holding, growing: list[Growth]) -> Judgement:
-    """With no counter to tell the holder's growth from a cache's beside it, the census gives the rate."""
-    holder, say = holding.lasting[0], Wording(holding.curves.samples)
-    rate = sum(each.bytes for each in holding.lasting) / holding.censuses[1].steps
-    growing = growing or [Growth(counter=Counter.HEAP, per_step=rate, low=rate, high=rate)]
-    proof = say.held(holder, was_expiry_tested=len(holding.censuses) > 2)
-    leak = replace(_leak(holding.curves, growing, "held", proof), holder=holder.path, advice=say.held_advice(holder))
-    return leak if len(holding.censuses) > 2 else replace(leak, verdict=Verdict.GROWING)
-
-
-def trend(curves: Curves, growing: list[Growth], beside: Holder | None = None) -> Judgement:
-    return _leak(curves, growing, "trend", Wording(curves.samples).trend(growing, beside))
-
-
-def _leak(curves: Curves, growing: list[Growth], evidence: Evidence, proof: str) -> Judgement:
-    trace, say = curves.trace, Wording(curves.samples)
+def keeps_growing(curves: Curves) -> Judgement:
+    samples, trace, say = curves.samples, curves.trace, Wording(curves.samples)
+    loss = proven_loss(curves)
+    growing = loss.growing(curves) if loss else curves.growing
     counted = _counted_once([growth for growth in growing if growth.counter not in COUNTS], trace)
-    main = max(counted or growing, key=lambda growth: growth.per_step)
-    rate = sum(growth.per_step for growth in counted)
-    is_exact = main.counter is not Counter.DRIVER and bool(counted) and not trace.releases
+    main, rate = max(counted or growing, key=lambda growth: growth.per_step), sum(each.per_step for each in counted)
+    found = list(_growing(curves, growing, rate))
+    decider, advice = _deciding(found)
+    is_exact = main.counter is not Counter.DRIVER and bool(counted)
     series = Series(trace.steps, trace.counters[main.counter])
     filled = causes.plateau_under_leak(series, main.per_step) if is_exact else None
-    proof += say.reserved([each for each in growing if each.counter in MAPPINGS and each not in counted])
-    late = len(trace.steps) // 2 - 1
-    steps_per_second = (trace.steps[-1] - trace.steps[late]) / max(1e-6, trace.seconds[-1] - trace.seconds[late])
+    proof = decider.reason + say.reserved(
+        [each for each in growing if each.counter in MAPPINGS and each not in counted]
+    )
+    steps, seconds = horizons.progress(samples)
     return Judgement(
-        verdict=Verdict.GROWING if evidence == "trend" else Verdict.LEAK,
+        verdict=decider.verdict,
         reason=say.leak([each for each in growing if each in counted or each.counter in COUNTS], proof, filled),
-        advice=say.leak_advice(growing),
-        evidence=evidence,
-        steps=trace.steps[-1],
-        seconds=_rounded(trace.seconds[-1]),
+        advice=advice,
+        evidence=decider.evidence,
+        holder=decider.holder,
+        steps=steps,
+        seconds=_rounded(seconds),
         bytes_per_step=_rounded(rate),
         interval=(_rounded(sum(each.low for each in counted)), _rounded(sum(each.high for each in counted))),
         place=PLACES.get(main.counter, "host"),
@@ -75,10 +61,92 @@ def _leak(curves: Curves, growing: list[Growth], evidence: Evidence, proof: str)
             for each in growing
         ),
         bytes_per_million_steps=_rounded(rate * 1e6),
-        bytes_per_hour=_rounded(rate * steps_per_second * 3600),
+        bytes_per_hour=_per_hour(rate, trace),
         plateau_bytes=filled.size if filled else None,
         plateau_step=filled.step if filled else None,
+        findings=_listed([*found, *_restrained(samples), *_piles(curves)], trace),
     )
+
+
+def _growing(curves: Curves, growing: list[Growth], rate: float) -> Iterator[Advised]:
+    """The rate is shared out between lost memory, the holders, and what neither explains."""
+    say, loss, suspects = Wording(curves.samples), proven_loss(curves), Holding(curves).suspects
+    lost_rate = sum(growth.per_step for growth in loss.lost) if loss else 0.0
+    explained = lost_rate + sum(suspect.per_step for suspect in suspects)
+    # Where nothing could be weighed, a small Python object may stand for much native memory.
+    is_weighed = bool(suspects) and all(suspect.holder.weight for suspect in suspects)
+    has_rest = not explained or (
+        is_weighed and Counter.HEAP in curves.rises and rate > thresholds.SAME_RATE * explained
+    )
+    scale = 1.0 if has_rest else rate / explained
+    if loss:
+        reason = say.lost(loss.unreachable_per_step, loss.types)
+        found = Finding(verdict=Verdict.LEAK, evidence="lost", reason=reason, types=tuple(loss.types[:3]))
+        yield replace(found, bytes_per_step=lost_rate * scale), say.leak_advice(growing)
+    for suspect in suspects:
+        yield _of_holder(dataclasses.replace(suspect, per_step=suspect.per_step * scale), curves)
+    if has_rest:
+        reason = say.rest(rate - explained) if explained else say.trend(growing)
+        found = Finding(verdict=Verdict.GROWING, evidence="trend", reason=reason, bytes_per_step=rate - explained)
+        yield found, say.leak_advice(growing)
+
+
+def _of_holder(suspect: Suspect, curves: Curves) -> Advised:
+    holder, limit = suspect.holder, suspect.limit
+    verdict = Verdict.LEAK if suspect.is_leak else Verdict.GROWING
+    if limit and suspect.has_limit:
+        verdict = {"queue": Verdict.BACKLOG, "allowed": Verdict.CLEAN, "record": Verdict.CLEAN}.get(
+            limit.kind, Verdict.BOUNDED
+        )
+    reason, advice = Wording(curves.samples).holder(suspect)
+    return Finding(
+        verdict=verdict,
+        reason=reason,
+        evidence="held",
+        holder=holder.path,
+        bytes_per_step=suspect.per_step,
+        plateau_bytes=suspect.size_when_full,
+        types=tuple(holder.types),
+        kept_by=holder.kept_by,
+        line=limit.line if limit else None,
+    ), advice
+
+
+def _restrained(samples: Samples) -> Iterator[Advised]:
+    """The holders that earlier stages found a limit for, unless a later one saw them grow past it."""
+    holdings = [Holding(Curves(samples, stage)) for stage in samples.stages]
+    for at, holding in enumerate(holdings[:-1], start=1):
+        later = {suspect.holder.path for each in holdings[at:] for suspect in each.suspects}
+        yield from (_of_holder(each, holding.curves) for each in holding.limited if each.holder.path not in later)
+
+
+def _piles(curves: Curves) -> Iterator[Advised]:
+    say = Wording(curves.samples)
+    for verdict, pile, words in (
+        (Verdict.BACKLOG, causes.backlog(curves.trace), say.backlog),
+        (Verdict.DEFERRED, causes.garbage(curves.trace), say.deferred),
+    ):
+        if pile:
+            reason, advice = words(pile)
+            yield Finding(verdict=verdict, reason=reason, bytes_per_step=pile.per_step), advice
+
+
+def _deciding(found: list[Advised]) -> Advised:
+    """The gravest verdict, and of those the largest."""
+    return min(found, key=lambda each: (list(Verdict).index(each[0].verdict), -(each[0].bytes_per_step or 0)))
+
+
+def _listed(found: list[Advised], trace: Trace) -> tuple[Finding, ...]:
+    rates = sorted(((finding.bytes_per_step or 0.0, finding) for finding, _ in found), key=lambda each: -each[0])
+    return tuple(
+        replace(each, bytes_per_step=_rounded(rate), bytes_per_hour=_per_hour(rate, trace)) for rate, each in rates
+    )
+
+
+def _per_hour(per_step: float, trace: Trace) -> float:
+    late = len(trace.steps) // 2 - 1
+    steps_per_second = (trace.steps[-1] - trace.steps[late]) / max(1e-6, trace.seconds[-1] - trace.seconds[late])
+    return _rounded(per_step * steps_per_second * 3600)
 
 
 def _counted_once(growing: list[Growth], trace: Trace) -> list[Growth]:
@@ -93,79 +161,50 @@ def _counted_once(growing: list[Growth], trace: Trace) -> list[Growth]:
     return list(rates.values())
 
 
-def limited(holding: Holding) -> Judgement:
-    samples, holder, last = holding.curves.samples, holding.limited[0], holding.curves.trace.releases[-1]
-    floors = {gauge.counter: gauge.series.floor(gauge.drift) for gauge in holding.leftovers}
-    size, say = holding.projected_plateau(), Wording(samples)
-    reason, advice = say.limited(holder, size)
-    full_at = round(holding.curves.trace.steps[-1] * holder.limit / holder.fill) if holder.limit else None
-    return replace(
-        _answer(samples, Verdict.BOUNDED, reason, advice, floors, last.step, last.seconds),
-        evidence="held",
-        holder=holder.path,
-        place="host",
-        plateau_bytes=size,
-        plateau_step=full_at,
-    )
-
-
 def not_a_leak(curves: Curves) -> Judgement:
-    trace, say = curves.trace, Wording(curves.samples)
-    pile = level = cache = None
-    if pile := causes.backlog(trace):
-        verdict, (reason, advice) = Verdict.BACKLOG, say.backlog(pile)
-    elif pile := causes.garbage(trace):
-        verdict, (reason, advice) = Verdict.DEFERRED, say.deferred(pile)
-    elif level := causes.retention(trace):
-        verdict, (reason, advice) = Verdict.RETAINED, say.retained(level)
-    elif level := causes.plateau(trace):
+    samples, trace, say = curves.samples, curves.trace, Wording(curves.samples)
+    if earlier := _earlier_loss(samples):
+        return earlier
+    found, level = [*_restrained(samples), *_piles(curves)], None
+    if not samples.restrained and (level := causes.retention(trace)):
+        reason, advice = say.retained(level)
+        found.append((Finding(verdict=Verdict.RETAINED, reason=reason, plateau_bytes=level.size), advice))
+    elif not samples.restrained and (level := causes.plateau(trace)):
         cache = full_cache(trace, causes.heap_growth(trace))
-        verdict, (reason, advice) = Verdict.BOUNDED, say.bounded(level, cache)
-    else:
-        verdict, reason, advice = Verdict.CLEAN, "", say.clean_advice()
-    return replace(
-        _answer(curves.samples, verdict, reason, advice, curves.floors(), trace.steps[-1], trace.seconds[-1]),
-        bytes_per_step=_rounded(pile.per_step) if pile else 0.0,
-        place=level.place if level else "host" if pile else None,
-        plateau_bytes=level.size if level else None,
-        plateau_step=level.step if level else None,
-        evidence="held" if cache else None,
-        holder=cache.path if cache else None,
-    )
-
-
-def _answer(
-    samples: Samples,
-    verdict: Verdict,
-    reason: str,
-    advice: str,
-    floors: Mapping[Counter, float],
-    steps: int,
-    seconds: float,
-) -> Judgement:
-    """The floor is that of the coarsest source of memory."""
+        reason, advice = say.bounded(level, cache)
+        finding = Finding(verdict=Verdict.BOUNDED, reason=reason, plateau_bytes=level.size)
+        found.append((replace(finding, evidence="held", holder=cache.path) if cache else finding, advice))
+    decider, advice = _deciding(found) if found else (Finding(verdict=Verdict.CLEAN), NOTHING_TO_DO)
+    floors, (steps, seconds) = curves.floors(), horizons.progress(samples)
+    is_pile, is_clean = decider.verdict in (Verdict.BACKLOG, Verdict.DEFERRED), decider.verdict is Verdict.CLEAN
+    full_at = None
+    if decider.plateau_bytes:
+        full_at = level.step if level else round(decider.plateau_bytes / (decider.bytes_per_step or 1))
     return Judgement(
-        verdict=verdict,
-        reason=f"{reason} {Wording(samples).floor(of_memory(floors), steps, seconds)}".lstrip(),
+        verdict=decider.verdict,
+        reason=f"{decider.reason} {say.floor(of_memory(floors))}".lstrip(),
         advice=advice,
+        evidence=None if is_clean else decider.evidence,
+        holder=None if is_clean else decider.holder,
         steps=steps,
         seconds=_rounded(seconds),
-        bytes_per_step=0.0,
+        bytes_per_step=_rounded(decider.bytes_per_step or 0) if is_pile else 0.0,
+        place=None if is_clean else level.place if level and not is_pile else "host",
         floor_bytes_per_step=_rounded(max(of_memory(floors).values())),
         floors={counter: _rounded(floor) for counter, floor in floors.items()},
+        plateau_bytes=decider.plateau_bytes,
+        plateau_step=full_at,
+        findings=_listed(found, samples.traces[0]),
     )
 
 
-def with_findings(judgement: Judgement) -> Judgement:
-    if not judgement.verdict.is_answer or judgement.verdict is Verdict.CLEAN:
-        return judgement
-    shared = {name: getattr(judgement, name) for name in Finding.__struct_fields__ if hasattr(judgement, name)}
-    return replace(judgement, findings=(Finding(**shared),))
-
-
-def not_repeated(curves: Curves) -> Judgement:
-    growth = Wording(curves.samples).growth(curves.growing) if curves.growing else "One process lost memory"
-    return inconclusive(curves.samples, f"{growth}, but a second process did not confirm it within the budget.")
+def _earlier_loss(samples: Samples) -> Judgement | None:
+    """A proof stands, even if the next stage did not get as far."""
+    for count in range(len(samples.restrained)):
+        earlier = replace(samples, restrained=samples.restrained[:count])
+        if proven_loss(curves := Curves(earlier, earlier.stages[-1])):
+            return keeps_growing(curves)
+    return None
 
 
 def shared_with_others(curves: Curves, counter: Counter) -> Judgement:
@@ -177,13 +216,19 @@ def shared_with_others(curves: Curves, counter: Counter) -> Judgement:
     return inconclusive(curves.samples, reason, advice)
 
 
-def undecided_beside(holding: Holding) -> Judgement:
-    reason = f"{holding.limited[0].path} grows and has a limit, but the run ended before it was clear what else grows."
-    return inconclusive(holding.curves.samples, reason)
-
-
-def undecided(curves: Curves) -> Judgement:
-    samples, trace, say = curves.samples, curves.trace, Wording(curves.samples)
+def undecided(samples: Samples) -> Judgement:
+    if not samples.traces or len(samples.traces[0].steps) < 2:
+        return inconclusive(samples, "The budget ended before the first step.")
+    if samples.restrained:
+        found = list(_restrained(samples))
+        reason = " ".join(
+            [*(each.reason for each, _ in found[:1]), "The run ended before it was clear what else grows."]
+        )
+        return _earlier_loss(samples) or replace(
+            inconclusive(samples, reason), findings=_listed(found, samples.traces[0])
+        )
+    trace, say = samples.traces[0], Wording(samples)
+    curves = Curves(samples, trace)
     if trace.near_limit:
         reason = f"The probe came near a limit after {say.length()}, too soon to tell a leak from warm-up."
         return inconclusive(samples, reason, "Make a step smaller, or raise --memory.")
@@ -200,9 +245,9 @@ def inconclusive(samples: Samples, reason: str, advice: str = "", longer: float 
     trace = samples.traces[0] if samples.traces else Trace()
     steps = trace.steps[-1] if trace.steps else 0
     # The default budget stretches, and one that the user gives does not.
-    needed = 2 * max(samples.budget, sum(each.wall_seconds for each in samples.traces))
+    needed = 2 * max(samples.budget, sum(each.wall_seconds for each in samples.stages))
     if steps:
-        stepping = max(horizons.seconds_for_a_leak(samples, trace), longer * trace.seconds[-1])
+        stepping = max(horizons.seconds_to(thresholds.HELD, samples), longer * trace.seconds[-1])
         needed = max(needed, BUDGET_MARGIN * (stepping + trace.wall_seconds - trace.seconds[-1]))
     budget = 10.0 * math.ceil(needed / 10)
     return Judgement(

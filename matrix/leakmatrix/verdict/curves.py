@@ -3,12 +3,80 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 
 from leakmatrix.samples import COUNTS, Counter, Samples, Trace
 from leakmatrix.verdict import horizons, thresholds
-from leakmatrix.verdict.gauges import MAPPINGS, Gauge, gauges
-from leakmatrix.verdict.model import Growth
-from leakmatrix.verdict.trend import Series
+from leakmatrix.verdict.model import Growth, Place
+from leakmatrix.verdict.series import Series
+
+MAPPINGS = (Counter.MAPPED, Counter.SHARED)
+PLACES: dict[Counter, Place] = {Counter.DEVICE_ALLOCATED: "device allocator", Counter.DRIVER: "driver"}
+OF_CHILDREN = (Counter.CHILD_MEMORY, Counter.CHILD_RESIDENT)
+
+
+@dataclass(frozen=True, eq=False)
+class Gauge:
+    counter: Counter
+    series: Series
+    drift: int
+    backstop: bool = False  # need not be flat, and counts only if it grows steadily while no other does
+    resident_share: float = 1.0  # of its growth
+
+    @property
+    def in_bytes(self) -> bool:
+        return self.counter not in COUNTS
+
+    @property
+    def resolution(self) -> int:
+        """Pages are counted exactly, so where they stand still they show as little as the heap does."""
+        return thresholds.DRIFT[Counter.HEAP] if self.counter in (Counter.PRIVATE, Counter.MEMORY_FILES) else self.drift
+
+    @property
+    def too_much(self) -> int:
+        return thresholds.TOO_MANY.get(self.counter, thresholds.TOO_MANY_BYTES)
+
+    @property
+    def too_much_for_a_cache(self) -> int:
+        least_share = thresholds.TOO_MANY_BYTES / thresholds.TOO_MUCH_ADDRESS_SPACE
+        return round(self.too_much / max(self.resident_share, least_share))
+
+
+def gauges(trace: Trace) -> list[Gauge]:
+    drifts = dict(thresholds.DRIFT)
+    columns = {counter: trace.counters[counter] for counter in drifts if counter in trace.counters}
+    if Counter.CHILD_RESIDENT not in columns:  # children were then seen only by their RSS
+        drifts[Counter.CHILD_MEMORY] = drifts[Counter.RSS]
+    for counter in OF_CHILDREN:
+        if not any(columns.get(counter, ())):
+            columns.pop(counter, None)
+    if Counter.DRIVER in columns:
+        # What the framework has reserved is judged by its own statistics.
+        columns[Counter.DRIVER] = _less(columns[Counter.DRIVER], trace.counters.get(Counter.DEVICE_RESERVED))
+        # Device memory takes address space in the process too. Pinned memory is in `pinned` or `memory_files`.
+        columns.pop(Counter.SHARED, None)
+    # RSS also counts the clean pages of mapped files, so it is used only where nothing better is measured.
+    has_better = columns.keys() & {Counter.HEAP, Counter.PRIVATE, Counter.CHILD_RESIDENT}
+    rss = columns.pop(Counter.RSS, None) if has_better else None
+    found = [
+        Gauge(counter, Series(trace.steps, values), drifts[counter], resident_share=_resident_share(trace, counter))
+        for counter, values in columns.items()
+    ]
+    if rss and Counter.HEAP in columns and Counter.PRIVATE not in columns:
+        ever_held = list(accumulate(trace.counters.get(Counter.HELD, []), max))
+        found.append(Gauge(Counter.RSS, Series(trace.steps, _less(rss, ever_held)), thresholds.BACKSTOP_DRIFT, True))
+    return found
+
+
+def _resident_share(trace: Trace, counter: Counter) -> float:
+    if counter not in (Counter.HEAP, Counter.BUNDLED, *MAPPINGS) or Counter.RSS not in trace.counters:
+        return 1.0
+    grown, resident = (trace.counters[each][-1] - trace.counters[each][0] for each in (counter, Counter.RSS))
+    return min(1.0, resident / grown) if grown > 0 else 1.0
+
+
+def _less(values: list[int], others: list[int] | None) -> list[int]:
+    return [value - other for value, other in zip(values, others, strict=True)] if others else values
 
 
 @dataclass(frozen=True)
@@ -39,9 +107,7 @@ class Curves:
         found = (_sustained(gauge, self.trace) for gauge in self.gauges)
         rises = {rise.growth.counter: rise for rise in found if rise} | self.runaway
         # RSS follows most other counters, and would count their bytes twice.
-        if Counter.RSS in rises and self.samples.outside:
-            rises.pop(Counter.MAPPED, None)
-        elif rises.keys() & {Counter.HEAP, Counter.JAVA_HEAP, *MAPPINGS}:
+        if rises.keys() & {Counter.HEAP, Counter.JAVA_HEAP, *MAPPINGS}:
             rises.pop(Counter.RSS, None)
         return rises
 
@@ -49,22 +115,9 @@ class Curves:
     def growing(self) -> list[Growth]:
         return [rise.growth for rise in self.rises.values()]
 
-    def has_outgrown_caches(self) -> bool:
-        """Whether it has grown for so long, or by so much, that no cache we know explains it."""
-        return bool(self.runaway or (horizons.outlasts_known_caches(self.samples, self.trace) and self.rises))
-
-    def may_be_fading(self) -> bool:
-        spans = (each.series.last(thresholds.GROWTH_SHARE) for each in self.gauges if each.counter in self.rises)
-        return self.samples.can_inspect and all(span.may_be_fading() for span in spans)
-
-    def repeats(self, first: "Curves") -> bool:
-        if self.trace.steps[-1] < first.trace.steps[-1] * thresholds.CONFIRMING_SHARE and not self.trace.near_limit:
-            return False
-        return any(
-            are_alike(self.rises[leak.counter].growth.per_step, leak.per_step)
-            for leak in first.growing
-            if leak.counter in self.rises
-        )
+    def has_grown_little(self) -> bool:
+        rate = sum(growth.per_step for growth in self.growing if growth.counter not in COUNTS)
+        return self.samples.can_inspect and 0 < rate * horizons.progress(self.samples)[0] < thresholds.PLATEAU
 
     @cached_property
     def has_flat_rows(self) -> bool:
@@ -76,16 +129,16 @@ class Curves:
         return [gauge for gauge in self.gauges if not _is_flat(gauge, self.trace)] if self.has_flat_rows else []
 
     def is_flat(self) -> bool:
-        return self.has_flat_rows and not self.restless
+        return self.has_flat_rows and not self.restless and not self.rises
 
     def is_flat_for_long_enough(self) -> bool:
-        seconds = self.trace.seconds[-1]
-        if seconds < horizons.seconds_for_flat(self.samples, self.trace) or not self.is_flat():
+        seconds = horizons.progress(self.samples)[1]
+        if seconds < horizons.seconds_for_flat(self.samples) or not self.is_flat():
             return False
         if self.misses_wanted_floor():
             return False
         noise = (gauge.series.last(thresholds.FLAT_SHARE).floor(0) for gauge in self._memory_gauges())
-        return self.samples.outside or seconds >= thresholds.NOISY_SECONDS or max(noise) <= thresholds.FINE_FLOOR
+        return seconds >= thresholds.NOISY_SECONDS or max(noise) <= thresholds.FINE_FLOOR
 
     def misses_wanted_floor(self) -> float:
         """By what factor the floor is too coarse for a neighbouring release's leak to show; 0 if it is not."""
@@ -125,11 +178,8 @@ class Curves:
         return bool(self.restless)
 
     def floors(self) -> dict[Counter, float]:
-        floors = {}
-        for gauge in self.gauges:
-            span = gauge.series.last(thresholds.FLAT_SHARE)
-            floors[gauge.counter] = span.floor(max(gauge.drift, span.rise) if _is_slack(gauge) else gauge.drift)
-        return floors
+        spans = {gauge: gauge.series.last(thresholds.FLAT_SHARE) for gauge in self.gauges}
+        return {gauge.counter: span.floor(_least_rise(gauge, span)) for gauge, span in spans.items()}
 
     def _memory_gauges(self) -> list[Gauge]:
         return [each for each in self.gauges if each.in_bytes and each.counter not in MAPPINGS and not each.backstop]
@@ -152,10 +202,21 @@ def growth_of(counter: Counter, span: Series) -> Growth:
 def _is_flat(gauge: Gauge, trace: Trace) -> bool:
     if gauge.backstop:
         return not _sustained(gauge, trace)
-    span = gauge.series.last(thresholds.GROWTH_SHARE)
-    # Slow steps can lose a block each and still be within the drift.
-    creeps = span.line.slope >= thresholds.FINE_FLOOR and len(span) >= thresholds.GROWTH_ROWS and span.is_steady()
-    return gauge.series.last(thresholds.FLAT_SHARE).is_flat(gauge.drift) and not creeps
+    span, late = gauge.series.last(thresholds.GROWTH_SHARE), gauge.series.last(thresholds.FLAT_SHARE)
+    if not late.is_flat(gauge.drift):
+        return False
+    # Within the drift, a clear line still counts: if the counter is exact, or it is a block for each step.
+    if late.rise > max(gauge.resolution, thresholds.CLEARANCE * late.line.scatter) and gauge.resolution < gauge.drift:
+        return False
+    return not (span.line.slope >= thresholds.FINE_FLOOR and len(span) >= thresholds.GROWTH_ROWS and span.is_steady())
+
+
+def _least_rise(gauge: Gauge, span: Series) -> float:
+    """That `_is_flat` would not have passed."""
+    if _is_slack(gauge):
+        return max(gauge.drift, span.rise)
+    is_still = max(span.values) - min(span.values) <= gauge.resolution / thresholds.CLEARANCE
+    return gauge.resolution if is_still else gauge.drift
 
 
 def _is_slack(gauge: Gauge) -> bool:

@@ -1,26 +1,50 @@
-"""Finds what holds the memory that grows, and whether it would ever let go."""
+"""Finds what holds the memory that grows, and whether each holder has a limit."""
 
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cached_property
 
-from leakmatrix.experiments import ReleaseHolders, TakeCensus, Wait
-from leakmatrix.samples import COUNTS, Census, Counter, Holder, Trace
+from leakmatrix.experiments import FindLimit, Restrain, TakeCensus
+from leakmatrix.samples import COUNTS, Census, Holder, Limit, Restraints, Samples, Trace
 from leakmatrix.verdict import thresholds
-from leakmatrix.verdict.curves import Curves, Rise, growth_of
-from leakmatrix.verdict.gauges import MAPPINGS, Gauge, gauges
-from leakmatrix.verdict.model import Growth
+from leakmatrix.verdict.curves import MAPPINGS, Curves, Rise
+
+
+class Depth(IntEnum):
+    """How far the growth has been followed. Each step up earns a new look at the holders."""
+
+    NONE = 0
+    FIRST = 1  # only what can be found without tampering: a declared limit, or a queue
+    HELD = 2  # long enough for a holder with no limit to be a leak
+    LONG = 3  # as long as we look
+
+
+@dataclass(frozen=True)
+class Suspect:
+    holder: Holder
+    per_step: float
+    limit: Limit | None  # None until it is looked for
+    size_when_full: int | None
+
+    @property
+    def has_limit(self) -> bool:
+        return self.limit is not None and self.limit.kind not in ("none", "untested", "too_large")
+
+    @property
+    def is_leak(self) -> bool:
+        return self.limit is not None and self.limit.kind in ("none", "too_large")
 
 
 @dataclass(frozen=True)
 class Holding:
-    """The censuses since the last row: one to start from, one after more steps, and one after a skipped minute."""
+    """What the censuses since the last row show. They come in pairs, with steps between the two."""
 
     curves: Curves
 
     @cached_property
     def censuses(self) -> list[Census]:
         trace = self.curves.trace
-        return [census for census in trace.censuses if census.after_row == len(trace.steps) - 1]
+        return [census for census in trace.censuses if census.after_row == len(trace.steps) - 1 and census.depth]
 
     @cached_property
     def main(self) -> Rise:
@@ -34,104 +58,133 @@ class Holding:
         """Long enough for growth that comes in lumps."""
         series = next(gauge.series for gauge in self.curves.gauges if gauge.counter is self.main.growth.counter)
         lull = series.last(self.main.steps / series.steps[-1]).longest_lull()
-        return max(4, round(self.main.steps * thresholds.CONFIRMING_SHARE), min(2 * lull, self.main.steps // 2))
+        return max(4, round(self.main.steps * thresholds.CENSUS_SHARE), min(2 * lull, self.main.steps // 2))
 
     @cached_property
-    def holders(self) -> list[Holder]:
+    def suspects(self) -> list[Suspect]:
         """Largest first."""
-        if len(self.censuses) < 2 or not (steps := self.censuses[1].steps):
+        if len(self.censuses) < 2 or not self.curves.rises:
             return []
+        census, restraints = self.censuses[1:][::2][-1], self.curves.trace.restraints
         growth = self.main.growth
-        share = thresholds.HOLDER_BYTES if growth.counter in COUNTS else thresholds.HOLDER_SHARE
-        least = min(thresholds.HOLDER_BYTES, share * growth.per_step)
-        # What has grown all along holds many windows' worth. An object that was merely replaced holds one.
-        found = (
+        least = thresholds.HOLDER_SHARE * growth.per_step
+        # A Python object may be only the handle of native memory, or of a descriptor.
+        if not census.by_weight:
+            least = thresholds.HOLDER_BYTES * min(1, growth.per_step if growth.counter in COUNTS else least)
+        holders = [
             holder
-            for holder in self.censuses[1].holders
-            if holder.limit or holder.total >= thresholds.HELD_WINDOWS * holder.bytes
-        )
-        return [holder for holder in found if holder.bytes >= max(least * steps, thresholds.HOLDER_LEAST)]
-
-    @cached_property
-    def caches(self) -> list[Holder]:
-        """Those that declare a limit. Emptying one whose entries grow too would hide that growth."""
-        others = [holder.path for holder in self.holders if not holder.limit]
-        return [each for each in self.holders if each.limit and not any(path.startswith(each.path) for path in others)]
-
-    @cached_property
-    def lasting(self) -> list[Holder]:
-        """Those with no limit that went on growing after a minute had passed, or could not be asked."""
-        unlimited = [holder for holder in self.holders if not holder.limit]
-        if len(self.censuses) < 3:
-            return unlimited
-        before, after = self.censuses[1:3]
-        later = {holder.path: holder.bytes / max(1, after.steps) for holder in after.holders}
-        return [
-            each for each in unlimited if later.get(each.path, 0) * thresholds.SAME_RATE >= each.bytes / before.steps
+            for holder in census.holders
+            if holder.bytes >= max(least * census.steps, thresholds.HOLDER_LEAST)
+            # What has grown all along holds more than it just gained. An object that was merely replaced does not.
+            and (holder.limit or max(holder.total, holder.weight) >= thresholds.SAME_RATE * holder.bytes)
+            and holder.path not in (*restraints.weighed, *restraints.buffers)
+            and not (holder.is_level and self.curves.samples.stages[0] is not self.curves.trace)
         ]
+        found = (self._suspect(holder, census.steps, holders) for holder in holders if census.steps)
+        return sorted(found, key=lambda suspect: -suspect.per_step)
 
     @property
-    def limited(self) -> list[Holder]:
-        """Those that stop growing: by a declared limit, or because their entries expire."""
-        least = thresholds.HOLDER_SHARE * sum(holder.bytes for holder in self.lasting)
-        found = (each for each in self.holders if each in self.caches or not (each.limit or each in self.lasting))
-        return [holder for holder in found if holder.bytes >= least]
+    def unlimited(self) -> list[Suspect]:
+        return [suspect for suspect in self.suspects if not suspect.has_limit]
 
-    def next_census(self) -> TakeCensus | None:
-        trace, taken = self.curves.trace, len(self.censuses)
-        if trace.near_limit or trace.releases:
-            return None
+    @property
+    def limited(self) -> list[Suspect]:
+        """Without those that are too small to matter beside the others."""
+        least = thresholds.HOLDER_SHARE * sum(suspect.per_step for suspect in self.unlimited)
+        return [suspect for suspect in self.suspects if suspect.has_limit and suspect.per_step >= least]
+
+    def next_experiment(self, depth: Depth) -> TakeCensus | FindLimit | Restrain | None:
+        samples, taken = self.curves.samples, len(self.censuses)
         if taken < 2:
-            return TakeCensus(self.window * taken)
-        if taken == 2 and self.lasting:
-            growth = self.main.growth
-            wait = Wait(growth.counter, growth.per_step * self.main.steps) if self.censuses[1].has_sleeper else None
-            return TakeCensus(self.window, skip_time=True, wait=wait)
+            return TakeCensus(self.window * taken, depth)
+        if self.limited and self.limited[0] is self.suspects[0] and self.limited[0].holder.limit:
+            return Restrain(self._restraints())
+        is_final = depth >= Depth.HELD
+        for suspect in self.suspects[: thresholds.TESTED_HOLDERS]:
+            if not suspect.limit or (is_final and suspect.limit.kind == "untested" and not suspect.limit.is_final):
+                window = self._steps_to_gain(suspect.holder)
+                return FindLimit(suspect.holder.path, window, is_final, is_final and samples.is_confined)
+        if self.limited:
+            return Restrain(self._restraints())
+        if depth is Depth.LONG and not self.suspects and taken < 4 and self.main.growth.counter not in COUNTS:
+            return TakeCensus(self.window * (taken - 2), depth, by_weight=True)
         return None
 
-    def next_release(self) -> ReleaseHolders:
-        growth = self.main.growth
-        # The first only empties what the run has gathered so far.
-        steps = self.window if self.curves.trace.releases else 0
-        wait = Wait(growth.counter, 0.9 * growth.per_step * steps) if self._has_to_wait else None
-        return ReleaseHolders(steps, tuple(cache.path for cache in self.caches), growth.counter, wait)
+    def _steps_to_gain(self, holder: Holder) -> int:
+        """Enough new entries to tell a stop from chance, if that is quick."""
+        trace, steps = self.curves.trace, self.censuses[-1].steps
+        if not holder.entries:
+            return max(1, steps // 4)
+        per_entry = steps * holder.total / (holder.bytes * holder.entries)
+        affordable = thresholds.BACKGROUND_SECONDS / 2 * trace.steps[-1] / trace.seconds[-1]
+        return max(1, steps // 8, round(min(8 * per_entry, max(2 * per_entry, affordable))))
 
-    @cached_property
-    def leftovers(self) -> list[Gauge]:
-        """The counters with the limited holders emptied. None until there are enough readings."""
-        cycles = self.curves.trace.releases[1:]
-        if len(cycles) < (thresholds.SLOW_RELEASES if self._has_to_wait else thresholds.RELEASES):
-            return []
-        columns = {counter: [cycle.left.get(counter, 0) for cycle in cycles] for counter in cycles[-1].left}
-        return gauges(Trace(steps=[cycle.step for cycle in cycles], counters=columns))
+    def _suspect(self, holder: Holder, steps: int, all_holders: list[Holder]) -> Suspect:
+        samples, trace = self.curves.samples, self.curves.trace
+        # Python's own count leaves out the allocator's overhead, and what native code keeps for an object.
+        size = max(holder.total, holder.weight)
+        per_step = holder.bytes / steps * size / max(1, holder.total)
+        limit, full = self._limit(holder, all_holders), None
+        if limit and limit.kind in ("declared", "buffer"):
+            full = round(size * holder.limit / max(1, holder.fill))
+        elif limit and limit.kind == "cap":
+            full = round(size * limit.entries / (holder.entries or size))
+        elif limit and limit.seconds:
+            full = round(per_step * limit.seconds * trace.steps[-1] / trace.seconds[-1])
+        if limit and limit.kind in ("cap", "buffer") and (full or 0) > samples.memory_limit:
+            limit = Limit(path=holder.path, kind="too_large", line=limit.line, is_final=True)
+        return Suspect(holder, per_step, limit, full)
 
-    def leftover_growth(self) -> list[Growth]:
-        steady = (each for each in self.leftovers if each.series.line.slope > 0 and each.series.is_steady())
-        return [
-            growth_of(gauge.counter, gauge.series)
-            for gauge in steady
-            if gauge.series.rise > gauge.drift or gauge.series.line.slope >= thresholds.FINE_FLOOR
-        ]
+    def _limit(self, holder: Holder, all_holders: list[Holder]) -> Limit | None:
+        samples, trace, path = self.curves.samples, self.curves.trace, holder.path
+        if holder.weight and is_allowed(path, samples):
+            return Limit(path=path, kind="allowed")
+        if holder.weight and holder.is_record and holder.kept_by == "workload" and samples.ends:
+            return Limit(path=path, kind="record")
+        # Emptying a cache whose entries grow too would hide that growth.
+        if holder.limit and not any(other.path.startswith(path) and not other.limit for other in all_holders):
+            return Limit(path=path, kind="buffer" if holder.is_buffer else "declared")
+        stages = samples.stages[: next(at for at, stage in enumerate(samples.stages) if stage is trace) + 1]
+        tests = [(stage, limit) for stage in stages for limit in stage.limits if limit.path == path]
+        if not tests:
+            return None
+        stage, limit = tests[-1]
+        if stage is not trace and limit.kind in ("cap", "expiry") and _is_applied(limit, trace.restraints):
+            return Limit(path=path, kind="none", line=limit.line, is_final=True)  # it grows all the same
+        return limit
 
-    def is_nothing_left(self) -> bool:
-        flat = (gauge.series.is_flat(gauge.drift) for gauge in self.leftovers)
-        return bool(self.leftovers) and all(flat) and not self.leftover_growth() and not self._outweighs_drift()
+    def _restraints(self) -> Restraints:
+        earlier = self.curves.trace.restraints
+        limits = [suspect.limit for suspect in self.limited if suspect.limit]
 
-    def _outweighs_drift(self) -> bool:
-        """Whether the lasting holders gain so much that flat counters can only mean a table between two doublings."""
-        gained = sum(holder.bytes for holder in self.lasting) * (len(self.curves.trace.releases) - 1)
-        return gained > thresholds.DRIFT[Counter.HEAP]
+        def paths(*kinds: str) -> list[str]:
+            return [limit.path for limit in limits if limit.kind in kinds]
 
-    def projected_plateau(self) -> int:
-        """For a cache, its bytes for each entry so far, times its limit. For entries that expire, a minute's worth."""
-        trace, holder = self.curves.trace, self.limited[0]
-        if holder.limit:
-            return round(max(0, trace.releases[0].returned) * holder.limit / holder.fill)
-        return round(60 * self.main.growth.per_step * trace.steps[-1] / trace.seconds[-1])
+        return Restraints(
+            emptied=earlier.emptied + paths("declared"),
+            buffers=earlier.buffers + paths("buffer"),
+            weighed=earlier.weighed + paths("allowed", "record", "queue", "janitor"),
+            skipped_seconds=max([earlier.skipped_seconds, *(each.seconds for each in limits if each.kind == "expiry")]),
+            factors=earlier.factors | {name: factor for limit in limits for name, factor in limit.factors.items()},
+        )
 
-    @property
-    def _has_to_wait(self) -> bool:
-        return any(census.waited_for > thresholds.DRIFT[self.main.growth.counter] for census in self.censuses)
+
+def is_allowed(path: str, samples: Samples) -> bool:
+    """A name covers what is inside it, and may leave out the module or function that the path starts with."""
+    parts = _parts(path)
+    return any(
+        parts[start : start + len(wanted)] == wanted
+        for wanted in filter(None, map(_parts, samples.allow))
+        for start in range(len(parts))
+    )
+
+
+def _parts(path: str) -> list[str]:
+    return [part for part in path.replace("[", ".").replace("]", ".").split(".") if part]
+
+
+def _is_applied(limit: Limit, restraints: Restraints) -> bool:
+    return limit.seconds <= restraints.skipped_seconds and limit.factors.keys() <= restraints.factors.keys()
 
 
 def full_cache(trace: Trace, grown: int) -> Holder | None:

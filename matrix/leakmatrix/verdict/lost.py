@@ -7,10 +7,10 @@ from statistics import median
 from msgspec.structs import replace
 
 from leakmatrix.samples import Counter, Scan, Trace
-from leakmatrix.verdict import thresholds
+from leakmatrix.verdict import horizons, thresholds
 from leakmatrix.verdict.curves import Curves, are_alike
 from leakmatrix.verdict.model import Growth
-from leakmatrix.verdict.trend import Series
+from leakmatrix.verdict.series import Series
 
 SCANNED = (Counter.HEAP, Counter.CHILD_MEMORY)
 
@@ -29,9 +29,10 @@ class Loss:
         """A scan misses some lost blocks, so the counter's own rate is the truer where the two agree."""
         has_gone_on = curves.trace.steps[-1] > self.step
         measured = {growth.counter: growth for growth in (curves.growing if has_gone_on else self.alongside)}
+        has_outlasted = curves.runaway or horizons.has_reached(thresholds.HELD, curves.samples)
         for growth in self.lost:
             other = measured.get(growth.counter)
-            if not other or not (are_alike(other.per_step, growth.per_step) or curves.has_outgrown_caches()):
+            if not other or not (are_alike(other.per_step, growth.per_step) or has_outlasted):
                 measured[growth.counter] = growth
             elif not has_gone_on:
                 # What is lost is in every window. What only the faster windows have may be a table that was resized.
@@ -94,7 +95,8 @@ def next_scan_step(trace: Trace) -> int:
     first, row = scans[0].step, trace.steps.index(scans[0].step)
     span = Series(trace.steps[: row + 1], _heaps(trace)[: row + 1]).last(thresholds.FLAT_SHARE)
     affordable = thresholds.WINDOW_BYTES * span.width / max(1, span.values[-1] - span.values[0])
-    return first + max(thresholds.WARM_UP_STEPS, int(min(first, affordable)))
+    longest = first * (thresholds.CENSUS_SHARE if any(census.depth for census in trace.censuses) else 1)
+    return first + max(thresholds.WARM_UP_STEPS, int(min(longest, affordable)))
 
 
 def is_time_for_a_round(trace: Trace) -> bool:
@@ -115,6 +117,13 @@ def is_time_for_a_round(trace: Trace) -> bool:
     scanned = max(0, heaps.values[end] - heaps.values[start]) / (trace.steps[end] - trace.steps[start])
     is_rising = span.values[-1] == max(span.values) and rise > thresholds.DRIFT[Counter.HEAP]
     return is_rising and rise / span.width > thresholds.SAME_RATE * scanned
+
+
+def may_have_been_missed(curves: Curves) -> bool:
+    """The heap grows, and was last scanned long ago: in a window that may have been too short for a rare loss."""
+    trace = curves.trace
+    is_stale = bool(trace.scans) and trace.scans[-1].step < trace.steps[-1] * thresholds.CENSUS_SHARE / 2
+    return is_stale and not trace.not_scanned and not trace.near_limit and bool(curves.rises.keys() & SCANNED)
 
 
 def _heaps(trace: Trace) -> list[int]:

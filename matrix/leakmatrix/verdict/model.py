@@ -1,6 +1,7 @@
 """What the rule concludes."""
 
 from enum import StrEnum
+from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
@@ -23,17 +24,17 @@ class Verdict(StrEnum):
     UNAVAILABLE = "unavailable"
     ERROR = "error"
 
-    @property
+    @cached_property
     def is_answer(self) -> bool:
         """The others are never drawn or counted as clean, and never taken as a boundary."""
         return self not in (Verdict.INCONCLUSIVE, Verdict.UNAVAILABLE, Verdict.ERROR)
 
-    @property
+    @cached_property
     def keeps_growing(self) -> bool:
         """Gates, `compare` and `bisect` treat the two alike. Only `leak` may be worded or drawn as proved."""
         return self in (Verdict.LEAK, Verdict.GROWING)
 
-    @property
+    @cached_property
     def is_leak_free(self) -> bool:
         return self.is_answer and not self.keeps_growing
 

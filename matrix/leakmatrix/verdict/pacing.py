@@ -2,7 +2,7 @@
 
 import random
 
-from leakmatrix.samples import Trace
+from leakmatrix.samples import Samples, Trace
 from leakmatrix.verdict import thresholds
 
 # Batches widen with the run, which gives about 22 rows for each doubling of it.
@@ -33,6 +33,15 @@ def next_batch(trace: Trace, seconds_left: float, memory_limit: int) -> int:
     return max(1, int(min(wanted, done, seconds_left / seconds_per_step, *_steps_to_overgrow(trace, memory_limit))))
 
 
+def even_batch(samples: Samples) -> int:
+    """While a holder is restrained. It fills between readings, and its table would grow with a growing batch."""
+    first, done = samples.traces[0], samples.stages[-1].steps[-1]
+    wanted = first.steps[-1] / ROWS_PER_RUN / 2 * random.Random(done).uniform(*JITTER)
+    if not samples.stages[-1].restraints.skipped_seconds:
+        wanted = max(wanted, done / FEWEST_ROWS_PER_RUN)
+    return max(1, int(min([wanted, *_steps_to_overgrow(first, samples.memory_limit)])))
+
+
 def _seconds_per_step(trace: Trace) -> float:
     return max(1e-9, (trace.seconds[-1] - trace.seconds[-2]) / (trace.steps[-1] - trace.steps[-2]))
 
@@ -40,7 +49,7 @@ def _seconds_per_step(trace: Trace) -> float:
 def _steps_to_overgrow(trace: Trace, memory_limit: int) -> list[float]:
     """For each counter that rose in both of the last two batches. A single rise is more often noise or warm-up."""
     allowed: list[float] = []
-    if len(trace.steps) < 3:  # a watch's first row can be many steps in
+    if len(trace.steps) < 3:
         return allowed
     for counter in thresholds.DRIFT.keys() & trace.counters.keys():
         values, steps = trace.counters[counter], trace.steps

@@ -1,15 +1,20 @@
-"""The rule: from samples to a verdict, or to the experiment that would settle it. Nothing else decides."""
+"""The rule: from samples to a verdict, or to the experiment that would settle it. Nothing else decides.
+
+A scan proves a loss. An experiment tests a holder; one with a limit is then kept out of the counters, and the rule
+starts again on what is left. For the rest, the run is doubled until its growth either stops or outlasts our patience.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 from leakmatrix.experiments import Advance, Experiment, Pause, ScanHeap, SkipMinutes, Start, TakeCensus, Trim
-from leakmatrix.samples import COUNTS, Counter, Samples, Trace
+from leakmatrix.samples import Counter, Samples, Trace
 from leakmatrix.verdict import causes, conclusions, horizons, lost, pacing, thresholds
 from leakmatrix.verdict.curves import Curves
-from leakmatrix.verdict.held import Holding
+from leakmatrix.verdict.held import Depth, Holding
 from leakmatrix.verdict.model import Judgement
 from leakmatrix.verdict.programs import judge_program
+from leakmatrix.verdict.watched import judge_watch
 
 Decision = Judgement | Experiment
 
@@ -21,13 +26,15 @@ def what_next(samples: Samples) -> Decision:
 
 def judge(samples: Samples) -> Judgement:
     """For one that has ended. Each experiment that it lacks is left out, as if it could not be run."""
+    if samples.outside:
+        return judge_watch(samples)
     return judge_program(samples, samples.own_run, _judge_steps) if samples.own_run else _judge_steps(samples)
 
 
 def _judge_steps(samples: Samples) -> Judgement:
     decision = _Rule(samples, is_live=False).decide()
     assert isinstance(decision, Judgement)
-    return conclusions.with_findings(decision)
+    return decision
 
 
 @dataclass
@@ -37,16 +44,19 @@ class _Rule:
 
     @property
     def trace(self) -> Trace:
-        return self.samples.traces[0]
+        return self.samples.stages[-1]
 
     @cached_property
     def curves(self) -> Curves:
         return Curves(self.samples, self.trace)
 
+    @cached_property
+    def holding(self) -> Holding:
+        return Holding(self.curves)
+
     @property
     def can_experiment(self) -> bool:
-        """In the first process."""
-        return self.is_live and len(self.samples.traces) == 1 and not self.trace.interrupted
+        return self.is_live and not self.trace.interrupted
 
     @property
     def can_inspect(self) -> bool:
@@ -59,168 +69,98 @@ class _Rule:
         if self.is_live and not samples.traces:
             return Start()
         # One step even if setup took the budget: a probe that cannot step is an error, not a matter of time.
-        if self.is_live and len(samples.traces[-1].steps) < 2:
-            return Advance(len(samples.traces[-1].steps))
+        if self.can_experiment and len(self.trace.steps) < 2:
+            return Advance(len(self.trace.steps))
         if not samples.traces or len(self.trace.steps) < 2:
-            return conclusions.inconclusive(samples, "The budget ended before the first step.")
+            return conclusions.undecided(samples)
         return self._if_lost() or self._if_growing() or self._if_flat() or self._more_steps() or self._out_of_time()
 
     def _if_lost(self) -> Decision | None:
+        trace = self.trace
         if loss := lost.proven_loss(self.curves):
-            lacks_rate = loss.is_seldom or loss.leaves_growth_unexplained(self.trace)
-            is_open = lacks_rate and not self.curves.has_outgrown_caches()
-            return (self._more_steps() if is_open else None) or self._unless_contradicted(
-                conclusions.lost(self.curves, loss)
-            )
-        if not self.can_inspect:
-            return None
-        if lost.is_time_for_a_round(self.trace):
+            has_company = loss.leaves_growth_unexplained(trace)
+            if has_company and (experiment := self._about_holders()):
+                return experiment
+            lacks_rate = (has_company or loss.is_seldom) and self.depth < Depth.HELD
+            return (self._more_steps() if lacks_rate else None) or self._keeps_growing()
+        if self.can_inspect and lost.is_time_for_a_round(trace):
             return ScanHeap(is_first=True)
-        if lost.is_losing(self.trace):
-            steps = lost.next_scan_step(self.trace) - self.trace.steps[-1]
+        if self.can_inspect and lost.is_losing(trace):
+            steps = lost.next_scan_step(trace) - trace.steps[-1]
             return self._more_steps(steps) if steps > 0 else ScanHeap(is_first=False)
         return None
 
     def _if_growing(self) -> Decision | None:
-        curves, trace = self.curves, self.trace
-        holding = Holding(curves)
-        if (
-            self.can_inspect
-            and (holding.caches or self._is_worth_an_early_census())
-            and (census := holding.next_census())
-        ):
-            return census
-        if holding.caches or trace.releases:
-            return self._without_limited_holders(holding)
-        if not curves.has_outgrown_caches():
-            return None
-        if curves.has_just_filled_a_cache():
-            return self._more_steps() or conclusions.undecided(curves)
-        if longer := self._until(thresholds.HELD):
-            return longer
-        if self.can_experiment and trace.thorough_step != trace.steps[-1] and not self.samples.outside:
-            return Advance(1, thorough=True)
-        if self.can_inspect and not self._found_no_holder() and (census := holding.next_census()):
-            return census
-        if holding.limited:
-            return self._without_limited_holders(holding)
-        if holding.lasting:
-            return self._unless_contradicted(conclusions.held(holding, curves.growing))
-        return self._by_trend()
+        is_unexplained = self.depth >= Depth.HELD and len(self.holding.censuses) == 2 and not self.holding.suspects
+        if is_unexplained and self.can_inspect and lost.may_have_been_missed(self.curves):
+            return ScanHeap(is_first=True)
+        if experiment := self._about_holders():
+            return experiment
+        is_proved = self.depth is Depth.HELD and any(suspect.is_leak for suspect in self.holding.suspects)
+        return self._keeps_growing() if is_proved or self.depth is Depth.LONG else None
 
-    def _is_worth_an_early_census(self) -> bool:
-        """Slow steps would take the whole budget to fill a cache whose limit can simply be read."""
-        trace = self.trace
-        is_first = all(census.after_row == len(trace.steps) - 1 for census in trace.censuses)
-        is_slow = trace.seconds[-1] >= thresholds.NOISY_SECONDS and trace.steps[-1] < thresholds.LEAST_FLAT_STEPS
-        return is_first and is_slow and len(trace.censuses) < 2 and bool(self.curves.rises)
-
-    def _found_no_holder(self) -> bool:
-        """In an earlier census, which was late enough to count."""
-        trace, late = self.trace, horizons.seconds_for_a_leak(self.samples, self.trace)
-        return any(late <= trace.seconds[census.after_row] < trace.seconds[-1] for census in trace.censuses)
-
-    def _without_limited_holders(self, holding: Holding) -> Decision:
-        """They are emptied again and again. Whatever grows all the same leaks beside them."""
-        samples, trace = self.samples, self.trace
-        if holding.is_nothing_left():
-            return conclusions.limited(holding)
-        leftover = holding.leftover_growth()
-        has_outlasted = self.curves.runaway or horizons.outlasts_known_caches(samples, trace)
-        horizon = thresholds.HELD if holding.lasting else thresholds.TREND
-        has_looked_enough = self._has_outgrown(holding) or horizons.has_used_its_time(horizon, samples, trace)
-        is_decided = holding.leftovers and (leftover or holding.lasting) and has_outlasted and has_looked_enough
-        has_time = not holding.leftovers or horizons.seconds_left(samples, extended=True) > 0
-        if not is_decided and self.can_experiment and has_time and not trace.near_limit:
-            return holding.next_release()
-        if holding.lasting and has_outlasted:
-            return conclusions.held(holding, leftover)
-        if leftover and has_outlasted:
-            return conclusions.trend(self.curves, leftover, beside=holding.limited[0])
-        return conclusions.undecided_beside(holding)
-
-    def _has_outgrown(self, holding: Holding) -> bool:
-        return any(gauge.series.values[-1] - gauge.series.values[0] > gauge.too_much / 4 for gauge in holding.leftovers)
-
-    def _by_trend(self) -> Decision:
-        """The last resort: no block is lost and no holder grows, as far as we can tell."""
+    @cached_property
+    def depth(self) -> Depth:
         samples, curves = self.samples, self.curves
-        if longer := self._until(thresholds.TREND):
-            return longer
-        rate = sum(growth.per_step for growth in curves.growing if growth.counter not in COUNTS)
-        is_small = not curves.runaway and horizons.could_outlast_a_small_cache(samples, self.trace, rate)
-        if is_small and (longer := self._more_steps()):
-            return longer
-        if samples.outside:
-            return conclusions.trend(curves, curves.growing)
-        return self._in_a_second_process()
+        if curves.runaway:
+            return Depth.LONG
+        if not curves.rises or not horizons.has_reached(thresholds.FLAT, samples):
+            return Depth.NONE
+        if not horizons.has_reached(thresholds.HELD, samples) or curves.has_just_filled_a_cache():
+            is_soon = horizons.seconds_to(thresholds.HELD, samples) < 2 * horizons.progress(samples)[1]
+            return Depth.NONE if is_soon and not self.holding.censuses else Depth.FIRST
+        horizon = thresholds.LONG_IF_SMALL if curves.has_grown_little() else thresholds.LONG
+        return Depth.LONG if horizons.has_reached(horizon, samples) or not self._more_steps() else Depth.HELD
 
-    def _in_a_second_process(self) -> Decision:
-        samples, curves, last = self.samples, self.curves, self.samples.traces[-1]
-        shared = self._shared_counter()
-        others = [Curves(samples, trace) for trace in samples.traces[1:] if len(trace.steps) > 1]
-        is_repeated = any(other.repeats(curves) for other in others)
-        if self.is_live:
-            if shared and last.idle_drift is None and (is_repeated or not others) and not last.interrupted:
-                return Pause(shared, max(1.0, min(thresholds.NOISY_SECONDS, self.trace.seconds[-1] / 2)))
-            left = horizons.seconds_left(samples, extended=True)
-            if not others and left > 0:
-                return Start()
-            is_refuted = others and last.steps[-1] >= 2 * self.trace.steps[-1] and others[-1].is_flat()
-            if others and left > 0 and not (is_repeated or is_refuted or last.near_limit):
-                return Advance(pacing.next_batch(last, left, samples.memory_limit))
-        if shared and any(trace.idle_drift != 0 for trace in samples.traces):
-            return conclusions.shared_with_others(curves, shared)
-        return conclusions.trend(curves, curves.growing) if is_repeated else conclusions.not_repeated(curves)
+    def _about_holders(self) -> Experiment | None:
+        trace = self.trace
+        if not self.depth or not self.can_experiment:
+            return None
+        if not self.holding.censuses:
+            if Depth.LONG > self.depth <= max((census.depth for census in trace.censuses), default=0):
+                return None
+            if trace.thorough_step != trace.steps[-1] and (self.can_inspect or self.depth is Depth.LONG):
+                return Advance(1, thorough=True)
+        return self.holding.next_experiment(self.depth) if self.can_inspect and not trace.near_limit else None
 
-    def _shared_counter(self) -> Counter | None:
-        """A growing figure that includes other programs' memory."""
-        shared = {Counter.DRIVER: self.samples.driver_scope == "device", Counter.MEMORY_FILES: self.samples.shares_shm}
-        return next((counter for counter in self.curves.rises if shared.get(counter)), None)
-
-    def _unless_contradicted(self, leak: Judgement) -> Judgement:
-        others = (Curves(self.samples, trace) for trace in self.samples.traces[1:] if len(trace.steps) > 1)
-        if any(each.is_flat() and each.trace.steps[-1] >= leak.steps and not lost.proven_loss(each) for each in others):
-            return conclusions.not_repeated(self.curves)
-        return leak
+    def _keeps_growing(self) -> Decision:
+        samples, trace = self.samples, self.trace
+        shared = {Counter.DRIVER: samples.driver_scope == "device", Counter.MEMORY_FILES: samples.shares_shm}
+        is_proved = lost.proven_loss(self.curves) or self.holding.suspects
+        if not is_proved and (counter := next(filter(shared.get, self.curves.rises), None)):
+            if self.can_experiment and trace.idle_drift is None:
+                return Pause(counter, max(1.0, min(thresholds.NOISY_SECONDS, trace.seconds[-1] / 2)))
+            if trace.idle_drift != 0:
+                return conclusions.shared_with_others(self.curves, counter)
+        has_room = self.can_experiment and not (self.curves.runaway or trace.near_limit)
+        return (causes.next_burst(samples, trace) if has_room else None) or conclusions.keeps_growing(self.curves)
 
     def _if_flat(self) -> Decision | None:
         is_decided = self.can_experiment and self.curves.is_flat_for_long_enough()
         return self._not_a_leak() if is_decided else None
 
     def _out_of_time(self) -> Decision:
-        curves = self.curves
-        is_level = curves.is_flat() or curves.is_settling()
-        if is_level and horizons.is_long_enough_for_an_answer(self.samples, self.trace) and not self._is_in_doubt():
+        samples, curves, trace = self.samples, self.curves, self.trace
+        is_clocked = horizons.grows_by_the_clock(samples) and trace.seconds[-1] < thresholds.CLOCKED_SECONDS
+        is_losing = lost.is_losing(trace) and trace.scans[-1].blocks >= 2 * thresholds.LOST_BLOCKS
+        is_level = (curves.is_flat() or curves.is_settling()) and not is_clocked and not is_losing
+        if is_level and horizons.is_long_enough_for_an_answer(samples):
             return self._not_a_leak()
-        return conclusions.undecided(curves)
-
-    def _is_in_doubt(self) -> bool:
-        """The curves are flat, but a finer measurement is not."""
-        trace = self.trace
-        is_clocked = (trace.growth_per_skipped_minute or 0) >= thresholds.CLOCKED_BYTES
-        is_unfinished = is_clocked and trace.seconds[-1] < thresholds.CLOCKED_SECONDS
-        return is_unfinished or (lost.is_losing(trace) and trace.scans[-1].blocks >= 2 * thresholds.LOST_BLOCKS)
+        return conclusions.undecided(samples)
 
     def _not_a_leak(self) -> Decision:
         samples, trace = self.samples, self.trace
-        if self.can_experiment and not samples.outside:
+        if self.can_experiment:
             if trace.trimmed is None:
                 return Trim()
             if burst := causes.next_burst(samples, trace):
                 return burst
-        if self.can_inspect and not Holding(self.curves).censuses and causes.has_filled_the_heap(trace):
+        has_census = trace.censuses and trace.censuses[-1].after_row == len(trace.steps) - 1
+        if self.can_inspect and not has_census and not samples.restrained and causes.has_filled_the_heap(trace):
             return TakeCensus()
-        if self.can_inspect and trace.growth_per_skipped_minute is None:
+        if self.can_inspect and samples.is_confined and trace.growth_per_skipped_minute is None:
             return SkipMinutes()
-        others = (Curves(samples, each) for each in samples.traces[1:] if len(each.steps) > 1)
-        if any(other.has_outgrown_caches() or lost.proven_loss(other) for other in others):
-            return conclusions.inconclusive(samples, "One process stayed flat, but a second one kept growing.")
         return conclusions.not_a_leak(self.curves)
-
-    def _until(self, horizon: thresholds.Horizons) -> Advance | None:
-        is_done = horizons.has_used_its_time(horizon, self.samples, self.trace) and not self.curves.may_be_fading()
-        return None if is_done or self.curves.runaway else self._more_steps()
 
     def _more_steps(self, at_most: int | None = None) -> Advance | None:
         samples, trace = self.samples, self.trace
@@ -229,9 +169,12 @@ class _Rule:
         left = horizons.seconds_left(samples)
         if left <= 0 and (self.curves.is_worth_more_time() or self.curves.rises or lost.is_losing(trace)):
             left = horizons.seconds_left(samples, extended=True)
-        if left <= 0:
-            return None
-        steps = pacing.next_batch(trace, left, samples.memory_limit)
-        if at_most is None and samples.can_inspect and trace.steps[-1] < thresholds.FIRST_SCAN[0]:
-            at_most = thresholds.FIRST_SCAN[0] - trace.steps[-1]
-        return Advance(min(steps, at_most or steps))
+        if samples.restrained:
+            # The experiment that restrained a holder is finished even past the budget.
+            is_over = left <= 0 and len(trace.steps) > 2 * thresholds.GROWTH_ROWS
+            steps = 0 if is_over else pacing.even_batch(samples)
+        else:
+            steps = pacing.next_batch(trace, left, samples.memory_limit) if left > 0 else 0
+            if at_most is None and samples.can_inspect and trace.steps[-1] < thresholds.FIRST_SCAN[0]:
+                at_most = thresholds.FIRST_SCAN[0] - trace.steps[-1]
+        return Advance(min(steps, at_most or steps)) if steps else None

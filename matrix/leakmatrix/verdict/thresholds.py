@@ -45,8 +45,6 @@ WINDOWS, LEAST_SHARE = 6, 0.3
 CLEARANCE = 12
 # Later growth under this share of earlier growth is fading, as a cache's does when its hit rate climbs.
 UNFADED_SHARE = 0.9
-# Under this share it may be starting to, so the run goes on.
-UNSLOWED_SHARE = 0.97
 # Standard errors that tell a slope from noise.
 SIGMAS = 3
 # Two rates are alike within this factor: in two processes, in two windows, or by two ways of measuring.
@@ -78,32 +76,24 @@ TOO_MUCH_ADDRESS_SPACE = 16 * 1024 * MIB
 
 DEFAULT_BUDGET = 120.0
 Horizons = tuple[tuple[int, float], ...]
-# No growth is a leak before this, unless a scan proves it. It outlasts the caches of OpenVINO and oneDNN.
-LEAK: Horizons = ((131_072, 0.25), (12_288, 8.0), (32, 45.0))
-# Steps that can pass OpenVINO's 5,000 entries within this time do so first.
-PAST_KNOWN_CACHES = (6000, 80.0)
-# A container that declares no limit may still have one in code, and with no holder at all less still is known.
-HELD: Horizons = ((262_144, 0.25), (12_288, 12.0))
-TREND: Horizons = ((2_097_152, 0.25),)
-# Slower steps stop short of those two at this share of the budget, which leaves time for the other experiments.
-STEPPING_SHARE = 0.6
-# Growth under PLATEAU in fewer steps than this is what any table of recent strings does. It gets that share of the
-# stretched budget instead.
-SMALL_CACHE_STEPS = 32_768
 # A flat run goes on only to catch a leak that starts late or comes seldom.
-FLAT: Horizons = ((131_072, 0.25), (4096, 3.0), (16, 10.0))
+FLAT: Horizons = ((131_072, 0.25), (4096, 2.0), (16, 10.0))
+# A holder with no limit in its code may still run out of new keys. No growth is an answer before this.
+HELD: Horizons = ((262_144, 0.25), (12_288, 3.0), (32, 45.0))
+# With no holder to test, all that is left is to outlast a cache in native code.
+LONG: Horizons = ((2_097_152, 0.25), (32_768, 15.0), (32, 90.0))
+# Growth under PLATEAU is what any table of recent strings does, so slow steps get longer.
+LONG_IF_SMALL: Horizons = (*LONG[:-1], (32, 180.0))
 # It goes on for this long if it is noisy, for a finer floor. When the budget ends first, so many steps will do.
 NOISY_SECONDS, LEAST_FLAT_STEPS = 10.0, 1024
 # Memory can also grow by the second: with other threads or processes, with one that sleeps, or when a skipped minute
 # adds at least so many bytes.
 BACKGROUND_SECONDS, SLEEPER_SECONDS, CLOCKED_SECONDS, CLOCKED_BYTES = 5.0, 25.0, 100.0, 1 * KIB
-# From outside a step is a millisecond. Services are done starting up by then, or say so by levelling off.
-OUTSIDE: Horizons = ((15_000, 15.0),)
 # With no budget given, slow steps get room for the fewest that can show a leak and confirm it. A cache that fills
-# late, a second process, and a minute's wait for a timer get up to this many budgets.
+# late, and a minute's wait for a timer, get up to this many budgets.
 LEAST_STEPS, MOST_BUDGETS = 80, 3
-# A census and a second process each take this share of the steps over which memory grew.
-CONFIRMING_SHARE = 1 / 8
+# Two censuses are this share of the growth apart.
+CENSUS_SHARE = 1 / 8
 
 # --- Scans
 
@@ -121,10 +111,10 @@ MOST_SCANS = 8
 
 # A holder counts if it gains this much at each step, or this share of all growth.
 HOLDER_BYTES, HOLDER_SHARE = 4.0, 0.05
-# It must also gain more than a few replaced values account for, and hold several times what it gained.
-HOLDER_LEAST, HELD_WINDOWS = 256, 3
-# Readings with the caches emptied. After a real minute's wait each, three will do.
-RELEASES, SLOW_RELEASES = 6, 3
+# It must also gain more than a few replaced values account for.
+HOLDER_LEAST = 256
+# The largest few are tested for a limit.
+TESTED_HOLDERS = 3
 
 # --- Growth that is no leak
 

@@ -4,10 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from leakmatrix import units
-from leakmatrix.samples import COUNTS, Counter, Holder, Samples
+from leakmatrix.samples import COUNTS, Counter, Holder, Limit, Samples
+from leakmatrix.verdict import horizons
 from leakmatrix.verdict.causes import Pile, Plateau
+from leakmatrix.verdict.held import Suspect
 from leakmatrix.verdict.model import Growth
 
+LIFETIMES = ((60, "a minute"), (600, "ten minutes"), (3600, "an hour"), (86_400, "a day"))
+NOTHING_TO_DO = "Nothing to do."
 NAMES = {
     Counter.HEAP: "the heap",
     Counter.MAPPED: "mapped memory",
@@ -39,12 +43,12 @@ class Wording:
     samples: Samples
 
     def length(self, steps: int | None = None) -> str:
-        steps = self.samples.traces[0].steps[-1] if steps is None else steps
-        return units.duration(steps / 1000) if self._is_by_time else f"{steps:,} step{'s' * (steps != 1)}"
+        steps = horizons.progress(self.samples)[0] if steps is None else steps
+        return units.duration(steps / 1000) if self.samples.by_time else f"{steps:,} step{'s' * (steps != 1)}"
 
     def rate(self, per_step: float, counter: Counter = Counter.HEAP) -> str:
         amount = units.number if counter in COUNTS else units.size
-        return f"{amount(per_step * 3_600_000)} per hour" if self._is_by_time else f"{amount(per_step)} per step"
+        return f"{amount(per_step * 3_600_000)} per hour" if self.samples.by_time else f"{amount(per_step)} per step"
 
     def growth(self, leaks: list[Growth]) -> str:
         parts = " and ".join(
@@ -66,25 +70,74 @@ class Wording:
         text = f"A scan found {self.rate(per_step)} that nothing points to any more."
         return text + (f" A reference to each {types[0]} object is never released." if types else "")
 
-    def held(self, holder: Holder, *, was_expiry_tested: bool) -> str:
-        expiry = "and keeps its entries for over a minute" if was_expiry_tested else "but its entries may expire"
-        return f"It is held by {holder.path}, which declares no limit {expiry}."
+    def holder(self, suspect: Suspect) -> tuple[str, str]:
+        """The reason and the advice."""
+        holder, limit = suspect.holder, suspect.limit or Limit(kind="untested")
+        path, size = holder.path, units.size(suspect.size_when_full or 0)
+        gains = f"{path} gains {self.rate(suspect.per_step)}" + (f" ({limit.line} adds to it)" if limit.line else "")
+        budget = f"Budget {size} for it, or lower its limit."
+        match limit.kind:
+            case "declared":
+                return (
+                    f"The cache {path} is still filling. At its limit of {holder.limit:,.0f} it would hold {size}.",
+                    budget,
+                )
+            case "buffer":
+                return (
+                    f"The array {path} was allocated up front, and takes memory as it is written: {size} in all.",
+                    budget,
+                )
+            case "cap":
+                numbers = " and ".join(dict.fromkeys(name.partition("#")[0] for name in limit.factors))
+                entries = f"{float(f'{limit.entries:.2g}'):,.0f} entries, or " * bool(holder.entries)
+                return f"{gains}, but is limited by {numbers}. When full it would hold about {entries}{size}.", budget
+            case "expiry" | "janitor":
+                lifetime = next(words for seconds, words in LIFETIMES if limit.seconds < 2 * seconds)
+                reason = f"{gains}, but its entries expire within {lifetime}. At this speed it holds up to {size}."
+                return reason, f"Budget up to {size} for it, or shorten the time that it keeps its entries."
+            case "queue":
+                reason = f"{gains}, and drains when the steps pause: work is queued faster than it runs."
+                return reason, "Wait for results as you go, or give the queue a maximum size."
+            case "allowed":
+                return f"{gains}, which is allowed.", NOTHING_TO_DO
+            case "record":
+                return f"{gains}. It is the workload's own record of numbers, in a loop that ends.", NOTHING_TO_DO
+            case "too_large":
+                proof = f"Its limit would let it reach {size}, which is more than --memory."
+            case "none":
+                proof = "It keeps its entries for over a day, and no number in the code around it limits it."
+                if holder.is_native:
+                    proof = "It did not shrink within a day, and no number in the Python code around it limits it."
+            case _:
+                proof = f"Whether it has a limit is not known: {limit.note or self._why_untested()}."
+        return f"{gains}. {proof}", self._holder_advice(holder)
 
-    def held_advice(self, holder: Holder) -> str:
-        return f"Remove entries from {holder.path}, or limit its size. If a library owns it, try `leakmatrix bisect`."
+    def _why_untested(self) -> str:
+        if self.samples.stages[-1].interrupted:
+            return "the workload did not survive the experiment"
+        return "it was not tested"
 
-    def trend(self, leaks: list[Growth], beside: Holder | None) -> str:
-        samples, trace = self.samples, self.samples.traces[0]
-        if samples.outside:
-            return "That is as seen from outside."
-        steps = trace.releases[-1].step if trace.releases else trace.steps[-1]
-        main = max(leaks, key=lambda leak: leak.per_step)
+    def _holder_advice(self, holder: Holder) -> str:
+        if holder.kept_by == "workload" and "torch.Tensor" in holder.types:
+            return f"A tensor keeps the graph that made it. Put .item() or .detach() into {holder.path}, or keep less."
+        if holder.kept_by == "workload":
+            cure = "Clear or replace it now and then" if holder.is_native else "Remove entries, or limit its size"
+            return f"{holder.path} is the workload's own. {cure}, or accept it with --allow."
+        elsewhere = "`leakmatrix bisect` finds a release that does not keep them."
+        if holder.through:
+            return (
+                f"{holder.through} gains an entry inside {holder.kept_by} for each new key, label set or callback "
+                f"that it is given. Give it fewer, or remove them through its own methods. Otherwise, {elsewhere}"
+            )
+        return f"{holder.kept_by or 'Native code'} keeps these. Reuse or close what a step creates. Or {elsewhere}"
+
+    def rest(self, per_step: float) -> str:
+        return f"Another {self.rate(per_step)} is neither lost nor in a holder that could be named."
+
+    def trend(self, leaks: list[Growth]) -> str:
+        samples, trace = self.samples, self.samples.stages[-1]
+        steps, main = horizons.progress(samples)[0], max(leaks, key=lambda leak: leak.per_step)
         amount = (units.number if main.counter in COUNTS else units.size)(main.per_step * steps)
-        how = (
-            f"even with {beside.path} kept from growing"
-            if beside
-            else "after drains and collections, and again in a second process"
-        )
         unproven = "No scan for lost memory was possible here."
         if trace.not_scanned:
             unproven = f"No scan for lost memory was possible: {trace.not_scanned}."
@@ -92,15 +145,10 @@ class Wording:
             unproven = "It came too near a limit, such as --memory, to look for an object that holds it."
         elif samples.can_inspect:
             unproven = "No lost heap block or growing Python object accounts for it."
-        return f"It grew {how}. {unproven} A cache of more than {steps:,} entries, or {amount}, would look the same."
-
-    def clean_advice(self) -> str:
-        return "Nothing to do."
+        return f"{unproven} A cache of more than {steps:,} entries, or {amount}, would look the same."
 
     def leak_advice(self, leaks: list[Growth]) -> str:
         counters = {leak.counter for leak in leaks}
-        if self.samples.outside:
-            return "From outside, a queue or a filling cache looks the same: write a probe to tell them apart."
         if counters & COUNTS:
             return "Close or join what a step opens; if the package opens it, change release or report it."
         if Counter.PRIVATE in counters and Counter.BUNDLED not in counters and "pyarrow" in self.samples.bundled:
@@ -142,30 +190,16 @@ class Wording:
         reason += f" The cache {cache.path} is full, at its limit of {cache.limit:,.0f}." if cache else ""
         return reason, f"Budget {size} more than it has at the start."
 
-    def limited(self, holder: Holder, plateau: int) -> tuple[str, str]:
-        size = units.size(plateau)
-        if holder.limit:
-            reason = (
-                f"The cache {holder.path} is still filling. At its limit of {holder.limit:,.0f} it would hold {size}."
-            )
-            return reason, f"Budget {size} for it, or lower its limit."
-        reason = f"{holder.path} grows, but its entries expire within a minute. At this speed it holds up to {size}."
-        return reason, f"Budget up to {size} for it, or shorten the time that it keeps its entries."
-
-    def floor(self, floors: Mapping[Counter, float], steps: int, seconds: float) -> str:
-        text = f"No lasting growth above {self.rate(max(floors.values()))}"
+    def floor(self, floors: Mapping[Counter, float]) -> str:
+        text = f"No {'other' if self.samples.restrained else 'lasting'} growth above {self.rate(max(floors.values()))}"
         if len(floors) > 1 and Counter.HEAP in floors and floors[Counter.HEAP] < max(floors.values()):
-            text += f" ({units.size(floors[Counter.HEAP])} in the heap)"
-        return f"{text}, over {self._look(steps, seconds)}.{self._driver_scope()}"
+            text += f" ({self.rate(floors[Counter.HEAP]).removesuffix(' per step')} in the heap)"
+        return f"{text}, over {self._look()}.{self._driver_scope()}"
 
-    def _look(self, steps: int | None = None, seconds: float | None = None) -> str:
-        seconds = self.samples.traces[0].seconds[-1] if seconds is None else seconds
+    def _look(self) -> str:
+        steps, seconds = horizons.progress(self.samples)
         step = f" ({self.samples.step})" if self.samples.step else ""
-        return self.length(steps) + ("" if self._is_by_time else f"{step} in {units.duration(seconds)}")
-
-    @property
-    def _is_by_time(self) -> bool:
-        return self.samples.outside or self.samples.by_time
+        return self.length(steps) + ("" if self.samples.by_time else f"{step} in {units.duration(seconds)}")
 
     def _driver_scope(self) -> str:
         scopes = {"process": "this process's", "device": "the whole device's"}

@@ -8,13 +8,17 @@ import collections
 import sys
 import weakref
 
-from . import caches
+from . import buffers, caches, places
 from .holder_paths import Paths
+from .holders import Holder
 from .object_graph import CONTAINERS, NO_PARENT, SAMPLED_ITEMS, ObjectTree, namespace, own_size
+from .ownership import keeper
 
 MYPY = False
 if MYPY:
     from typing import Any
+
+    from .holders import Holders
 
 MOST_HOLDERS, MOST_NAMED = 8, 5000
 CACHE_DEPTH = 3  # from a cache through its attributes to its table
@@ -28,14 +32,35 @@ class Counted(object):
         self.parents = tree.parents
         # With its type, since a new object often takes the address of a dead one.
         self.keys = array.array("L", [id(item) ^ (id(type(item)) << 16 & sys.maxsize) for item in tree.objects])
+        # An entry that moves from one large container to another is new in the second.
+        for at, parent in enumerate(tree.parents):
+            if parent in tree.leaf_bytes:
+                self.keys[at] ^= id(tree.objects[parent]) << 8 & sys.maxsize
         self.sizes = array.array("l", map(held_size, tree.objects))
         for at, size in tree.leaf_bytes.items():
             self.sizes[at] += size
+        self.lengths = {
+            self.keys[at]: len(tree.objects[at]) for at in tree.leaf_bytes if type(tree.objects[at]) in CONTAINERS
+        }
         self.sampled = list(tree.unvisited)
         self.unvisited = {self.keys[at]: count for at, count in tree.unvisited.items()}
         kinds = {kind for kind in set(map(type, tree.objects)) if caches.may_be_cache(kind)}
         fills = ((at, caches.fill_of(item)) for at, item in enumerate(tree.objects) if type(item) in kinds)
         self.fills = {self.keys[at]: (at,) + fill for at, fill in fills if fill}
+        kinds = buffers.array_types()
+        arrays = ((at, item) for at, item in enumerate(tree.objects) if type(item) in kinds and buffers.extent(item)[1])
+        self.buffers = {self.keys[at]: (at, buffers.written_bytes(item)) for at, item in arrays}
+
+    def lasting_since(self, before):
+        # type: (Counted) -> set[int]
+        """Not what hangs deep in new objects: a new link of a chain may have the address of a dead one."""
+        lasting, depths = set(before.keys).intersection(self.keys), bytearray(len(self.keys) + 1)
+        for at, key in enumerate(self.keys):
+            depth = depths[self.parents[at]]
+            if depth > 1 or key not in lasting:
+                lasting.discard(key)
+                depths[at] = min(2, depth + 1)
+        return lasting
 
     def by_holder(self, lasting):
         # type: (set[int]) -> dict[int, int]
@@ -77,20 +102,29 @@ def held_size(item):
 
 
 class Census(object):
-    def __init__(self):
-        # type: () -> None
+    def __init__(self, holders):
+        # type: (Holders) -> None
         self.before = None  # type: Counted | None
-        self.caches = {}  # type: dict[str, Any]
+        self.holders = holders
 
     def take(self, roots, hidden):
         # type: (list[tuple[str, Any]], list[Any]) -> list[dict[str, Any]]
         """The first time, the largest caches that are at their limit. After that, what has grown since."""
         before = self.before
-        tree = ObjectTree(roots, [hidden, self.caches] + hidden + (list(vars(before).values()) if before else []))
+        tree = ObjectTree(roots, [hidden] + hidden + (list(vars(before).values()) if before else []))
         self.before = now = Counted(tree)
         paths = Paths(tree, {id(namespace(module)) for module in list(sys.modules.values())})
-        found = self.growth(before, now, tree, paths) if before else self.full_caches(now, paths)
-        return sorted(found, key=lambda holder: -holder["bytes"])[:MOST_HOLDERS]
+        if not before:
+            return self.full_caches(now, paths)
+        grown = self.growth(before, now, tree, paths) + filling_buffers(before, now, tree, paths)
+        largest, found = sorted(grown, key=lambda holder: -holder["bytes"])[:MOST_HOLDERS], {}
+        for holder in largest:
+            members = sorted(holder.pop("members"))
+            holder["kept_by"], through = keeper(tree, members[0])
+            holder["through"] = "" if through is None else paths.to_object(through)
+            found[holder["path"]] = [holder_at(at, tree, has_place=len(members) <= MOST_HOLDERS) for at in members]
+        del tree, paths  # or they would keep alive what is weighed
+        return self.holders.adopt(largest, found)
 
     def full_caches(self, now, paths):
         # type: (Counted, Paths) -> list[dict[str, Any]]
@@ -104,39 +138,51 @@ class Census(object):
 
     def growth(self, before, now, tree, paths):
         # type: (Counted, Counted, ObjectTree, Paths) -> list[dict[str, Any]]
-        lasting = set(before.keys).intersection(now.keys)
+        lasting = now.lasting_since(before)
         old, new = before.by_holder(lasting), now.by_holder(lasting)
         changed = sorted((key for key in new if new[key] != old[key]), key=lambda key: -abs(new[key] - old[key]))
         wanted = set(changed[:MOST_NAMED])
-        places = {key: at for at, key in enumerate(now.keys) if key in wanted}
+        indexes = {key: at for at, key in enumerate(now.keys) if key in wanted}
         sizes = now.subtree_sizes()
-        replaced = largest_new_children(now, sizes, set(places.values()), lasting)
+        replaced = largest_new_children(now, sizes, set(indexes.values()), lasting)
         old_sizes = {key: size for key, size in zip(before.keys, before.sizes) if key in wanted}  # noqa: B905
         holders = {}  # type: dict[str, dict[str, Any]]
-        for key, at in places.items():
+        for key, at in indexes.items():
             if is_weak_table(at, tree):
                 continue
             cache = filling_cache(at, before, now, tree)
             has_new_items = old_sizes[key] != now.sizes[at]
-            path = (
-                paths.to_object(cache[0])
-                if cache
-                else paths.to_contents(at, None if has_new_items else replaced.get(at))
-            )
-            holder = holders.setdefault(path, {"path": path, "bytes": 0, "total": 0})
+            named = cache[0] if cache else paths.what_grows(at, None if has_new_items else replaced.get(at))
+            path = paths.to_object(named) if cache or named != at else paths.to_contents(at)
+            holder = holders.setdefault(path, {"path": path, "bytes": 0, "total": 0, "members": set()})
+            holder["members"].add(named)
+            holder["is_level"] = holder.get("is_level", True) and now.lengths.get(key, 1) <= before.lengths.get(key, 0)
             holder["total"] += now.total(at, sizes)
             unvisited = now.unvisited.get(key, 0) - before.unvisited.get(key, 0)
             holder["bytes"] += new[key] - old[key] + unvisited * now.item_size(at, sizes)
             if cache:
                 holder.update(fill=cache[1], limit=cache[2])
-                self.caches.setdefault(path, {})[id(tree.objects[cache[0]])] = tree.objects[cache[0]]
         return [holder for holder in holders.values() if holder["bytes"] > 0]
 
-    def empty_caches(self, paths):
-        # type: (list[str]) -> None
-        for path in paths:
-            for cache in self.caches.get(path, {}).values():
-                caches.empty(cache)
+
+def holder_at(at, tree, has_place):
+    # type: (int, ObjectTree, bool) -> Holder
+    item, owners = tree.objects[at], []  # type: Any, list[Any]
+    while tree.parents[at] != NO_PARENT and len(owners) < CACHE_DEPTH:
+        at = tree.parents[at]
+        owners.append(tree.objects[at])
+    return Holder(item, places.place_of(item, owners[0] if owners else None) if has_place else None, owners)
+
+
+def filling_buffers(before, now, tree, paths):
+    # type: (Counted, Counted, ObjectTree, Paths) -> list[dict[str, Any]]
+    found = []
+    for key, (at, written) in now.buffers.items():
+        gained, size = written - before.buffers.get(key, (at, written))[1], buffers.extent(tree.objects[at])[1]
+        if gained > 0:
+            holder = {"path": paths.to_object(at), "bytes": gained, "total": written, "members": {at}}
+            found.append(dict(holder, fill=written, limit=size, is_buffer=True))
+    return found
 
 
 def largest_new_children(now, sizes, holders, lasting):

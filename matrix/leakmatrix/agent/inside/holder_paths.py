@@ -33,15 +33,20 @@ class Paths(object):
         # type: (int) -> str
         return as_text("".join(self.labels(index)))
 
-    def to_contents(self, index, largest_new_child):
-        # type: (int, int | None) -> str
+    def what_grows(self, index, largest_new_child):
+        # type: (int, int | None) -> int
         """A collection holds its items. Where one attribute or item is replaced by a larger one, that is named."""
-        item = self.tree.objects[index]
-        is_collection = isinstance(item, COLLECTIONS) and not self.is_namespace(index)
-        if largest_new_child is not None and not (is_collection and len(item) > FEW_ITEMS):
-            return self.to_object(largest_new_child)
+        is_large = self.is_collection(index) and len(self.tree.objects[index]) > FEW_ITEMS
+        return index if largest_new_child is None or is_large else largest_new_child
+
+    def to_contents(self, index):
+        # type: (int) -> str
         path = self.to_object(index)
-        return path + ITEM if is_collection and not path.endswith(AND_SO_ON) else path
+        return path + ITEM if self.is_collection(index) and not path.endswith(AND_SO_ON) else path
+
+    def is_collection(self, index):
+        # type: (int) -> bool
+        return isinstance(self.tree.objects[index], COLLECTIONS) and not self.is_namespace(index)
 
     def labels(self, index):
         # type: (int) -> tuple[str, ...]

@@ -3,13 +3,14 @@
 import gc
 import importlib
 import os
-import sys
 
+from .. import channel
 from ..outside.family import own_children
 from ..server_device import ServerDevice
 from . import clock
 from .collector import Collector
 from .gauges import Gauges
+from .threads import has_sleeper
 
 MYPY = False
 if MYPY:
@@ -24,6 +25,7 @@ class Inspector(object):
         self.gauges, self.device = Gauges(), ServerDevice()
         self.collector = Collector(lambda: sum(self.gauges.live()))
         self.counter = None  # type: Any
+        self.holders = None  # type: Any
 
     def read(self, steps, thorough):
         # type: (int, bool) -> dict[str, Any]
@@ -43,14 +45,16 @@ class Inspector(object):
         collect_everything()
         return True
 
-    def census(self, roots=(), hidden=()):
-        # type: (Any, Any) -> dict[str, Any]
+    def census(self, by_weight, roots=(), hidden=()):
+        # type: (bool, Any, Any) -> dict[str, Any]
         from .census import Census
+        from .holders import Holders
 
-        self.counter = self.counter or Census()
+        self.holders = self.holders or Holders(self.gauges)
+        self.counter = self.counter or Census(self.holders)
         collect_everything()
-        holders = self.counter.take(list(roots), list(hidden))
-        return {"holders": holders, "has_sleeper": has_sleeper(), "pid": os.getpid()}
+        found = self.holders.weigh_names(list(roots)) if by_weight else self.counter.take(list(roots), list(hidden))
+        return {"holders": found, "pid": os.getpid()}
 
     def end_census(self):
         # type: () -> bool
@@ -59,12 +63,17 @@ class Inspector(object):
             self.gauges.trim()  # or the census's own memory would look retained
         return True
 
-    def release(self, caches, seconds, pids):
-        # type: (list[str], float, list[int]) -> bool
+    def holder(self, action, arguments):
+        # type: (str, dict[str, Any]) -> Any
+        """A method of `Holders`. A child that started after the census has none, and gives no answer."""
+        if action == "study":
+            collect_everything()  # frozen functions are hidden
+        return self.holders and channel.method_for(self.holders, {"do": action})(**arguments)
+
+    def skip(self, seconds, pids):
+        # type: (float, list[int]) -> bool
         """In these processes, or else in all without children: a parent may take the jump for its workers' silence."""
         if os.getpid() in pids or not (pids or own_children()):
-            if self.counter:
-                self.counter.empty_caches(caches)
             clock.skip(seconds)
         return True
 
@@ -80,15 +89,3 @@ def collect_everything():
     if hasattr(gc, "unfreeze"):
         gc.unfreeze()
     gc.collect()
-
-
-def has_sleeper():
-    # type: () -> bool
-    """Whether another thread waits for a time to pass. Moving the clock does not wake it."""
-    for frame in list(sys._current_frames().values()):
-        code = frame.f_code
-        if str(frame.f_globals.get("__name__")).startswith(AGENT_PACKAGE):
-            continue
-        if "sleep" in code.co_names or (code.co_name == "wait" and frame.f_locals.get("timeout") is not None):
-            return True
-    return False

@@ -3,6 +3,7 @@
 import array
 import collections
 import gc
+import os
 import sys
 
 from ..paths import as_text
@@ -17,6 +18,7 @@ MANY_ITEMS, SAMPLED_ITEMS = 256, 2048
 CONTAINERS = frozenset((dict, list, set, collections.deque, collections.OrderedDict, collections.defaultdict))
 NO_PARENT = -1
 AGENT_PACKAGE = __name__.partition(".")[0]
+STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 LEAVES = frozenset(map(type, ("", b"", 0, 0.0, None, True, bytearray())))
 has_native_size = {}  # type: dict[type, bool]
 
@@ -36,7 +38,8 @@ class ObjectTree(object):
         namespaces = [(name, namespace(module)) for name, module in modules]
         self.seen.update(id(module) for _, module in modules)
         self.seen.update(id(names) for name, names in namespaces if name.startswith(AGENT_PACKAGE))
-        self.grow(first_roots + namespaces + list(local_variables()))
+        self.grow(first_roots + namespaces + list(local_variables(of_user=True)))
+        self.grow(list(local_variables(of_user=False)))
         for item in tracked:
             if type(item) in CONTAINERS and len(item) > MANY_ITEMS and id(item) not in self.seen:
                 self.grow([("(a %s that C code keeps)" % type_name(type(item)), item)])
@@ -82,6 +85,14 @@ def namespace(item):
     return names if type(names) is dict else {}
 
 
+def is_users(module_name):
+    # type: (Any) -> bool
+    path = namespace(sys.modules.get(module_name)).get("__file__")
+    if not isinstance(path, str) or module_name.startswith(AGENT_PACKAGE) or module_name == "sitecustomize":
+        return bool(module_name == "__main__")
+    return "-packages" + os.sep not in path and not path.startswith(STANDARD_LIBRARY)
+
+
 def agent_objects(tracked):
     # type: (list[Any]) -> Iterable[Any]
     kinds = {kind for kind in set(map(type, tracked)) if str(getattr(kind, "__module__", "")).startswith(AGENT_PACKAGE)}
@@ -91,15 +102,27 @@ def agent_objects(tracked):
             yield namespace(item)
 
 
-def local_variables():
-    # type: () -> Iterable[tuple[str, Any]]
+def running_frames():
+    # type: () -> Iterable[Any]
     for frame in list(sys._current_frames().values()):
         while frame:
-            module = str(frame.f_globals.get("__name__"))
-            if not module.startswith(AGENT_PACKAGE) and frame.f_locals is not frame.f_globals:
-                for name, value in list(frame.f_locals.items()):
-                    yield ("%s.%s().%s" % (module, frame.f_code.co_name, name)).replace("__main__.", ""), value
+            if not str(frame.f_globals.get("__name__")).startswith(AGENT_PACKAGE):
+                yield frame
             frame = frame.f_back  # type: ignore[assignment]
+
+
+def frame_name(frame):
+    # type: (Any) -> str
+    """How the path to one of its variables starts."""
+    return ("%s.%s()." % (frame.f_globals.get("__name__"), frame.f_code.co_name)).replace("__main__.", "")
+
+
+def local_variables(of_user):
+    # type: (bool) -> Iterable[tuple[str, Any]]
+    for frame in running_frames():
+        if frame.f_locals is not frame.f_globals and is_users(frame.f_globals.get("__name__")) == of_user:
+            for name, value in list(frame.f_locals.items()):
+                yield frame_name(frame) + name, value
 
 
 def own_size(item):

@@ -76,19 +76,10 @@ class Series:
         return self._rises_throughout() and not self.is_fading()
 
     def is_fading(self) -> bool:
-        early, late, error = self._halves()
-        return late < thresholds.UNFADED_SHARE * early - error
-
-    def may_be_fading(self) -> bool:
-        """It has slowed by more than noise explains, if not yet by much."""
-        early, late, error = self._halves()
-        return late < min(thresholds.UNSLOWED_SHARE * early, early - 2 * error)
-
-    def _halves(self) -> tuple[float, float, float]:
-        """The slope of each, and the standard error of their difference."""
+        """Welch's t-test on the slopes of its halves, which are the run's last two doublings."""
         middle = len(self) // 2
         early, late = self[: middle + 1].line, self[middle:].line
-        return early.slope, late.slope, math.hypot(early.error, late.error)
+        return late.slope < thresholds.UNFADED_SHARE * early.slope - math.hypot(early.error, late.error)
 
     def is_doubling(self, drift: float) -> bool:
         """Grows in jumps that double in size and spacing. That is no line, yet it has no end."""
@@ -108,12 +99,14 @@ class Series:
 
     def longest_lull(self) -> int:
         """The most steps in a row with next to no rise."""
-        rows = pairwise(zip(self.steps, self.values, strict=True))
-        rising = [end for (start, before), (end, after) in rows if after - before > self.line.slope * (end - start) / 2]
-        return max((end - start for start, end in pairwise(rising)), default=self.width)
+        longest = lull = 0
+        for (start, before), (end, after) in pairwise(zip(self.steps, self.values, strict=True)):
+            lull = 0 if after - before > self.line.slope * (end - start) / 2 else lull + end - start
+            longest = max(longest, lull)
+        return longest
 
     def _rises_throughout(self) -> bool:
-        """Compares the windows' low points, which passing buffers and queues do not lift."""
+        """A Mann-Kendall test on the windows' low points, which passing buffers and queues do not lift."""
         count = min(thresholds.WINDOWS, len(self))
         edges = [len(self) * index // count for index in range(count + 1)]
         windows = [self[start:end] for start, end in pairwise(edges)]

@@ -1,0 +1,15 @@
+# truth: leak
+import time
+
+cache = {}
+
+
+def handle(n):
+    cache[n] = [n]
+
+
+n = 0
+while True:
+    n += 1
+    time.sleep(0.002)  # the rest of a request
+    handle(n)
