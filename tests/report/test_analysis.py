@@ -330,3 +330,4 @@ def test_the_workloads_growth_hides_no_leak_of_the_release():
     assert "fixed in 1.1.0" in sentences([cell("1.0.0", "leak", **kept_by("workload")), cell("1.1.0")])[0]
     cells = [cell("1.0.0", "leak", **kept_by("workload")), cell("1.1.0", "leak", **kept_by("workload", None))]
     assert sentences(cells) == ["demo 1.1.0 loses 38 B per call; no fix was measured."]
+    assert sentences(history("L", **kept_by("workload") | {"evidence": "lost"})) != []

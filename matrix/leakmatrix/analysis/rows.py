@@ -104,7 +104,8 @@ class Row(Record, frozen=True, gc=False):
 
     @property
     def is_kept_by_workload(self) -> bool:
-        return {each.kept_by for each in self.findings if each.verdict.keeps_growing} == {WORKLOAD}
+        keepers = {each.kept_by for each in self.findings if each.verdict.keeps_growing}
+        return self.evidence == "held" and keepers == {WORKLOAD}
 
     @property
     def tagged_variant(self) -> str:
