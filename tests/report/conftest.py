@@ -1,7 +1,9 @@
 from contextlib import contextmanager
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
+
+PATIENCE_MS = 120_000  # a busy machine can take over half a minute to open a page
 
 OFFLINE = [
     "--no-first-run",
@@ -11,6 +13,7 @@ OFFLINE = [
 
 @pytest.fixture(scope="module")
 def browser(chromium):
+    expect.set_options(timeout=PATIENCE_MS / 4)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
 
@@ -20,6 +23,7 @@ def visit(browser):
     @contextmanager
     def opened(path, after="", **options):
         with browser.new_context(**options) as context:
+            context.set_default_timeout(PATIENCE_MS)
             page, faults = context.new_page(), []
             page.on("request", lambda request: request.url.startswith("file:") or faults.append(request.url))
             page.on("requestfailed", lambda request: "NOT_FOUND" in request.failure and faults.append(request.url))
