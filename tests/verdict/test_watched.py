@@ -127,3 +127,10 @@ def test_a_holder_that_grows_in_bursts_is_named():
 def test_one_jump_in_a_collections_size_does_not_change_its_rate():
     held = sighting("held", lambda t: 1000 * t + (t > 65) * 9 * MIB, int, holder="keep", holder_type="list")
     assert judge_watch(watched(lambda _: 0, sightings=[held])).bytes_per_hour == pytest.approx(3600 * 1000)
+
+
+def test_a_level_rss_is_no_answer_while_the_snapshots_are_too_few():
+    samples = watched(lambda _: 0)
+    samples.watch.snapshots = 2
+    assert not is_decided(samples)
+    assert judge_watch(samples).verdict == "inconclusive"

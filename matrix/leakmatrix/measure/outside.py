@@ -22,9 +22,7 @@ class OutsideRecorder:
     def sample(self) -> bool:
         """False once the program has ended."""
         root = self._tree.root
-        processes = self.processes = [
-            each for each in (root, *self._tree.descendants(fresh=True)) if each.pid != os.getpid()
-        ]
+        processes = self.processes = [each for each in (root, *self._tree.descendants()) if each.pid != os.getpid()]
         reading: Reading = {
             Counter.RSS: tree.resident(processes),
             Counter.DESCRIPTORS: tree.descriptors(processes),

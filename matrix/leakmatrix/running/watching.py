@@ -28,7 +28,7 @@ from leakmatrix.results.redaction import without_keys
 from leakmatrix.samples import METHOD, Counter, Samples, Trace
 from leakmatrix.text import digest
 from leakmatrix.verdict.thresholds import DEFAULT_BUDGET
-from leakmatrix.verdict.watched import DRIFT_BYTES, is_decided, judge_watch
+from leakmatrix.verdict.watched import DRIFT_BYTES, is_decided, judge_watch, seconds_allowed
 from leakmatrix.version import VERSION
 
 SHORTEST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS, ROWS_PER_RUN = 0.1, 30.0, 64
@@ -75,7 +75,7 @@ def watch(target: Target, budget: float | None, limit: int | None, progress: Pro
                 break
             seconds = recorder.trace.seconds[-1]
             progress(_so_far(samples))
-            pause = min(seconds / ROWS_PER_RUN, samples.budget - seconds, LONGEST_PAUSE_SECONDS)
+            pause = min(seconds / ROWS_PER_RUN, seconds_allowed(samples) - seconds, LONGEST_PAUSE_SECONDS)
             time.sleep(max(SHORTEST_PAUSE_SECONDS, pause))
     lookout.stop()
     # A program that is ending gives its memory back, which would hide how it grew.
@@ -87,7 +87,7 @@ def watch(target: Target, budget: float | None, limit: int | None, progress: Pro
 
 def _so_far(samples: Samples) -> str:
     trace, findings = samples.traces[0], judge_watch(samples).findings
-    left = units.duration(round(max(0, samples.budget - trace.seconds[-1])))
+    left = units.duration(round(max(0, seconds_allowed(samples) - trace.seconds[-1])))
     state = f"{sparkline(trace, PROGRESS_WIDTH)} {units.size(trace.counters[Counter.RSS][-1])}, at most {left} left"
     return f"{state}. So far: {findings[0].reason.partition('. ')[0]}" if findings else state
 

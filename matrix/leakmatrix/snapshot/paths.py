@@ -20,6 +20,7 @@ from leakmatrix.snapshot.tree import UNREACHED, Tree
 
 ITEM = "[...]"
 HEAD_START = 8  # the levels that the user's modules are followed for before the libraries' are
+MOST_HOPS = 48  # further than a holder is looked for
 FIRST_NAMES = 16  # `__name__` and `__file__` are among a module's first
 MOST_FRAME_PAGES, SAMPLE_ITEMS, MOST_CANDIDATES = 4096, 200, 32
 FRAME_IN_GENERATOR = range(48, 128, WORD)
@@ -203,6 +204,8 @@ class Paths:
             del chain[0]
             return self._to_variable(frame, graph.address(chain[0]))
         parent = self.parent(node)
+        if len(chain) > MOST_HOPS:
+            return Path(self._unnamed(node), None)
         if parent != node and graph.type_numbers[parent]:
             return None
         library = graph.space.library_at(int(graph.starts[parent])) if parent != node else None

@@ -17,7 +17,7 @@ from leakmatrix.verdict.model import Finding, Growth, Judgement, Verdict
 from leakmatrix.verdict.sighted import HOUR, causes
 from leakmatrix.verdict.steadiness import LEAST_POINTS, Curve
 
-SHORTEST_SECONDS = 3.0
+SHORTEST_SECONDS, LONGEST_STRETCH = 3.0, 3
 LOST_SECONDS, GROWING_SECONDS = 10.0, 40.0  # a watch that has found these ends no sooner
 DRIFT_BYTES, DRIFT_SHARE = 256 << 10, 0.002  # a level RSS moves by this much, or by this share of itself
 LEFT_OVER_SHARE = 0.25  # less than this is within the error of the rates
@@ -34,6 +34,16 @@ def judge_watch(samples: Samples) -> Judgement:
 def is_decided(samples: Samples) -> bool:
     """Only growth is found before the budget is used. A budget that the user gave is there to see whether it stops."""
     return _Watched(samples).is_decided()
+
+
+def seconds_allowed(samples: Samples) -> float:
+    """The default budget stretches for a process whose snapshots are slow."""
+    return samples.budget * (LONGEST_STRETCH if _lacks_snapshots(samples) and not samples.is_budget_fixed else 1)
+
+
+def _lacks_snapshots(samples: Samples) -> bool:
+    """Loss is counted from the second on."""
+    return bool(samples.watch and samples.watch.snapshots <= LEAST_POINTS and not samples.watch.unread)
 
 
 def seconds_to_limit(samples: Samples, judgement: Judgement) -> float | None:
@@ -85,7 +95,7 @@ class _Watched:
         return found
 
     def is_decided(self) -> bool:
-        if self.seconds >= self.samples.budget:
+        if self.seconds >= seconds_allowed(self.samples):
             return True
         if self.seconds < LOST_SECONDS:
             return False
@@ -151,6 +161,8 @@ class _Watched:
         return f"It belongs to {keeper}: look for a call that gives it something new each time. {LOOK_LONGER}"
 
     def _no_growth(self) -> Judgement:
+        if _lacks_snapshots(self.samples) and not self.findings:
+            return self._undecided("RSS showed no steady growth, but a leak first fills memory that was free.")
         whole = self.curve(Counter.RSS)
         drift = max(DRIFT_BYTES, DRIFT_SHARE * whole.values[-1])
         per_second = self.memory[1]
