@@ -52,7 +52,10 @@ def test_a_leak_that_starts_late_is_found_and_added_up(check):
 
 
 def test_with_no_loop_the_rate_is_by_time(check):
-    source = "import sched\ns = sched.scheduler()\ndef again(): lose(); s.enter(0.001, 0, again)\nagain(); s.run()"
+    source = (
+        "import sched\nplan = sched.scheduler(time.time)\n"
+        "def again(due): lose(); plan.enterabs(due + 0.002, 0, again, [due + 0.002])\nagain(time.time()); plan.run()"
+    )
     cell = check(source, "--budget", 12)
     assert (cell["verdict"], "per hour" in cell["reason"]) == ("leak", True), cell["reason"]
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from leakmatrix import units
 from leakmatrix.own_run import Container, Loop, OwnRun, Step
 from leakmatrix.samples import Counter, Samples
+from leakmatrix.verdict.held import is_allowed
 from leakmatrix.verdict.loops import ENOUGH_PASSES, NOISE, Curve, Loops, curve_of, main_container
 from leakmatrix.verdict.model import Finding, Judgement, Verdict
 
@@ -135,9 +136,9 @@ class _Program:
         )
 
     def _as_allowed(self, finding: Finding) -> Finding:
-        is_allowed = finding.holder and any(_is_within(finding.holder, each) for each in self.samples.allow)
         reason = f"{finding.reason} You allow that."
-        return replace(finding, verdict=Verdict.BOUNDED, reason=reason) if is_allowed else finding
+        is_accepted = is_allowed(finding.holder or "", self.samples)
+        return replace(finding, verdict=Verdict.CLEAN, reason=reason) if is_accepted else finding
 
     def _with_meaning(self, finding: Finding) -> Finding:
         """What a program gathers in order to use it is bounded by the program's own end."""
@@ -241,7 +242,3 @@ def _graph_advice(graph: Container) -> str:
 
 def _names(holder: str | None) -> list[str]:
     return re.findall(r"\w+", holder or "")
-
-
-def _is_within(path: str, outer: str) -> bool:
-    return path == outer or path.startswith((f"{outer}.", f"{outer}["))
