@@ -104,8 +104,11 @@ class _Rule:
         samples, curves = self.samples, self.curves
         if curves.runaway:
             return Depth.LONG
-        if not curves.rises or not horizons.has_reached(thresholds.FLAT, samples):
+        if not curves.rises:
             return Depth.NONE
+        if not horizons.has_reached(thresholds.FLAT, samples):
+            # An allowed holder is weighed at every reading, which is cheap only while it is small.
+            return Depth.FIRST if samples.allow and not samples.restrained else Depth.NONE
         if not horizons.has_reached(thresholds.HELD, samples) or curves.has_just_filled_a_cache():
             is_soon = horizons.seconds_to(thresholds.HELD, samples) < 2 * horizons.progress(samples)[1]
             return Depth.NONE if is_soon and not self.holding.censuses else Depth.FIRST
