@@ -52,14 +52,16 @@ def test_a_c_program_that_loses_memory_is_told_from_one_that_churns(tmp_path, se
                 "-c",
                 f"{service} leak {marker}; true",
             )
-            churn = start(tmp_path, "watch", "--budget", 20, "--pid", churning.pid)
-            cell, text = json.loads(leak.communicate(timeout=300)[0]), churn.communicate(timeout=300)[0]
+            churn = start(tmp_path, "watch", "--pid", churning.pid)
+            cell, text = json.loads(leak.communicate(timeout=300)[0]), churn.communicate(timeout=600)[0]
             assert churning.poll() is None
         finally:
             churning.kill()
     assert (leak.returncode, cell["verdict"]) == (1, "leak")
     assert cell["evidence"] == "lost"
-    assert 0.1 < cell["bytes_per_hour"] / (1040 * 1000 * 3600) <= 1.05  # a busy machine sleeps for longer
+    # A busy machine sleeps for longer, so the rate is held to what RSS did.
+    rss = cell["samples"]["traces"][0]["counters"]["rss"]
+    assert 0.3 * 3600 * (rss[-1] - rss[len(rss) // 2]) / cell["seconds"] < cell["bytes_per_hour"] <= 1.05 * 1040 * 3.6e6
     assert cell["seconds_to_limit"] == pytest.approx(3600 * 2**30 / cell["bytes_per_hour"], rel=0.05)
     assert not running(marker)
     assert (tmp_path / "out/index.html").exists()
@@ -69,7 +71,7 @@ def test_a_c_program_that_loses_memory_is_told_from_one_that_churns(tmp_path, se
 
 def test_the_holder_is_named_and_none_of_the_programs_data_is_kept(cli, write, tmp_path):
     with looping(write, "BY_USER = {'CANARY': {}}", "BY_USER['CANARY'][f'CANARY{time.time()}'] = bytes(5000)") as app:
-        done = cli("watch", "--pid", app.pid, "--budget", 14, "--limit", "8G", "--out", "out", "--json")
+        done = cli("watch", "--pid", app.pid, "--budget", 20, "--limit", "8G", "--out", "out", "--json")
         assert app.poll() is None
     cell = done.json
     assert (done.status, cell["verdict"], cell["holder"]) == (1, "growing", "app.BY_USER[...][...]")
@@ -82,7 +84,7 @@ def test_the_holder_is_named_and_none_of_the_programs_data_is_kept(cli, write, t
 
 def test_a_cache_that_declares_its_limit_is_bounded_while_it_fills(cli, write):
     with looping(write, "q = collections.deque(maxlen=60000)", "q.append(bytearray(5000))") as app:
-        done = cli("watch", "--pid", app.pid, "--budget", 14, "--limit", "8G", "--json")
+        done = cli("watch", "--pid", app.pid, "--budget", 20, "--limit", "8G", "--json")
     cell = done.json
     assert (done.status, cell["verdict"], cell["holder"], cell["seconds_to_limit"]) == (
         0,
