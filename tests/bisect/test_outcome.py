@@ -95,6 +95,8 @@ def test_the_workloads_own_growth_blames_no_release_and_hides_none():
     assert (alone.status, alone.allowed, alone.requirements) == ("no leak", ("app.SEEN",), [])
     assert describe_releases(alone)[0].startswith("The workload itself keeps growing in app.SEEN.")
     assert [each.first_bad for each in searched("..LL.", own=range(5)).ranges] == ["1.2"]
+    # Where lost memory is proved first, the list is not even seen.
+    assert [each.first_bad for each in searched("..LLL", own=range(2)).ranges] == ["1.2"]
 
 
 def test_a_release_that_makes_the_workloads_own_list_grow_is_to_blame():

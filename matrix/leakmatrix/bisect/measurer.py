@@ -37,18 +37,15 @@ class Measurer:
 
 
 def own_holders(cells: Iterable[Judgement]) -> set[str]:
-    """The workload's own objects that grow in every one of several answers. No release is to blame for those."""
-    each_cells = [
-        {
-            finding.holder.partition("[...]")[0]
-            for finding in cell.findings
-            if finding.holder and finding.kept_by == "workload" and cell.verdict.keeps_growing
-            if finding.verdict.keeps_growing
-        }
-        for cell in cells
-        if cell.verdict.is_answer
-    ]
-    return set.intersection(*each_cells) if len(each_cells) > 1 else set()
+    """The workload's own objects that grow, unless some answer shows that a release can end that growth.
+
+    Not every cell need list one, since measuring stops at the first leak that is proved.
+    """
+    answers = [cell for cell in cells if cell.verdict.is_answer]
+    if len(answers) < 2 or any(cell.verdict.is_leak_free for cell in answers):
+        return set()
+    growing = (finding for cell in answers for finding in cell.findings if finding.verdict.keeps_growing)
+    return {each.holder.partition("[...]")[0] for each in growing if each.holder and each.kept_by == "workload"}
 
 
 def allowing_own_growth(request: Request, cells: Iterable[Cell]) -> Request | None:

@@ -47,7 +47,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
     status: Literal["found", "no leak", "no fix", "good leaks", "bad does not leak", "no answer"]
     cells: list[Cell]
     requirements: list[str] = field(default_factory=list)  # lines to paste
-    allowed: tuple[str, ...] = ()  # the workload's own holders that grew everywhere, and so did not decide
+    allowed: tuple[str, ...] = ()  # the workload's own holders, which did not decide
     # Of a search between releases.
     ranges: list[Range] = field(default_factory=list)
     boundaries: list[Boundary] = field(default_factory=list)
