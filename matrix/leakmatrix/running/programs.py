@@ -39,8 +39,10 @@ class ProgramTrial(Trial):
         failure = None if own.fails_a_check else failure
         if failure:  # what had grown before it failed may still be a leak
             subjects = [each for each in subjects if each and Loops(own).has_grown(each)]
-        results = []
+        results: list[Samples] = []
         for subject in subjects:
+            if not subject and any(judge(each).verdict is Verdict.BACKLOG for each in results):
+                break  # the time after the loop went to draining it
             results.append(self._measure(own, subject))
             if judge(results[-1]).verdict.keeps_growing:
                 return results[-1]

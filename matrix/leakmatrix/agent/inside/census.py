@@ -10,7 +10,7 @@ import weakref
 
 from . import buffers, caches, places
 from .holder_paths import Paths
-from .holders import Holder
+from .holders import Holder, is_queue
 from .object_graph import CONTAINERS, NO_PARENT, SAMPLED_ITEMS, ObjectTree, namespace, own_size
 from .ownership import keeper
 
@@ -18,7 +18,7 @@ MYPY = False
 if MYPY:
     from typing import Any
 
-    from .holders import Holders
+    from .holders import Holders, is_queue
 
 MOST_HOLDERS, MOST_NAMED = 8, 5000
 CACHE_DEPTH = 3  # from a cache through its attributes to its table
@@ -171,6 +171,8 @@ def holder_at(at, tree, has_place):
     while tree.parents[at] != NO_PARENT and len(owners) < CACHE_DEPTH:
         at = tree.parents[at]
         owners.append(tree.objects[at])
+    if owners and is_queue(owners[0]):  # its own list keeps its length until half of the entries are taken
+        item = owners.pop(0)
     return Holder(item, places.place_of(item, owners[0] if owners else None) if has_place else None, owners)
 
 
