@@ -36,7 +36,7 @@ def save(folder: Path, cell: Cell) -> None:
     except OSError as error:
         raise LeakmatrixError(
             f"cannot write {path}: {error.strerror}",
-            "Fix that and run the same command again: finished cells are kept.",
+            "Fix that and run the same command with --resume: finished cells are kept.",
         ) from error
 
 

@@ -43,7 +43,7 @@ def connect() -> docker.APIClient:
 
 @contextmanager
 def engine_errors() -> Iterator[None]:
-    advice = "Finished cells are kept. When the engine is running again, run the same command to resume."
+    advice = "Finished cells are kept. When the engine is running again, run the same command with --resume."
     try:
         yield
     except APIError as error:
