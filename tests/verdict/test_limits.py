@@ -106,6 +106,11 @@ UNLIMITED = {
         f"{ADD}while log[0][0] < time.time() - 30:\n    if (key := log.popleft()[1]) % 5: del cache[key]",
         "log = collections.deque()",
     ),
+    "nearly all expire": probe(
+        "log.append((time.time(), n))\n"
+        f"{ADD}while log[0][0] < time.time() - 30:\n    if (key := log.popleft()[1]) % 25: del cache[key]",
+        "log = collections.deque()",
+    ),
     "a switched leak beside a cap": probe(
         f"{ADD}if len(cache) > 90_000: {OLDEST}\nif len('a payload') < 10_000: log.append(bytes(50))", "log = []"
     ),

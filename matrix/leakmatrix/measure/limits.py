@@ -20,6 +20,8 @@ POLL_SECONDS, QUIET_SECONDS, DRAIN_SECONDS = 0.1, 1.0, 20.0
 LIFETIMES = (62.0, 620.0, 3720.0, 89_280.0)  # a minute, ten, an hour and a day, with a margin for late timers
 # A holder has stopped if it gains under this share of what it did.
 STOPPED_SHARE = 0.25
+# Entries do not all expire if each of so many lifetimes leaves this share of them behind.
+LIFETIMES_IN_A_ROW, LEFT_SHARE = 4, 0.01
 # What may stay in a holder that has emptied: work in progress, and entries that it started with.
 FEW_ENTRIES, FEW_SHARE = 16, 0.002
 # Smaller numbers are changed only one at a time, and only if they are compared.
@@ -102,12 +104,25 @@ class LimitSearch:
 
     def _expiry(self) -> Limit | None:
         """Entries must leave: a holder also stops when, say, a token has expired and every step fails."""
+        found = None
         for seconds in LIFETIMES:
             before = self.size
             self.skip(seconds)
             if self._size() + self._gain() - before <= STOPPED_SHARE * self.gain and self._evicts(before):
-                return Limit(kind="expiry", seconds=seconds)
-        return None
+                if not self._some_outlive(seconds):
+                    return Limit(kind="expiry", seconds=seconds)
+                found = Limit(kind="none")
+        return found
+
+    def _some_outlive(self, seconds: float) -> bool:
+        """Whether each lifetime leaves a part of its entries behind. Leaving all is a sweep that is not yet due."""
+        for lifetime in range(1 + LIFETIMES_IN_A_ROW):  # the first starts with more than one window's entries
+            before = self.size
+            self.skip(seconds)
+            self._gain()
+            if lifetime and not LEFT_SHARE * self.gain < self.size - before < (1 - STOPPED_SHARE) * self.gain:
+                return False
+        return True
 
     def _cap(self, compared: Mapping[str, bool]) -> Limit | None:
         """All large numbers together, as a model of the code at a smaller scale; then each alone."""
@@ -133,7 +148,7 @@ class LimitSearch:
         if not self._stops(names, tiny):
             # Entries that expire may be swept only once in so many steps.
             expiry = self._expiry() if self.size < before / 2 else None
-            return expiry and replace(expiry, factors=dict.fromkeys(names, tiny))
+            return replace(expiry, factors=dict.fromkeys(names, tiny)) if expiry and expiry.seconds else None
         for name in group:
             if (rest := [other for other in names if other != name]) and self._stops(rest, tiny):
                 names = rest
