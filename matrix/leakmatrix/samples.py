@@ -113,6 +113,7 @@ class Limit(Struct, frozen=True, kw_only=True, omit_defaults=True):
     factors: dict[str, float] = {}  # numbers in the code, by name, and what to multiply them by to make it full now
     line: str | None = None  # the user's that adds to it
     note: str = ""  # why it is untested
+    is_partial: bool = False  # some entries outlived each lifetime
     is_final: bool = False  # every experiment that may run was tried
 
 

@@ -61,16 +61,16 @@ def failure_of(jdk, path, proof=None, **variables):
     return failed.value.failure
 
 
-def test_native_memory_that_is_never_freed_is_a_leak(jdk):
+def test_native_memory_that_is_never_freed_keeps_growing(jdk):
     judgement = judge(measure(jdk, OWN / "native_leak.java"))
-    assert judgement.verdict == "leak"
+    assert judgement.verdict == "growing"
     assert [growth.counter for growth in judgement.growing] == [Counter.HEAP]
     assert judgement.bytes_per_step == pytest.approx(1024, rel=0.05)
 
 
-def test_objects_that_are_kept_are_a_leak_of_the_java_heap_alone(jdk):
+def test_objects_that_are_kept_grow_the_java_heap_alone(jdk):
     judgement = judge(measure(jdk, OWN / "objects_kept.java"))
-    assert judgement.verdict == "leak"
+    assert judgement.verdict == "growing"
     assert [growth.counter for growth in judgement.growing] == [Counter.JAVA_HEAP]
     assert judgement.bytes_per_step == pytest.approx(16 + 24, rel=0.05)  # the object, and the list's node
 
@@ -79,7 +79,7 @@ def test_objects_that_are_kept_are_a_leak_of_the_java_heap_alone(jdk):
 def test_a_fast_leak_of_objects_is_judged_before_the_java_heap_is_full(jdk, write):
     source = (OWN / "objects_kept.java").read_text().replace("new Object()", "new byte[20000]")
     judgement = judge(measure(jdk, write("fast.java", source)))
-    assert judgement.verdict == "leak"
+    assert judgement.verdict == "growing"
     assert judgement.bytes_per_step == pytest.approx(20_000, rel=0.05)
 
 
@@ -222,6 +222,7 @@ def test_a_class_path_of_your_own_needs_the_package_s_class_under_any_name(jdk, 
 
     def cell():
         options = ["--class-path", f"{jdk.prefix}/jars/*:classes", "--tag", "1.3.1", "--probe", probe, "--json"]
+        options.append("--include-source")
         return cli("run", "mxnet-scala==1.3.1", *options, env={"JAVA_HOME": str(jdk.prefix)}).json["cells"][0]
 
     (tmp_path / "classes/org/apache/mxnet").mkdir(parents=True)

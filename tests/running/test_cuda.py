@@ -68,7 +68,7 @@ def check(cli, write, driver):
 @pytest.mark.parametrize(("settings", "scope"), [(["FAKE_LISTS_US", "FAKE_TENANT"], "process"), ([], "device")])
 def test_a_raw_allocation_leaks_in_the_driver(check, settings, scope):
     cell = check(ALLOCATES.format(4096), *settings)
-    assert (cell["verdict"], cell["place"], cell["samples"]["driver_scope"]) == ("leak", "driver", scope)
+    assert (cell["verdict"], cell["place"], cell["samples"]["driver_scope"]) == ("growing", "driver", scope)
     assert cell["bytes_per_step"] == pytest.approx(4096, rel=0.1)
 
 
@@ -86,7 +86,7 @@ def test_pinned_memory_counts_beside_the_drivers_small_records(check, tmp_path, 
     control.touch()
     probe = ALLOCATES.format(0).replace("cuMemAlloc_v2", "cuMemHostAlloc").replace("t(0))", "t(64 << 10), 0)")
     cell = check(probe, "FAKE_LISTS_US", **({"FAKE_CONTROL_FILE": str(control)} if counter == "pinned" else {}))
-    assert (cell["verdict"], cell["place"]) == ("leak", "host")
+    assert (cell["verdict"], cell["place"]) == ("growing", "host")
     assert counter in [growth["counter"] for growth in cell["growing"]]
     assert cell["bytes_per_step"] == pytest.approx(64 << 10, rel=0.05)
 

@@ -125,7 +125,7 @@ def test_files_in_shared_memory_count_and_none_is_left(cli, write, backend, mark
         for name in filter(lambda name: name.startswith(marker), left):
             os.unlink(f"/dev/shm/{name}")
         pytest.skip("this system gives a user no mount namespace")
-    assert (cell["verdict"], cell["bytes_per_step"]) == ("leak", pytest.approx(1 << 20, rel=0.02)), cell["reason"]
+    assert (cell["verdict"], cell["bytes_per_step"]) == ("growing", pytest.approx(1 << 20, rel=0.02)), cell["reason"]
     assert not [name for name in left if name.startswith((marker, "sem.mp-"))]
 
 

@@ -89,7 +89,7 @@ def test_a_service_that_keeps_nothing_is_no_leak(cli, service):
 def test_another_program_is_measured_from_outside(cli, service, write, program, tmp_path):
     subprocess.run([program("cc"), "-fno-builtin", write("server.c", C_SERVER), "-o", tmp_path / "server"], check=True)
     cell = cli("check", service("./server {port}", "/"), "--json", "--memory", "500M").json
-    assert (cell["verdict"], cell["evidence"]) == ("leak", "trend"), cell["reason"]
+    assert (cell["verdict"], cell["evidence"]) == ("growing", "trend"), cell["reason"]
     assert cell["bytes_per_step"] == pytest.approx(1 << 20, rel=0.05)
 
 

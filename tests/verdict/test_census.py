@@ -20,3 +20,20 @@ def test_a_chain_is_named_by_its_head_even_if_a_link_has_an_old_objects_address(
     lengthen(5)
     holders = [each for each in census.take([("state", state)], []) if each["path"].startswith("state")]
     assert [(each["path"], round(each["bytes"], -5)) for each in holders] == [("state[0]", 1_100_000)]
+
+
+def test_a_chain_is_named_by_its_head_even_if_the_head_has_an_old_objects_address():
+    state = [None, [[None, None]]]
+
+    def lengthen(links):
+        for _ in range(links):
+            state[0] = [bytes(1000), state[0]]
+
+    census = Census(Holders(Gauges()))
+    lengthen(3000)
+    census.take([("state", state)], [])
+    lengthen(1000)
+    state[1][0][1] = state[0]
+    state[0] = state[1].pop()
+    holders = [each for each in census.take([("state", state)], []) if each["path"].startswith("state")]
+    assert [(each["path"], round(each["bytes"], -5)) for each in holders] == [("state[0]", 1_100_000)]

@@ -8,6 +8,7 @@ from . import channel, devices, reporter
 from .ending_threads import EndingThreads
 from .inside.clock import real_time
 from .inside.inspector import Inspector
+from .inside.object_graph import objects_in_heap
 from .inside.threads import are_parked, has_sleeper
 from .process_setup import prepare_process
 from .stepper import Stepper
@@ -96,7 +97,7 @@ class Worker(object):
             "python_version": "%d.%d.%d" % sys.version_info[:3] + "t" * ("t" in getattr(sys, "abiflags", "")),
             "version": found,
             "allocator": self.gauges.allocator.name,
-            "objects_in_heap": getattr(sys, "getallocatedblocks", lambda: 1)() == 0,
+            "objects_in_heap": objects_in_heap(),
             "can_inspect": True,
             "is_client": self.workload.is_client,
             "ends": self.workload.ends,

@@ -109,9 +109,9 @@ class LimitSearch:
             before = self.size
             self.skip(seconds)
             if self._size() + self._gain() - before <= STOPPED_SHARE * self.gain and self._evicts(before):
-                if not self._some_outlive(seconds):
-                    return Limit(kind="expiry", seconds=seconds)
-                found = Limit(kind="none")
+                found = Limit(kind="expiry", seconds=seconds, is_partial=self._some_outlive(seconds))
+                if not found.is_partial:
+                    break
         return found
 
     def _some_outlive(self, seconds: float) -> bool:
@@ -148,7 +148,7 @@ class LimitSearch:
         if not self._stops(names, tiny):
             # Entries that expire may be swept only once in so many steps.
             expiry = self._expiry() if self.size < before / 2 else None
-            return replace(expiry, factors=dict.fromkeys(names, tiny)) if expiry and expiry.seconds else None
+            return expiry and replace(expiry, factors=dict.fromkeys(names, tiny))
         for name in group:
             if (rest := [other for other in names if other != name]) and self._stops(rest, tiny):
                 names = rest

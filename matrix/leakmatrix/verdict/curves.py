@@ -129,7 +129,9 @@ class Curves:
         return [gauge for gauge in self.gauges if not _is_flat(gauge, self.trace)] if self.has_flat_rows else []
 
     def is_flat(self) -> bool:
-        return self.has_flat_rows and not self.restless and not self.rises
+        # An experiment may have seen entries pile up too slowly for the counters to show yet.
+        is_known_to_grow = any(limit.is_partial for stage in self.samples.stages for limit in stage.limits)
+        return self.has_flat_rows and not (self.restless or self.rises or is_known_to_grow)
 
     def is_flat_for_long_enough(self) -> bool:
         seconds = horizons.progress(self.samples)[1]

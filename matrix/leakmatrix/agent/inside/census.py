@@ -18,7 +18,7 @@ MYPY = False
 if MYPY:
     from typing import Any
 
-    from .holders import Holders, is_queue
+    from .holders import Holders
 
 MOST_HOLDERS, MOST_NAMED = 8, 5000
 CACHE_DEPTH = 3  # from a cache through its attributes to its table
@@ -53,14 +53,28 @@ class Counted(object):
 
     def lasting_since(self, before):
         # type: (Counted) -> set[int]
-        """Not what hangs deep in new objects: a new link of a chain may have the address of a dead one."""
-        lasting, depths = set(before.keys).intersection(self.keys), bytearray(len(self.keys) + 1)
+        """A new link of a chain may have the address of a dead object.
+
+        So what hangs deep in new objects does not last, nor does what holds a new one and has come from elsewhere.
+        """
+        earlier = {key: at for at, key in enumerate(before.keys)}
+        lasting, depths = set(earlier).intersection(self.keys), bytearray(len(self.keys) + 1)
+        for at in range(len(self.keys) - 1, -1, -1):  # children first
+            parent = self.parents[at]
+            if self.keys[at] not in lasting and parent != NO_PARENT and self.keys[parent] in lasting:
+                was = earlier[self.keys[parent]]
+                if before.sizes[was] == self.sizes[parent] and before.parent_key(was) != self.parent_key(parent):
+                    lasting.discard(self.keys[parent])
         for at, key in enumerate(self.keys):
             depth = depths[self.parents[at]]
             if depth > 1 or key not in lasting:
                 lasting.discard(key)
                 depths[at] = min(2, depth + 1)
         return lasting
+
+    def parent_key(self, at):
+        # type: (int) -> int
+        return 0 if self.parents[at] == NO_PARENT else self.keys[self.parents[at]]
 
     def by_holder(self, lasting):
         # type: (set[int]) -> dict[int, int]

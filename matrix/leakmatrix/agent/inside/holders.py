@@ -9,7 +9,7 @@ from functools import partial
 
 from . import buffers, caches, weighing
 from .holder_code import HolderCode, location
-from .object_graph import AGENT_PACKAGE, is_users, type_name
+from .object_graph import AGENT_PACKAGE, is_users, objects_in_heap, size_below, type_name
 from .ownership import WORKLOAD
 from .threads import has_sleeper, workload_threads
 
@@ -133,6 +133,8 @@ class Holders(object):
         if None not in lengths:
             return sum(filter(None, lengths))
         weight = self.weigh([path])[0]
+        if weight and not objects_in_heap():  # their arenas come back too unevenly to be weighed
+            return weight["heap"] + weight["bundled"] + size_below([holder.value() for holder in self.found[path]])
         return max(0, *weight.values()) if weight else -1
 
     def mark(self, path):

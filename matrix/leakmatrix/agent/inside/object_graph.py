@@ -137,6 +137,25 @@ def own_size(item):
         return int(kind.__basicsize__)
 
 
+def size_below(items):
+    # type: (list[Any]) -> int
+    """Of these objects and the data that they lead to."""
+    seen, total = set(map(id, items)), 0
+    for item in items:
+        total += own_size(item)
+        for child in gc.get_referents(item):
+            if id(child) not in seen and not isinstance(child, (type, type(sys), type(size_below))):
+                seen.add(id(child))
+                items.append(child)
+    return total
+
+
+def objects_in_heap():
+    # type: () -> bool
+    """Whether small objects go through malloc, and not Python's own allocator."""
+    return bool(getattr(sys, "getallocatedblocks", lambda: 1)() == 0)
+
+
 def type_name(kind):
     # type: (type) -> str
     module = getattr(kind, "__module__", None)
