@@ -21,9 +21,16 @@ while os.read(0, 1):
 
 
 def test_blocks_that_are_newer_than_the_snapshot_make_nothing_lost(stepped):
-    changes = stepped(sys.executable, RESTLESS).changes(rounds=6)
+    program = stepped(sys.executable, RESTLESS)
+    changes = program.changes(rounds=6)
+    # The list is replaced every 2 ms, so one snapshot may miss it. No snapshot may call anything lost.
+    for second in range(6, 20):
+        assert [each for each in changes if each.kind == "lost" and each.bytes[-1] - each.bytes[0] > 8000] == []
+        if "restless.rebuilt" in {each.holder for each in changes}:
+            break
+        program.step()
+        changes = program.observer.look(program.memory, second)
     assert "restless.rebuilt" in {each.holder for each in changes}
-    assert [each for each in changes if each.kind == "lost" and each.bytes[-1] - each.bytes[0] > 8000] == []
 
 
 def test_reading_a_forked_worker_costs_it_no_memory(stepped, stack):

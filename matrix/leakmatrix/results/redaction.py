@@ -38,7 +38,7 @@ _NAMES_ONLY = re.compile(
     | cannot\ import\ name\ '?\w+'?(\ from\ '[\w.]+'\ \([^()]*\))?
     | ((module|type\ object)\ '[\w.]+'|'[\w.]+'\ object)\ has\ no\ attribute\ '\w+'
     | (global\ )?name\ '\w+'\ is\ not\ defined
-    | invalid\ syntax
+    | invalid\ syntax | can't\ start\ new\ thread
     | fixture\ '\w+'\ not\ found
     | pytest\ (found\ no\ test\ named\ \S+|did\ not\ start|had\ an\ internal\ error)
     | \S+\ is\ \d+\ tests;\ name\ one,.*"""

@@ -227,6 +227,9 @@ class Paths:
             is_code = parent in self._modules or self._kind(self.parent(parent)) == "type"
         else:
             items, is_code = objects.attributes(address), False
+        items = list(items)
+        if self.is_namespace(parent) and all(value != wanted for _, value in items):
+            wanted = self._successor(parent, child, [value for _, value in items]) or wanted
         for key, value in items:
             if value == wanted and (is_code or self._is_in_code(key)) and (name := objects.text(key)).isidentifier():
                 return f".{name}"
@@ -237,6 +240,14 @@ class Paths:
         if kind == "tuple" and self._kind(child) == "cell":
             return self._closure_label(parent, wanted)
         return ITEM if kind in COLLECTIONS and not self.is_namespace(parent) else f".{self._unnamed(child)}"
+
+    def _successor(self, namespace: int, child: int, values: list[int]) -> int:
+        """Its variable has been bound anew since the snapshot: to the one value of its type that was not there."""
+        graph = self._graph
+        kind = graph.types[graph.type_numbers[child]].address
+        alike = [value for value in values if graph.space.word(value + WORD) == kind]
+        new = [value for value in alike if self.parent(self._node(value)) != namespace]
+        return new[0] if len(new) == 1 else 0
 
     def _closure_label(self, cells: int, cell: int) -> str:
         """A function's last variables are those of its closure."""
