@@ -6,7 +6,7 @@ from pathlib import Path
 from benchmarks.local_index import LocalIndex
 
 PROBE = """\
-import importlib, sys
+import ctypes, importlib, sys
 
 def v(name):
     try:
@@ -14,14 +14,14 @@ def v(name):
     except ImportError:
         return 0
 
-kept = []
+malloc = ctypes.CDLL(None).malloc
 
 def setup(ctx):
     return {condition}
 
 def step(leaks):
     if leaks:
-        kept.append(bytearray(4096))
+        malloc(4096)
 """
 
 

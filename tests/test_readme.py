@@ -33,4 +33,4 @@ def test_the_service_gives_its_holder(cli, write, tmp_path):
     write("service.toml", blocks("toml")[0])
     shutil.copy(ROOT / "benchmarks/cases/workloads/service/app.py", tmp_path)
     done = run_each(cli, blocks("sh")[1])["check"]
-    assert (done.status, "It is held by app.SPANS[...]" in done.stdout) == (1, True), done.stdout
+    assert (done.status, bool(re.match(r"leak: .* app\.SPANS\[\.\.\.\] gains", done.stdout))) == (1, True), done.stdout
