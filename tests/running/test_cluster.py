@@ -24,6 +24,7 @@ def test_a_cell_whose_worker_is_killed_is_measured_on_another(cli, write, tmp_pa
     # Both workers may start this probe at the same moment, and only one of them can make the folder.
     write("stalls.py", f"import os\nos.system('mkdir {once} && sleep {marker}')\n" + NOOP)
     arguments = ("run", "six==1.11.0", SMALL, "--probe", "stalls.py", "--probe", "leaky.py", "--backend", "local")
+    arguments += ("--no-sandbox",)  # so that the folder outlasts its cell
     with start(tmp_path, *arguments, "--scheduler", address, "--json") as run:
         sleeper = eventually(lambda: running(marker))[0]
         (victim,) = workers & {parent.pid for parent in sleeper.parents()}
