@@ -48,6 +48,7 @@ class LimitSearch:
     line: str | None = None
     gain: float = 0.0  # in a window of steps, as it is written
     size: float = 0.0  # after the last window
+    keepers: int = 0  # the processes that have the holder
     deadline: float = field(default_factory=lambda: time.monotonic() + PATIENCE_SECONDS)
 
     def run(self) -> Limit:
@@ -211,7 +212,11 @@ class LimitSearch:
         sizes: list[int] = self._ask("size", path=self.asked.path)
         if min(sizes, default=-1) < 0:
             raise Undecided("its size cannot be measured here")
-        self.size = sum(sizes)
+        # A server may replace a worker that an experiment upsets. That would look as if the holder had emptied.
+        keepers = sum(self._ask("has", path=self.asked.path))
+        if keepers < self.keepers:
+            raise Undecided("a process that held it ended during an experiment")
+        self.size, self.keepers = sum(sizes), keepers
         return self.size
 
     def _scale(self, names: Iterable[str], factor: float = 1.0) -> None:

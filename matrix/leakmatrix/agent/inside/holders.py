@@ -126,6 +126,10 @@ class Holders(object):
                 holder["weight"] = max(1, weight["heap"], weight["bundled"])
         return holders
 
+    def has(self, path):
+        # type: (str) -> bool
+        return path in self.found
+
     def size(self, path):
         # type: (str) -> int
         """Its entries, or else its bytes; -1 if it cannot be weighed."""
