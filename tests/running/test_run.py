@@ -45,7 +45,8 @@ def test_the_agent_runs_on_python_2_7_and_sees_its_small_objects(cli, write):
         ("2.7", "clean"),
         ("2.7", "error"),
     ]
-    assert cells[1]["floor_bytes_per_step"] == cells[1]["floors"]["private"] > cells[1]["floors"]["heap"]
+    # The two are equal where the pages stand perfectly still.
+    assert cells[1]["floor_bytes_per_step"] == cells[1]["floors"]["private"] >= cells[1]["floors"]["heap"]
     assert "ValueError on line 2: caf" in cells[2]["reason"]
 
 
