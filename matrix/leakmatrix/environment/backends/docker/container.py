@@ -255,7 +255,7 @@ class _Container(Pipes):
             events = list(self._engine.events(filters={"container": self._id}, decode=True, **period))
         # Podman has no event for it, and marks the container's end instead.
         return any(
-            event.get("Action") == "oom" or event.get("Actor", {}).get("Attributes", {}).get("oom") == "true"
+            event.get("Action") == "oom" or event.get("Actor", {}).get("Attributes", {}).get("OOMKilled") == "true"
             for event in events
         )
 
