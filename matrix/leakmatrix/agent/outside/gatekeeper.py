@@ -64,7 +64,7 @@ class Gatekeeper(object):
         kind = struct.unpack_from("H", address)[0]
         if kind == socket.AF_UNIX:
             is_abstract = address[2:3] == b"\0"
-            name = servers.as_text(address[2:].replace(b"\0", b"@") if is_abstract else address[2:].split(b"\0")[0])
+            name = servers.fsdecode(address[2:].replace(b"\0", b"@") if is_abstract else address[2:].split(b"\0")[0])
             return self.refuse(name, errno.ECONNREFUSED) if self.is_strangers_socket(call.thread, name) else None
         if kind not in (socket.AF_INET, socket.AF_INET6):
             return None
@@ -113,7 +113,7 @@ class Gatekeeper(object):
                     length = ord(question[:1])
                     labels.append(question[1 : 1 + length])
                     question = question[1 + length :]
-                name = servers.as_text(b".".join(labels))
+                name = servers.fsdecode(b".".join(labels))
                 if name.partition(".")[0] != os.uname()[1] and not name.endswith(".arpa"):
                     self.refuse(name, 0)
         finally:
@@ -152,7 +152,7 @@ class Gatekeeper(object):
         base = "/proc/%d/%s" % (call.thread, "cwd" if descriptor == CURRENT_FOLDER else "fd/%d" % descriptor)
         has_path = path_at is not None and call.arguments[path_at]
         name = memory(call.thread, call.arguments[path_at], MOST_PATH_BYTES).split(b"\0")[0] if has_path else b""
-        path = os.path.join(base, servers.as_text(name).replace("/proc/self/", "/proc/%d/" % call.thread, 1))
+        path = os.path.join(base, servers.fsdecode(name).replace("/proc/self/", "/proc/%d/" % call.thread, 1))
         path = os.path.realpath(path)
         return None if self.is_writable(path) or not os.path.exists(path) else 0
 

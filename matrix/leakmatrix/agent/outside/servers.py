@@ -22,7 +22,7 @@ def listening():
         for fields in (row.rstrip(b"\n").split(None, 7) for row in rows):
             is_bound = len(fields) == 8 and fields[6].isdigit()
             if is_bound and (int(fields[3], 16) & ACCEPTS_CONNECTIONS or int(fields[4], 16) == DATAGRAMS):
-                found.setdefault(as_text(fields[7]), set()).add(int(fields[6]))
+                found.setdefault(fsdecode(fields[7]), set()).add(int(fields[6]))
     return found
 
 
@@ -40,6 +40,6 @@ def sockets_of(pids):
     return inodes
 
 
-def as_text(name):
+def fsdecode(name):
     # type: (bytes) -> str
     return getattr(os, "fsdecode", str)(name)
