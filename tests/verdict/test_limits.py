@@ -101,6 +101,10 @@ UNLIMITED = {
     "a cap beyond memory": probe(f"{ADD}if len(cache) > 2_000_000_000: {OLDEST}"),
     "a cap that grows": probe(f"{ADD}if len(cache) > most[0]: most[0] *= 2; {OLDEST}", "most = [90_000]"),
     "stops when a token expires": probe(f"if time.time() < expires: {ADD}", "expires = time.time() + 3600"),
+    "a month": probe(
+        "log.append((time.time(), bytes(100)))\nwhile time.time() - log[0][0] > LIFETIME: log.popleft()",
+        "log, LIFETIME = collections.deque(), 30 * 86400",
+    ),
     "only some expire": probe(
         "log.append((time.time(), n))\n"
         f"{ADD}while log[0][0] < time.time() - 30:\n    if (key := log.popleft()[1]) % 5: del cache[key]",
@@ -131,6 +135,10 @@ UNLIMITED = {
 def test_other_ways_to_write_a_limit(check, kind):
     cell = check(LIMITED[kind])
     assert (cell["verdict"], cell["evidence"]) == ("bounded", "held"), cell["reason"]
+
+
+def test_a_lifetime_is_given_as_it_is_written_and_not_as_an_experiment_changed_it(check):
+    assert check(LIMITED["an hour, swept seldom"])["samples"]["traces"][0]["limits"][-1]["seconds"] == 3720
 
 
 @pytest.mark.parametrize("kind", UNLIMITED)

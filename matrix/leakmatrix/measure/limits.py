@@ -149,12 +149,23 @@ class LimitSearch:
         if not self._stops(names, tiny):
             # Entries that expire may be swept only once in so many steps.
             expiry = self._expiry() if self.size < before / 2 else None
-            return expiry and replace(expiry, factors=dict.fromkeys(names, tiny))
+            if not (expiry and expiry.seconds and self._expires_at_a_larger_dose(group, expiry.seconds)):
+                return None
+            return replace(expiry, factors=dict.fromkeys(names, tiny))
         for name in group:
             if (rest := [other for other in names if other != name]) and self._stops(rest, tiny):
                 names = rest
         full = self._size_when_full(names, max(group[name] for name in names), must_evict=must_evict)
         return Limit(kind="cap", entries=full, factors=dict.fromkeys(names, tiny)) if full else None
+
+    def _expires_at_a_larger_dose(self, group: Mapping[str, float], seconds: float) -> bool:
+        """A number that times the sweep leaves the lifetime as it is. One that is the lifetime stretches it."""
+        largest = max(group.values())
+        steps = math.ceil(min(largest, max(LIFETIMES[0] + 2, self.process.steps / 4)))
+        self._scale(group, steps / largest)
+        self._gain(steps)
+        self.skip(seconds)
+        return self._gain(steps) <= STOPPED_SHARE * self.gain * steps / self.asked.window
 
     def _stops(self, names: Iterable[str], factor: float) -> bool:
         self._scale(names, factor)

@@ -7,6 +7,7 @@ import dis
 import gc
 import os
 import types
+from itertools import takewhile
 
 from ..paths import as_text
 from . import places
@@ -93,6 +94,11 @@ class Scope(object):
         self.lines = lines_of(code)
 
 
+def is_users_frame(frame):
+    # type: (Any) -> bool
+    return is_users(frame.f_globals.get("__name__"))
+
+
 def variables_of(frame):
     # type: (Any) -> list[Place]
     """A number in a call that has returned limits nothing any more."""
@@ -116,9 +122,9 @@ class HolderCode(object):
         """`name` is the holder's last, `owners` are the objects above it, and `stack` was seen adding to it."""
         self.name, self.owners = name, owners
         self.adding = [frame.f_code for frame in stack]
-        frames = stack[:NEAR_FRAMES] + [
-            frame for frame in stack + list(running_frames()) if is_users(frame.f_globals.get("__name__"))
-        ]
+        # A library that calls the user's code, as a server does, has numbers of its own that it must not lose.
+        frames = list(takewhile(lambda frame: not is_users_frame(frame), stack[:NEAR_FRAMES]))
+        frames += filter(is_users_frame, stack + list(running_frames()))
         self.scopes = [Scope(frame.f_code, frame.f_globals, variables_of(frame)) for frame in frames]
         modules = {frame.f_globals.get("__name__") for frame in frames}
         modules.update(each.get("__name__") if type(each) is dict else type(each).__module__ for each in owners)
