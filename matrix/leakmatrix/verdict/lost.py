@@ -36,7 +36,7 @@ class Loss:
                 measured[growth.counter] = growth
             elif not has_gone_on:
                 # What is lost is in every window. What only the faster windows have may be a table that was resized.
-                rate = min(other.per_step, max(other.low, growth.per_step))
+                rate = min(other.high, max(other.low, growth.per_step))
                 measured[growth.counter] = growth if self._is_drift(growth, rate) else replace(other, per_step=rate)
         return list(measured.values())
 
