@@ -119,6 +119,16 @@ def test_releases_on_one_python_share_all_but_the_last_layer(docker_backend, env
     assert first[-1] != second[-1]
 
 
+def test_only_the_catalogues_probes_leave_bytecode_for_the_images_next_start(cli, write, own_images, own_cache):
+    def run(probe):
+        done = cli("run", "ujson==5.4.0", "--probe", probe, "--backend", "docker", "--json")
+        assert done.status == 0, done.stderr
+        return [path.name for path in own_cache.glob("images/*/opt/**/*.pyc")]
+
+    assert not run(write("mine.py", "import colorsys\ndef step(state): pass"))
+    assert "os.cpython-310.pyc" in run("ujson_big_int")
+
+
 def test_a_mirror_s_password_and_this_machine_s_paths_reach_no_layer(
     own_images, own_cache, server, wheel, evaluate, monkeypatch, docker_engine
 ):

@@ -51,6 +51,11 @@ def was_reached(server):
     return False
 
 
+def test_a_library_is_told_not_to_report_its_use(machine):
+    machine.write("reports.py", "import os\nassert os.environ['ORT_DISABLE_TELEMETRY'] == '1'\ndef step(state): pass")
+    assert machine.measure("reports.py")["verdict"] == "clean"
+
+
 def test_a_server_of_the_users_is_not_reached_and_is_named(machine, mock):
     machine.write("send.py", SEND % mock.server_port)
     cell = machine.measure("send.py")

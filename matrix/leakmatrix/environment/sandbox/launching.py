@@ -24,6 +24,8 @@ MECHANISMS = ("namespaces", "Landlock")
 UNCONFINED = "none"
 # What --no-sandbox sets, so that builds, which know of no workload, hear of it.
 NO_SANDBOX_VARIABLE = "LEAKMATRIX_NO_SANDBOX"
+# A library that keeps trying to report its use would look like a workload that needs its server.
+NO_TELEMETRY = dict.fromkeys(("DO_NOT_TRACK", "ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY"), "1")
 _ENTER = "import sys; sys.path.append(sys.argv[2]); from leakmatrix.environment.sandbox.enter import main; main()"
 _DENIALS = {
     "namespaces": {
@@ -113,9 +115,10 @@ def mechanism_here() -> str:
 
 
 def gate_settings(*, network: bool, isolated: bool, writable: Sequence[str] = ()) -> dict[str, str]:
-    """The variable that sets up `agent.outside.gatekeeper`. From an isolated network, it cannot see our servers."""
+    """Variables that set up `agent.outside.gatekeeper`. From an isolated network, it cannot see our servers."""
     outside = sorted(servers.listening()) if isolated and not network else None
-    return {"LEAKMATRIX_GATE": json.dumps({"network": network, "outside": outside, "writable": writable})}
+    gate = {"LEAKMATRIX_GATE": json.dumps({"network": network, "outside": outside, "writable": writable})}
+    return gate if network else gate | NO_TELEMETRY
 
 
 def _instructions(job: Job, mechanism: str, layers: str, temporary: str) -> dict[str, Any]:

@@ -68,9 +68,10 @@ class _BuiltImages:
     @contextmanager
     def prepare(self, source: Recipe, progress: Progress) -> Iterator[DockerEnvironment]:
         origin, contents = self.identify(source, progress), contents_of(source, progress)
-        with self.images.built(contents, progress) as tag:
+        with self.images.built(contents, progress) as (tag, folder):
             self._budget.enforce()
-            yield DockerEnvironment(self._engine, origin, tag, [f"{PREFIX}/bin/python"], contents.variables(PREFIX))
+            python, variables = f"{PREFIX}/bin/python", contents.variables(PREFIX)
+            yield DockerEnvironment(self._engine, origin, tag, [python], variables, bytecode=folder)
 
 
 class _ExistingImages:

@@ -52,6 +52,7 @@ class DockerEnvironment:
     variables: Mapping[str, str]
     user: str = ""  # the image's own, unless that is root
     workdir: str | None = None  # set for a user's image, whose own code then comes before the files beside the probe
+    bytecode: Path | None = None  # where Python may keep what it compiles, for the image's next start
 
     @contextmanager
     def start(self, launch: Launch) -> Iterator[Process]:
@@ -106,6 +107,7 @@ class DockerEnvironment:
             "LEAKMATRIX_SHM": "private",
             **(gate_settings(network=handling.network, isolated=True) if handling.sandbox else {}),
             **({"LEAKMATRIX_OUTPUT": f"{_INSIDE}/output"} if launch.output else {}),
+            **({"PYTHONPYCACHEPREFIX": f"{_INSIDE}/bytecode"} if self._bytecode_for(probe) else {}),
         }
         # An image's own user may have packages in its home. Any other has no entry in /etc/passwd to be named from.
         account = {} if self.user else {"HOME": "/tmp", "USER": "probe"}
@@ -134,7 +136,12 @@ class DockerEnvironment:
             *(mount for path, inside in probe.mounts for mount in shown.writable(path, str(inside))),
             shown.empty("/tmp"),  # on disk, as on the local back end: in a tmpfs, a log file would count as a leak
             *([bind(launch.output, f"{_INSIDE}/output")] if launch.output else []),
+            *([bind(bytecode, f"{_INSIDE}/bytecode")] if (bytecode := self._bytecode_for(probe)) else []),
         ]
+
+    def _bytecode_for(self, probe: Probe) -> Path | None:
+        """Compiling torch anew takes seconds of each start. No workload of the user's may leave code to a later run."""
+        return self.bytecode if probe.catalogued else None
 
     def _empty(self, run: Path) -> None:
         """The engine, and an image's own user, leave files that only root can delete."""

@@ -54,7 +54,8 @@ class Images:
         return image_entry(python), image_entry(digest(python, contents.key, _template("release")))
 
     @contextmanager
-    def built(self, contents: Contents, progress: Progress) -> Iterator[str]:
+    def built(self, contents: Contents, progress: Progress) -> Iterator[tuple[str, Path]]:
+        """Its tag, and a folder that is removed with it."""
         interpreter, release = self._entries(contents)
         # In this order the interpreter is always the more recently used, and so outlives the images over it.
         with interpreter.using(), release.using():
@@ -62,7 +63,8 @@ class Images:
                 if not find_image(self._engine, _tag(release)):
                     with disk_errors(), scratch() as folder:
                         self._build(contents, folder / "prefix", progress)
-            yield _tag(release)
+            release.folder.mkdir(exist_ok=True)
+            yield _tag(release), release.folder
 
     def _build(self, contents: Contents, folder: Path, progress: Progress) -> None:
         from leakmatrix.environment.solving import conda
