@@ -20,7 +20,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 
 @pytest.mark.parametrize("name", ["cell.schema.json", "report.schema.json"])
 def test_the_published_schemas_are_current(name):
-    assert json.loads((DOCS / name).read_bytes()) == json.loads(schemas()[name]), "docs/results.md says how to renew it"
+    assert json.loads((DOCS / name).read_bytes()) == json.loads(schemas()[name]), "Run: python -m tests.reference"
 
 
 def test_a_stored_cell_fits_its_schema():

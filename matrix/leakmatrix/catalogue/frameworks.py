@@ -1,4 +1,4 @@
-"""The data files under images/, one for each framework. docs/catalogue.md describes their keys."""
+"""The data files under images/, one for each framework. CONTRIBUTING.md describes their keys."""
 
 import datetime
 from dataclasses import dataclass
