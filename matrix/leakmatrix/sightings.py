@@ -33,5 +33,6 @@ class Watch(Struct, kw_only=True, omit_defaults=True):
     limit: int = 0  # on its memory
     used: int = 0  # of that limit, if its control group counts that: processes share pages, so their RSS is more
     is_container: bool = False
+    uses_gpu: bool = False
     has_ended: bool = False
     exit_code: int | None = None  # if we started it; negative for a signal

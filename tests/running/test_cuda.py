@@ -56,6 +56,34 @@ def nvidia_smi(tmp_path):
     return f"{tmp_path}:{os.environ['PATH']}"
 
 
+WATCHED = """
+import ctypes, os, pathlib, time
+ctypes.CDLL("libcuda.so.1")
+for mebibytes in range(400, 100_000):
+    pathlib.Path("next").write_text(f"{os.getpid() + %d}, {%s}\\n")
+    os.rename("next", "listed")
+    time.sleep(0.05)
+"""
+
+
+@pytest.mark.parametrize(
+    ("other_id", "used", "verdict", "words"),
+    [
+        (0, "mebibytes", "growing", "Its memory on the GPU grows by"),
+        (0, "400", "clean", "on the GPU, in"),
+        (4_000_000, "mebibytes", "inconclusive", "does not say whose it is"),
+        (0, "'[N/A]'", "inconclusive", "could not be read"),
+    ],
+)
+def test_a_watch_reads_the_device_or_gives_no_answer(cli, write, driver, tmp_path, other_id, used, verdict, words):
+    write("nvidia-smi", "#!/bin/sh\ncat listed\n").chmod(0o755)
+    variables = driver() | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    program = write("app.py", WATCHED % (other_id, used))
+    cell = cli("watch", "--json", "--budget", 9, "--limit", "8G", "--", sys.executable, program, env=variables).json
+    assert (cell["verdict"], words in cell["reason"]) == (verdict, True), cell["reason"]
+    assert (cell["place"] == "driver", cell["seconds_to_limit"]) == (verdict == "growing", None)
+
+
 @pytest.fixture
 def check(cli, write, driver):
     def run(probe, *settings, **more):

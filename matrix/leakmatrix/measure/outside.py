@@ -2,17 +2,24 @@
 
 import os
 import time
+from typing import Literal
 
 import psutil
 
 from leakmatrix.measure import tree
+from leakmatrix.measure.gpu_memory import cuda_users, gpu_memory
 from leakmatrix.samples import Counter, Reading, Trace
+
+GPU_GAP_SECONDS = 1.0  # nvidia-smi takes a tenth of a second or more
 
 
 class OutsideRecorder:
     def __init__(self, process: psutil.Process) -> None:
         self.trace = Trace()
         self.processes = [process]  # as of the last sample
+        self.uses_gpu = False
+        self.driver_scope: Literal["", "process", "device"] = ""
+        self._gpu_bytes, self._gpu_due = 0, 0.0
         self._tree = tree.Tree(process)
         self._started = time.monotonic()
 
@@ -31,16 +38,28 @@ class OutsideRecorder:
         }
         if psutil.LINUX:  # it goes on growing when the machine swaps and RSS cannot
             reading[Counter.MAPPED] = sum(tree.each(processes, lambda process: process.memory_info().data))
+        reading |= self._read_gpu()
         if not any(tree.each([root], _is_alive)):
             return False
         seconds = self.clock() if self.trace.steps else 0.0
         self.trace.steps.append(round(1000 * seconds))
         self.trace.collected.append(0)
         for counter, value in reading.items():
-            self.trace.counters.setdefault(counter, []).append(value)
+            self.trace.counters.setdefault(counter, [0] * (len(self.trace.steps) - 1)).append(value)
         self.trace.seconds.append(round(seconds, 3))
         self.trace.wall_seconds = self.trace.seconds[-1]
         return True
+
+    def _read_gpu(self) -> Reading:
+        if self.clock() >= self._gpu_due and (users := cuda_users([each.pid for each in self.processes])):
+            self.uses_gpu, self._gpu_due = True, self.clock() + GPU_GAP_SECONDS
+            found = gpu_memory(users)
+            # The whole device's figure is no stand-in for a worker that is being replaced.
+            if found and (self.driver_scope, found.scope) != ("process", "device"):
+                if found.scope != self.driver_scope:
+                    self.trace.counters.pop(Counter.DRIVER, None)
+                self.driver_scope, self._gpu_bytes = found
+        return {Counter.DRIVER: self._gpu_bytes} if self.driver_scope else {}
 
     def keep_until(self, seconds: float) -> None:
         """Also drops a row that was interrupted."""

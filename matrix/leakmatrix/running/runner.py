@@ -49,9 +49,10 @@ def by_environment(plan: Sequence[PlannedCell]) -> list[Queue]:
 
 
 def shard(plan: Sequence[PlannedCell], index: int, count: int) -> list[PlannedCell]:
-    """Deals out whole environments, so that no two shards build the same one."""
-    turns = {source: turn for turn, source in enumerate(dict.fromkeys(planned.source for planned in plan))}
-    return [planned for planned in plan if turns[planned.source] % count == index - 1]
+    """Deals out whole environments, so that no two shards build the same one. What needs no build goes by the cell."""
+    lots = [planned.source if planned.source.recipe else place for place, planned in enumerate(plan)]
+    turns = {lot: turn for turn, lot in enumerate(dict.fromkeys(lots))}
+    return [planned for planned, lot in zip(plan, lots, strict=True) if turns[lot] % count == index - 1]
 
 
 def local_jobs(executor: Executor, queues: list[Queue], count: int) -> list[Job]:

@@ -65,7 +65,8 @@ def watch(target: Target, budget: float | None, limit: int | None, progress: Pro
         code = target.child.poll() if target.child and has_ended else None
         own_limit, used = (limit, 0) if limit else access.memory_limit(target.process.pid)
         seen = replace(lookout.seen(), limit=own_limit or target.limit or 0, used=used)
-        samples.watch = replace(seen, is_container=target.is_container, has_ended=has_ended, exit_code=code)
+        seen = replace(seen, is_container=target.is_container, uses_gpu=recorder.uses_gpu)
+        samples.watch, samples.driver_scope = replace(seen, has_ended=has_ended, exit_code=code), recorder.driver_scope
 
     lookout.start()
     with suppress(KeyboardInterrupt):

@@ -16,6 +16,7 @@ from leakmatrix.text import plural
 from leakmatrix.verdict.model import Finding, Growth, Judgement, Verdict
 from leakmatrix.verdict.sighted import HOUR, causes
 from leakmatrix.verdict.steadiness import LEAST_POINTS, Curve
+from leakmatrix.verdict.thresholds import DRIFT
 
 SHORTEST_SECONDS, LONGEST_STRETCH = 3.0, 3
 LOST_SECONDS, GROWING_SECONDS = 10.0, 40.0  # a watch that has found these ends no sooner
@@ -23,6 +24,7 @@ DRIFT_BYTES, DRIFT_SHARE = 256 << 10, 0.002  # a level RSS moves by this much, o
 LEFT_OVER_SHARE = 0.25  # less than this is within the error of the rates
 COUNTED = {Counter.DESCRIPTORS: "open files and sockets", Counter.THREADS: "threads", Counter.CHILDREN: "processes"}
 LEAST_COUNT = 8
+GPU_DRIFT_BYTES = DRIFT[Counter.DRIVER]
 GRAVEST_FIRST = (Verdict.LEAK, Verdict.GROWING)
 LOOK_LONGER = "A cache whose cap is in its code looks the same until it is full: to see that, raise --budget."
 
@@ -47,7 +49,8 @@ def _lacks_snapshots(samples: Samples) -> bool:
 
 
 def seconds_to_limit(samples: Samples, judgement: Judgement) -> float | None:
-    watch, rate = samples.watch, judgement.bytes_per_hour
+    on_gpu = sum(each.per_step * 1000 * HOUR for each in judgement.growing if each.counter is Counter.DRIVER)
+    watch, rate = samples.watch, round((judgement.bytes_per_hour or 0) - on_gpu)
     if not (watch and watch.limit and rate and judgement.verdict.keeps_growing):
         return None
     return max(0.0, HOUR * (watch.limit - (watch.used or samples.traces[0].counters[Counter.RSS][-1])) / rate)
@@ -76,6 +79,17 @@ class _Watched:
         return next((each for each in rates if each[1]), (Counter.RSS, 0.0))
 
     @cached_property
+    def gpu_per_second(self) -> float:
+        return self.rising(Counter.DRIVER, GPU_DRIFT_BYTES) if self.samples.driver_scope == "process" else 0.0
+
+    @cached_property
+    def on_gpu(self) -> Finding | None:
+        rate = self.gpu_per_second
+        reason = f"Its memory on the GPU grows by {units.size(rate * HOUR)} an hour."
+        rates = {"bytes_per_step": rate / 1000, "bytes_per_hour": rate * HOUR}
+        return Finding(verdict=Verdict.GROWING, reason=reason, evidence="trend", **rates) if rate else None  # type: ignore[arg-type]
+
+    @cached_property
     def findings(self) -> list[Finding]:
         (counter, total), explained = self.memory, sum(cause.per_second for cause in self.causes)
         is_family = max(self.trace.counters.get(Counter.CHILDREN, [0])) > 0
@@ -87,6 +101,7 @@ class _Watched:
             reason = f"{rate}, {left / total:.0%} of the growth, is left over." if explained else f"{what} by {rate}."
             rates = {"bytes_per_step": left / 1000, "bytes_per_hour": left * HOUR}
             found.append(Finding(verdict=Verdict.GROWING, reason=reason, evidence="trend", **rates))  # type: ignore[arg-type]
+        found += [self.on_gpu] if self.on_gpu else []
         found.sort(key=lambda finding: -(finding.bytes_per_hour or 0))
         for counted, noun in COUNTED.items():
             if per_second := self.rising(counted, LEAST_COUNT):
@@ -105,6 +120,7 @@ class _Watched:
         is_closed = bool(self.watch.unread) and not self.watch.snapshots  # so that no cause will be named
         is_growing = any(each.verdict is Verdict.GROWING and each.evidence == "trend" for each in self.findings)
         is_known = (Verdict.GROWING in plain and bool(self.memory[1])) or (is_growing and is_closed)
+        is_known |= bool(self.on_gpu)
         return is_known and self.seconds >= GROWING_SECONDS and not self.samples.is_budget_fixed
 
     def judgement(self) -> Judgement:
@@ -114,7 +130,7 @@ class _Watched:
         elif any(finding.verdict.keeps_growing for finding in self.findings):
             answer = self._growth()
         else:
-            answer = self._ended() if self.watch.has_ended else self._no_growth()
+            answer = self._ended() if self.watch.has_ended else self._doubt_about_gpu() or self._no_growth()
         is_blind = 0 < self.watch.snapshots <= LEAST_POINTS and not answer.holder and not self.watch.has_ended
         too_few = f"There was time for only {plural(self.watch.snapshots, 'snapshot')}, too few to find every cause."
         advice = " ".join(filter(None, [too_few * is_blind, answer.advice, *self.watch.unread]))
@@ -126,13 +142,14 @@ class _Watched:
         lead = min(growing, key=lambda each: (GRAVEST_FIRST.index(each.verdict), each.evidence == "trend"))
         per_hour = sum(finding.bytes_per_hour or 0 for finding in growing)
         rates = dict([self.memory]) | {counter: self.rising(counter, LEAST_COUNT) for counter in COUNTED}
+        rates[Counter.DRIVER] = self.gpu_per_second
         answer = Judgement(
             verdict=lead.verdict,
             reason=lead.reason,
             advice=self._advice(lead),
             bytes_per_step=per_hour / HOUR / 1000,
             bytes_per_hour=per_hour,
-            place="host",
+            place="driver" if lead is self.on_gpu else "host",
             growing=tuple(
                 Growth(counter=counter, per_step=rate / 1000, low=rate / 1000, high=rate / 1000)
                 for counter, rate in rates.items()
@@ -152,6 +169,10 @@ class _Watched:
     def _advice(self, lead: Finding) -> str:
         if lead.evidence == "lost":
             return "Native code has lost it: an extension module, or a library. Nothing in Python can free it."
+        if lead is self.on_gpu:
+            return (
+                "Look for tensors that are kept between requests. A framework's own pool counts too, until it is full."
+            )
         if lead.evidence == "trend":
             unnamed = "The snapshots do not show who holds it. " * (self.watch.snapshots > LEAST_POINTS)
             return (unnamed if lead.bytes_per_hour else "") + LOOK_LONGER
@@ -159,6 +180,20 @@ class _Watched:
             return f"Remove what is no longer needed from it, or limit its size. {LOOK_LONGER}"
         keeper = "the standard library" if lead.kept_by == "python" else lead.kept_by
         return f"It belongs to {keeper}: look for a call that gives it something new each time. {LOOK_LONGER}"
+
+    def _doubt_about_gpu(self) -> Judgement | None:
+        if not self.watch.uses_gpu:
+            return None
+        if not self.samples.driver_scope:
+            reason, advice = "It uses a GPU, whose memory could not be read.", "Run this where nvidia-smi works."
+            return Judgement(verdict=Verdict.INCONCLUSIVE, reason=reason, advice=advice)
+        if (rise := self.curve(Counter.DRIVER).since(self.seconds / 2).rise) <= GPU_DRIFT_BYTES:
+            return None
+        late = f"Memory on the GPU rose by {units.size(rise)} in the last {units.duration(self.seconds / 2)}"
+        if self.samples.driver_scope == "process":
+            return self._undecided(f"{late}, too unevenly to say whether it goes on.")
+        reason, advice = f"{late}, and the driver does not say whose it is.", "Run this outside the container."
+        return Judgement(verdict=Verdict.INCONCLUSIVE, reason=reason, advice=advice)
 
     def _no_growth(self) -> Judgement:
         if _lacks_snapshots(self.samples) and not self.findings:
@@ -174,6 +209,8 @@ class _Watched:
         level = whole.since(max(since, self.seconds / 2))
         floor = (max(drift, LEFT_OVER_SHARE * per_second * level.span) + level.dip) / level.span
         lead = f"No {'other' if per_second else 'lasting'} growth above {units.size(floor * HOUR)} an hour"
+        if self.watch.uses_gpu:
+            lead += f", or {units.size(GPU_DRIFT_BYTES / (self.seconds / 2) * HOUR)} on the GPU"
         reason, verdict = f"{lead}, in {units.duration(self.seconds)} of watching.", Verdict.CLEAN
         rise = round(level.floor[0] - whole.values[0])
         answer = Judgement(
