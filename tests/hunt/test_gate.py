@@ -103,6 +103,14 @@ def test_a_harmless_update_passes_beside_an_old_leak_and_writes_only_its_results
     assert {name.partition("/")[0] for name in changed} == {"pyproject.toml", "uv.lock", "leakmatrix-results"}
 
 
+@pytest.mark.slow
+def test_a_new_holder_passes_if_it_is_allowed(shop, write):
+    write("tests/test_audit.py", "import shop\ndef test_audit(): shop.audit()")
+    done = shop.hunt("--allow", "shop.AUDIT", "--json")
+    assert (done.status, done.json["new_leaks"]) == (0, []), done.stderr
+    assert [each["holder"] for cell in done.json["cells"] for each in cell["findings"]] == ["shop.AUDIT[...]"]
+
+
 def test_a_new_leak_is_blamed_on_the_first_bad_release_of_its_pin(shop):
     shop.lock(4, 1)
     done = shop.hunt("--json")

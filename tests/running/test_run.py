@@ -126,6 +126,14 @@ def test_two_runs_share_a_folder_and_shards_cover_the_matrix_once(cli, write, tm
     assert [cell["action"] for cell in plan["cells"]] == ["cached", "cached"]
 
 
+def test_the_cells_of_an_existing_interpreter_are_dealt_out_one_by_one(cli, write):
+    probes = [word for name in "abc" for word in ("--probe", write(f"{name}.py", NOOP))]
+    plans = [
+        cli("run", "--python", sys.executable, *probes, "--shard", f"{n}/2", "--dry-run", "--json") for n in (1, 2)
+    ]
+    assert [[cell["probe"] for cell in plan.json["cells"]] for plan in plans] == [["a", "c"], ["b"]]
+
+
 def test_a_full_disk_stops_the_run_with_a_message_and_keeps_what_was_stored(cli, write, tmp_path, small_disk):
     arguments = ("run", "--python", sys.executable, "--out", small_disk, "--probe")
     assert cli(*arguments, write("first.py", NOOP)).status == 0

@@ -65,6 +65,16 @@ def test_no_leak_is_said_only_after_the_whole_budget_and_leads_with_the_floor():
     assert judge_watch(watched(lambda _: 0)).reason.startswith("No lasting growth above 15 MiB an hour")
 
 
+@pytest.mark.parametrize(("share", "verdict"), [(0.95, "clean"), (0.4, "growing")])
+def test_an_allowed_holder_is_listed_and_excuses_only_its_own_growth(share, verdict):
+    held = sighting("held", lambda t: t * MIB * share, lambda t: 85 * t, holder="app.SEEN", holder_type="dict")
+    samples = watched(lambda t: t * MIB, sightings=[held])
+    samples.allow = ("SEEN",)
+    answer = judge_watch(samples)
+    assert answer.verdict == verdict
+    assert ("app.SEEN[...]", "clean") in [(each.holder, each.verdict) for each in answer.findings]
+
+
 def test_a_holder_is_named_with_its_share_and_the_time_to_the_limit():
     fields = {"holder": "app.REQS._metrics", "holder_type": "dict", "kept_by": "prometheus_client", "version": "0.21.1"}
     held = sighting("held", lambda t: t * MIB * 0.9, lambda t: 85 * t, **fields)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from leakmatrix.cli import options
+from leakmatrix.cli import options, workload_options
 from leakmatrix.errors import UsageError
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ MOST_LEAKS = 2  # published ones, for each finding
     metavar="SIZE",
     help="Say when its memory will reach this, such as 8G. The default is its container's limit.",
 )
+@workload_options.allow
 @options.budget
 @options.as_json
 @options.out(default=None)
@@ -35,6 +36,7 @@ def command(
     pid: int | None,
     container: str | None,
     limit: int | None,
+    allow: tuple[str, ...],
     budget: float | None,
     as_json: bool,
     out: Path | None,
@@ -46,7 +48,9 @@ def command(
     import msgspec
 
     from leakmatrix import units
+    from leakmatrix.catalogue.model import Handling
     from leakmatrix.cli.output import exit_status, print_json, print_judgement
+    from leakmatrix.plan.settings import with_project_allow
     from leakmatrix.results import store
     from leakmatrix.running import watching
     from leakmatrix.running.display import display
@@ -55,13 +59,14 @@ def command(
 
     if sum(map(bool, (program, pid, container))) != 1:
         raise UsageError("watch needs one of these: a command after --, --pid, or --container")
+    allow = with_project_allow(Handling(allow=allow), Path.cwd()).allow
     attached = watching.container(container) if container else watching.attach(pid) if pid else None
     with (
         nullcontext(attached) if attached else watching.started(program) as target,
         display(1) as shown,
         shown.working_on(target.name) as progress,
     ):
-        samples = watching.watch(target, budget, limit, progress)
+        samples = watching.watch(target, budget, limit, allow, progress)
     cell = _with_published_leaks(watching.watched_cell(target, samples))
     if as_json:
         print_json(msgspec.structs.asdict(cell) | {"seconds_to_limit": seconds_to_limit(samples, cell)})

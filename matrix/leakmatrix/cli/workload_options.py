@@ -67,6 +67,9 @@ mount = click.option(
 )
 
 
+allow = click.option("--allow", multiple=True, metavar="HOLDER", help="Accept growth in this object, as app.SEEN.")
+
+
 def handling(command: F) -> F:
     """Four options, which reach the command as one `Handling`."""
 
@@ -86,7 +89,6 @@ def handling(command: F) -> F:
         "--network": "Let it reach other servers. Every pass repeats those calls.",
         "--include-source": "Put its source and arguments into the results.",
     }
-    allow = click.option("--allow", multiple=True, metavar="HOLDER", help="Accept growth in this object, as app.SEEN.")
     decorated = allow(with_handling)
     for flag, text in flags.items():
         decorated = click.option(flag, is_flag=True, help=text)(decorated)

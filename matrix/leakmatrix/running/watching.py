@@ -47,7 +47,9 @@ class Target:
     child: subprocess.Popen[bytes] | None = None
 
 
-def watch(target: Target, budget: float | None, limit: int | None, progress: Progress) -> Samples:
+def watch(
+    target: Target, budget: float | None, limit: int | None, allow: tuple[str, ...], progress: Progress
+) -> Samples:
     """Until the evidence decides, the budget is used, the program ends, or the user interrupts."""
     recorder = OutsideRecorder(target.process)
     lookout = Lookout(lambda: recorder.processes, recorder.clock)
@@ -55,6 +57,7 @@ def watch(target: Target, budget: float | None, limit: int | None, progress: Pro
         traces=[recorder.trace],
         outside=True,
         method=METHOD,
+        allow=allow,
         budget=budget or DEFAULT_BUDGET,
         is_budget_fixed=bool(budget),
         memory_limit=psutil.virtual_memory().total,

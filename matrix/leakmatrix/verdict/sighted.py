@@ -1,7 +1,7 @@
 """Turns what a watch saw in snapshots into findings."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import median
 
@@ -33,11 +33,15 @@ class Cause:
     def first(self) -> Sighting:
         return self.sightings[0]
 
+    def allowed(self) -> "Cause":
+        return replace(self, verdict=Verdict.CLEAN)
+
     def finding(self, total_per_second: float, names_processes: bool) -> Finding:
         first = self.first
         return Finding(
             verdict=self.verdict,
-            reason=self._reason(total_per_second, names_processes),
+            reason=self._reason(total_per_second, names_processes)
+            + " It is allowed." * (self.verdict is Verdict.CLEAN),
             evidence=EVIDENCE.get(first.kind),
             holder=first.holder + "[...]" * bool(first.counts) if first.holder else None,
             bytes_per_step=self.per_second / 1000,

@@ -13,6 +13,7 @@ from leakmatrix import units
 from leakmatrix.samples import Counter, Samples
 from leakmatrix.sightings import Watch
 from leakmatrix.text import plural
+from leakmatrix.verdict.held import is_allowed
 from leakmatrix.verdict.model import Finding, Growth, Judgement, Verdict
 from leakmatrix.verdict.sighted import HOUR, causes
 from leakmatrix.verdict.steadiness import LEAST_POINTS, Curve
@@ -60,7 +61,8 @@ class _Watched:
     def __init__(self, samples: Samples) -> None:
         self.samples, self.watch, self.trace = samples, samples.watch or Watch(), samples.traces[0]
         self.seconds = self.trace.seconds[-1] if self.trace.seconds else 0.0
-        self.causes = causes(self.watch.sightings, self.watch.limit or samples.memory_limit, self.memory[1])
+        found = causes(self.watch.sightings, self.watch.limit or samples.memory_limit, self.memory[1])
+        self.causes = [each.allowed() if is_allowed(each.first.holder, samples) else each for each in found]
 
     def curve(self, counter: Counter) -> Curve:
         return Curve(self.trace.seconds, self.trace.counters[counter])
