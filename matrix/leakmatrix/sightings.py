@@ -30,6 +30,7 @@ class Watch(Struct, kw_only=True, omit_defaults=True):
     unread: list[str] = []  # sentences on what could not be read, and on the remedy
     python: str = ""
     packages: dict[str, str] = {}  # the version of each that the program has imported
+    imported_until: float = 0.0  # the seconds of the last snapshot that found it importing many modules
     limit: int = 0  # on its memory
     used: int = 0  # of that limit, if its control group counts that: processes share pages, so their RSS is more
     is_container: bool = False

@@ -75,6 +75,15 @@ def test_an_allowed_holder_is_listed_and_excuses_only_its_own_growth(share, verd
     assert ("app.SEEN[...]", "clean") in [(each.holder, each.verdict) for each in answer.findings]
 
 
+def test_a_slow_start_is_waited_out():
+    def starting(seconds):
+        modules = sighting("held", lambda t: min(t, 60) * MIB, lambda t: 30 * min(t, 60), seconds, holder="sys.modules")
+        return watched(lambda t: min(t, 60) * MIB, seconds, [modules], imported_until=min(seconds, 60))
+
+    assert [is_decided(starting(seconds)) for seconds in (45, 120, 150)] == [False, False, True]
+    assert judge_watch(starting(150)).verdict == "bounded"
+
+
 def test_a_holder_is_named_with_its_share_and_the_time_to_the_limit():
     fields = {"holder": "app.REQS._metrics", "holder_type": "dict", "kept_by": "prometheus_client", "version": "0.21.1"}
     held = sighting("held", lambda t: t * MIB * 0.9, lambda t: 85 * t, **fields)

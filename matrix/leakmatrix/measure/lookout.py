@@ -16,6 +16,7 @@ from leakmatrix.snapshot.memory import ProcMemory, Unreadable
 
 FIRST_SECONDS, SHORTEST_GAP_SECONDS, GAPS_PER_WATCH = 0.5, 1.5, 12
 MOST_PROCESSES = 32
+MANY_MODULES = 10  # a running service imports fewer on first use
 WORTH_A_NOTE = 0.1  # of the program's memory: nobody needs to hear that a shell could not be read
 WORKING_BYTES = 32 << 20  # what a snapshot needs, beside a share of the process's size
 
@@ -34,7 +35,7 @@ class Lookout:
         self._followed: dict[psutil.Process, _Followed] = {}
         self._installed, self._packages = Installed(), dict[str, str]()
         self._stop = threading.Event()
-        self._seen = Watch()
+        self._seen, self._imported_until = Watch(), 0.0
 
     def start(self) -> None:
         if psutil.LINUX:
@@ -77,6 +78,7 @@ class Lookout:
             unread=unread,
             python=max((each.observer.python for each in alive.values()), default=""),
             packages=dict(self._packages),
+            imported_until=self._imported_until,
         )
 
     def _look(self, process: psutil.Process, size: int) -> list[str]:
@@ -102,7 +104,10 @@ class Lookout:
         followed, program = self._followed.get(process), process.exe()
         if not followed or followed.program != program:
             followed = self._followed[process] = _Followed(program)
-        changes = followed.observer.look(memory, round(self._clock(), 3))
+        seconds, known = round(self._clock(), 3), followed.observer.modules
+        changes = followed.observer.look(memory, seconds)
+        if followed.snapshots and len(followed.observer.modules - known) >= MANY_MODULES:
+            self._imported_until = seconds
         if not _written(process):
             return []
         sightings = [self._sighting(change, process.pid) for change in changes]

@@ -20,6 +20,7 @@ from leakmatrix.verdict.steadiness import LEAST_POINTS, Curve
 from leakmatrix.verdict.thresholds import DRIFT
 
 SHORTEST_SECONDS, LONGEST_STRETCH = 3.0, 3
+START_UPS = 2.5
 LOST_SECONDS, GROWING_SECONDS = 10.0, 40.0  # a watch that has found these ends no sooner
 DRIFT_BYTES, DRIFT_SHARE = 256 << 10, 0.002  # a level RSS moves by this much, or by this share of itself
 LEFT_OVER_SHARE = 0.25  # less than this is within the error of the rates
@@ -40,8 +41,14 @@ def is_decided(samples: Samples) -> bool:
 
 
 def seconds_allowed(samples: Samples) -> float:
-    """The default budget stretches for a process whose snapshots are slow."""
-    return samples.budget * (LONGEST_STRETCH if _lacks_snapshots(samples) and not samples.is_budget_fixed else 1)
+    """The default budget stretches for a process whose snapshots are slow, or that is slow to start."""
+    longest = samples.budget * (1 if samples.is_budget_fixed else LONGEST_STRETCH)
+    return longest if _lacks_snapshots(samples) else min(longest, max(samples.budget, _past_start_up(samples)))
+
+
+def _past_start_up(samples: Samples) -> float:
+    """From then on, the later half of the watch has none of the program's imports in it."""
+    return START_UPS * samples.watch.imported_until if samples.watch else 0.0
 
 
 def _lacks_snapshots(samples: Samples) -> bool:
@@ -114,7 +121,7 @@ class _Watched:
     def is_decided(self) -> bool:
         if self.seconds >= seconds_allowed(self.samples):
             return True
-        if self.seconds < LOST_SECONDS:
+        if self.seconds < max(LOST_SECONDS, _past_start_up(self.samples)):
             return False
         plain = {cause.verdict for cause in self.causes if cause.rise >= DRIFT_BYTES / 4}
         if Verdict.LEAK in plain:
