@@ -44,6 +44,12 @@ def test_steps_of_15_seconds_get_an_answer_with_the_budget_that_is_suggested():
     assert judge(run(15.0, budget=first.suggested_budget, heap=line(MIB))).verdict == "growing"
 
 
+@pytest.mark.parametrize("fall_at", [2300, 2800, 3300])
+def test_one_fall_hides_no_leak(fall_at):
+    found = judge(run(0.003, heap=lambda step: 224 * step - 19 * MIB * (step > fall_at)))
+    assert (found.verdict, found.bytes_per_step) == ("growing", pytest.approx(224, rel=0.01))
+
+
 def test_64_bytes_every_100_steps_is_a_leak():
     found = judge(run(heap=lambda step: 64 * (step // 100)))
     assert found.verdict == "growing"

@@ -207,6 +207,10 @@ def _is_flat(gauge: Gauge, trace: Trace) -> bool:
     span, late = gauge.series.last(thresholds.GROWTH_SHARE), gauge.series.last(thresholds.FLAT_SHARE)
     if not late.is_flat(gauge.drift):
         return False
+    # One fall, as when an allocator gives back a region, can outweigh all that was gained before and after it.
+    mended = late.without_largest_fall()
+    if mended.rise > gauge.drift and mended.is_steady():
+        return False
     # Within the drift, a clear line still counts: if the counter is exact, or it is a block for each step.
     if late.rise > max(gauge.resolution, thresholds.CLEARANCE * late.line.scatter) and gauge.resolution < gauge.drift:
         return False

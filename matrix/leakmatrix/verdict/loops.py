@@ -58,7 +58,14 @@ class Curve:
         """Steadily and to its end, by more than warm-up would."""
         is_named = any(each.kind != "numbers" and 2 * each.gained >= ENOUGH_PASSES for each in self.run.containers)
         is_large = self.rate * self.passes / 2 > NOISE and self.rate > 2 * self._rate_of_numbers
+        is_large &= not self._is_warming_up
         return self.rate > 0 and self.passes >= ENOUGH_PASSES and (is_named or (is_large and self.is_long_enough))
+
+    @property
+    def _is_warming_up(self) -> bool:
+        """A steady rise gains twice as much in each doubling of the run. This gains little, and less than it did."""
+        before = [level for at, level in self.points if self.passes <= 4 * at <= 2 * self.passes]
+        return bool(before) and self.late_gain < min(NOTABLE, before[-1] - before[0])
 
     @property
     def is_long_enough(self) -> bool:

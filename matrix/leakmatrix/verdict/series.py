@@ -4,8 +4,9 @@ import math
 from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
-from statistics import fmean, linear_regression
+from itertools import accumulate, pairwise
+from operator import truediv
+from statistics import fmean, linear_regression, median
 
 from leakmatrix.verdict import thresholds
 
@@ -39,6 +40,15 @@ class Series:
             if self.values[-1] - self.values[start] >= rise:
                 return self[start:]
         return None
+
+    def without_largest_fall(self) -> "Series":
+        """As if it had gone on there at the typical pace of the other rows."""
+        rises = [after - before for before, after in pairwise(self.values)]
+        widths = [end - start for start, end in pairwise(self.steps)]
+        row = rises.index(min(rises))
+        if rises[row] < 0:
+            rises[row] = round(widths[row] * median(map(truediv, rises, widths)))
+        return Series(self.steps, list(accumulate(rises, initial=self.values[0])))
 
     @property
     def width(self) -> int:
