@@ -204,5 +204,10 @@ class Samples(Struct, kw_only=True, omit_defaults=True):
     works_elsewhere: bool = False  # the probe ran on another release, so a name that it misses here is no fault of its
 
     @property
+    def is_by_time(self) -> bool:
+        """A step is a millisecond."""
+        return self.outside or self.by_time
+
+    @property
     def stages(self) -> list[Trace]:
         return self.traces[:1] + self.restrained

@@ -11,7 +11,9 @@ from leakmatrix.catalogue.model import Release
 from leakmatrix.catalogue.probes import load_probe
 from leakmatrix.environment.model import Origin
 from leakmatrix.plan.model import NoBuild, PlannedCell, Request
+from leakmatrix.samples import Samples
 from leakmatrix.verdict.model import Finding, Judgement, Verdict
+from msgspec import field
 from msgspec.structs import replace
 from packaging.requirements import Requirement
 
@@ -27,6 +29,7 @@ class Cell(Judgement, frozen=True, kw_only=True):
     device: str = "cpu"
     python: str = "3.12"
     environment: Origin = Origin(backend="local")
+    samples: Samples = field(default_factory=Samples)
 
 
 def cell(place, letter, **more):

@@ -331,3 +331,10 @@ def test_the_workloads_growth_hides_no_leak_of_the_release():
     cells = [cell("1.0.0", "leak", **kept_by("workload")), cell("1.1.0", "leak", **kept_by("workload", None))]
     assert sentences(cells) == ["demo 1.1.0 loses 38 B per call; no fix was measured."]
     assert sentences(history("L", **kept_by("workload") | {"evidence": "lost"})) != []
+
+
+def test_a_rate_by_time_is_given_by_the_hour():
+    timed = cell(verdict="leak", rate=1024)
+    timed.samples.by_time = True
+    (leak,) = Overview([timed]).packages[0].leaks
+    assert "3.4 GiB per hour" in leak.sentence

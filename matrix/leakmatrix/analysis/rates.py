@@ -23,7 +23,7 @@ def figure(row: Row) -> str:
     if row.verdict not in PILING_UP:
         return ""
     amounts = _amounts([row])
-    return amounts[0] + " an hour" * row.is_watch if amounts else ""
+    return amounts[0] + " an hour" * row.is_by_time if amounts else ""
 
 
 def figures(rows: Sequence[Row]) -> str:
@@ -55,7 +55,7 @@ def losing(rows: Sequence[Row], is_plural: bool = False) -> str:
 
 def describe(finding: Finding, row: Row) -> str:
     """One of the row's findings, without its verdict."""
-    rate = finding.bytes_per_hour if row.is_watch else finding.bytes_per_step
+    rate = finding.bytes_per_hour if row.is_by_time else finding.bytes_per_step
     owner = "the workload" if finding.kept_by == WORKLOAD else finding.kept_by
     parts = (
         rate and f"{size(rate)} per {unit(row)}",
@@ -77,12 +77,12 @@ def tally(proofs: Iterable[bool]) -> str:
 
 
 def unit(row: Row) -> str:
-    return "hour" if row.is_watch else row.operation
+    return "hour" if row.is_by_time else row.operation
 
 
 def per_unit(row: Row, per_step: float) -> float:
-    """A watch is stored by the millisecond, and read by the hour."""
-    return per_step * 3_600_000 if row.is_watch else per_step
+    """What is stored by the millisecond is read by the hour."""
+    return per_step * 3_600_000 if row.is_by_time else per_step
 
 
 def size_span(values: Sequence[float]) -> str:

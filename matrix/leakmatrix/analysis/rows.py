@@ -84,6 +84,7 @@ class Row(Record, frozen=True, gc=False):
     own_build: bool  # the user brought it, so it says nothing certain of its makers' binary
     source_tag: str
     is_watch: bool
+    is_by_time: bool  # a step is a millisecond
     applies: bool  # false where the probe declares that it is not for this release
     tries_the_operation: bool  # false where the release refuses what the probe asks, so a flat run says nothing
     look: Verdict  # how it is worded and drawn: `growing` for a `leak` that is not proved
@@ -221,7 +222,7 @@ def _row(cell: Cell, position: int) -> Row:
         plateau_bytes=sane(cell.plateau_bytes),
         place=cell.place,
         steps=int(sane(cell.steps) or 0),
-        operation="millisecond" if cell.samples.outside else _name(cell.probe_file.operation or f"step of {probe}"),
+        operation="millisecond" if cell.samples.is_by_time else _name(cell.probe_file.operation or f"step of {probe}"),
         reason=one_line(cell.reason, SENTENCE_LIMIT),
         advice=ON_PURPOSE_ADVICE if is_control else intern(one_line(cell.advice, SENTENCE_LIMIT)),
         yanked=cell.yanked,
@@ -252,6 +253,7 @@ def _row(cell: Cell, position: int) -> Row:
         own_build=cell.own_build,
         source_tag=_name(cell.source_tag),
         is_watch=cell.samples.outside,
+        is_by_time=cell.samples.is_by_time,
         applies=not (cell.verdict is Verdict.UNAVAILABLE and means_not_applicable(cell.reason, cell.probe)),
         position=position,
     )

@@ -171,6 +171,8 @@ def _state(cell: Cell) -> str:
 
 
 def _rate(cell: Cell) -> str:
+    if cell.bytes_per_step and cell.samples.is_by_time:
+        return f"{size(cell.bytes_per_step * 3_600_000)} per hour"
     if cell.bytes_per_step:
         return f"{size(cell.bytes_per_step)} per step"
     return listing([each.counter for each in cell.growing])

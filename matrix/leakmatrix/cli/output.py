@@ -42,7 +42,7 @@ def print_cell(cell: Cell) -> None:
     if cell.samples.failure and cell.samples.failure.log and holds_source(cell):
         click.echo(printable("\n".join(cell.samples.failure.log.splitlines()[-LOG_LINES:])), err=True)
     print_judgement(cell)
-    if cell.interval and cell.bytes_per_million_steps and cell.bytes_per_hour:
+    if cell.interval and cell.bytes_per_million_steps and cell.bytes_per_hour and not cell.samples.is_by_time:
         low, high = map(units.size, cell.interval)
         click.echo(
             f"The rate is between {low} and {high} per step: {units.size(cell.bytes_per_million_steps)} per million "

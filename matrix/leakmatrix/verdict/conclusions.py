@@ -132,8 +132,13 @@ def _piles(curves: Curves) -> Iterator[Advised]:
 
 
 def _deciding(found: list[Advised]) -> Advised:
-    """The gravest verdict, and of those the largest."""
-    return min(found, key=lambda each: (list(Verdict).index(each[0].verdict), -(each[0].bytes_per_step or 0)))
+    """The gravest verdict, and of those the largest. One with a holder goes before a like rate without."""
+
+    def rank(finding: Finding) -> tuple[int, float]:
+        weight = thresholds.SAME_RATE if finding.holder else 1
+        return list(Verdict).index(finding.verdict), -weight * (finding.bytes_per_step or 0)
+
+    return min(found, key=lambda each: rank(each[0]))
 
 
 def _listed(found: list[Advised], trace: Trace) -> tuple[Finding, ...]:

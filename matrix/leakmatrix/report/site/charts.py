@@ -106,9 +106,9 @@ def _is_noisy(curve: Curve) -> bool:
 
 
 def _chart(cell: Cell, counter: Counter, own: Curve, theirs: Curve) -> Chart:
-    is_watch = cell.samples.outside
-    chart = Chart(NAMES[counter], "Seconds" if is_watch else "Steps", "Growth", own, theirs, counter in COUNTS)
-    chart.steps_per_tick = 1000 if is_watch else 1
+    is_by_time = cell.samples.is_by_time
+    chart = Chart(NAMES[counter], "Seconds" if is_by_time else "Steps", "Growth", own, theirs, counter in COUNTS)
+    chart.steps_per_tick = 1000 if is_by_time else 1
     start = 0
     if cell.verdict.keeps_growing:
         start = _end_of_warm_up(own, cell, counter)
@@ -124,7 +124,7 @@ def _chart(cell: Cell, counter: Counter, own: Curve, theirs: Curve) -> Chart:
         chart.floor = 0 if chart.is_count else max(0, sane(cell.floor_bytes_per_step) or 0)
         chart.least_span = min(LARGEST_NUMBER, FLOORS_IN_VIEW * chart.floor * (own.x[-1] - start))
     if start:
-        chart.y_label = f"Growth after {duration(start / 1000)}" if is_watch else f"Growth since step {start:,}"
+        chart.y_label = f"Growth after {duration(start / 1000)}" if is_by_time else f"Growth since step {start:,}"
     chart.own = _growth(_between(own, start or own.x[0], own.x[-1]))
     chart.neighbour = _growth(_beside(theirs, chart.own))
     return chart

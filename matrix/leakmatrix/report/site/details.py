@@ -103,7 +103,7 @@ def details_of(rows: Iterable[Row], neighbours: Mapping[str, Row], spool: Spool)
 
 
 def _facts(row: Row, cell: Cell) -> Iterator[tuple[str, str]]:
-    step = "hour" if row.is_watch else "step"
+    step = "hour" if row.is_by_time else "step"
 
     def amount(per_step: float | None) -> str:
         return size(per_step and per_unit(row, per_step))
@@ -119,12 +119,12 @@ def _facts(row: Row, cell: Cell) -> Iterator[tuple[str, str]]:
             counts = (per_unit(row, sane(value) or 0) for value in (growth.per_step, growth.low, growth.high))
             rate, low, high = map(number, counts)
             yield NAMES[growth.counter], f"{rate} per {step} ({low} to {high})"
-    if cell.bytes_per_hour and row.bytes_per_step and not row.is_watch:
+    if cell.bytes_per_hour and row.bytes_per_step and not row.is_by_time:
         yield "At this pace", f"{size(cell.bytes_per_hour)} an hour"
     if row.floor_bytes_per_step is not None:
         yield "Floor", f"{amount(row.floor_bytes_per_step)} per {step}: a smaller leak would not show"
     if row.plateau_bytes:
-        by = None if row.is_watch else sane(cell.plateau_step)
+        by = None if row.is_by_time else sane(cell.plateau_step)
         yield "Plateau", size(row.plateau_bytes) + (f", by step {by:,.0f}" if by else "")
     if row.verdict is Verdict.BOUNDED and cell.samples.traces and len(cell.samples.traces[0].detailed) > 1:
         (start, before), *_, (end, after) = sorted(cell.samples.traces[0].detailed.items())
@@ -134,7 +134,7 @@ def _facts(row: Row, cell: Cell) -> Iterator[tuple[str, str]]:
         yield "Place", row.place
     if cell.samples.driver_scope:
         yield "Driver's figure", _DRIVER_SCOPES[cell.samples.driver_scope]
-    if row.steps and row.is_watch:
+    if row.steps and row.is_by_time:
         yield "Watched for", duration(row.steps / 1000)
     elif row.steps:
         seconds = sane(cell.seconds)

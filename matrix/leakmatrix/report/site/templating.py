@@ -96,7 +96,7 @@ def _look(row: Row) -> str:
 
 def _in_words(row: Row) -> str:
     """The probe's operation, or its name if it declares none."""
-    is_declared = row.operation != f"step of {row.probe}" and not row.is_watch
+    is_declared = row.operation != f"step of {row.probe}" and not row.is_by_time
     return row.operation if is_declared else row.probe
 
 
