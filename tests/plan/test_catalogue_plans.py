@@ -19,6 +19,7 @@ def test_the_default_matrix(index):
     mxnet = ["dense_inference", "dense_inference_synced", "empty_ndarray"]
     assert list(rows.items()) == [
         *((f"mxnet-mkl {version}", mxnet) for version in ("1.3.1", "1.4.1")),
+        *((f"openvino {version}", ["inference_loop"]) for version in ("2018 R5", "2019 R2")),
         *((f"openvino {version}", ["inference_loop", "load_softmax"]) for version in ("2021.3.0", "2021.4.0")),
         *((f"torch {version}", ["vgg11_forward", "anomaly_double_grad"]) for version in ("1.7.1", "1.8.0")),
     ]
