@@ -54,9 +54,9 @@ def report(session: nox.Session) -> None:
 
 @nox.session
 def tests(session: nox.Session) -> None:
-    """Run the tests, two files at a time."""
+    """Run the tests, four at a time: most of them step or wait for a set time, however busy the machine is."""
     install(session, "test")
-    session.run("pytest", "--numprocesses=2", "--dist=loadfile", *session.posargs)
+    session.run("pytest", "--numprocesses=4", "--dist=loadfile", *session.posargs)
 
 
 @nox.session
