@@ -50,6 +50,12 @@ def test_one_fall_hides_no_leak(fall_at):
     assert (found.verdict, found.bytes_per_step) == ("growing", pytest.approx(224, rel=0.01))
 
 
+@pytest.mark.parametrize(("threads", "private", "rate"), [(True, 420, 400), (False, 420, 820), (True, 4000, 4400)])
+def test_a_leak_in_a_threads_heap_counts_once(threads, private, rate):
+    found = judge(run(heap=line(400), private=line(private), **({"threads": lambda step: 4} if threads else {})))
+    assert found.bytes_per_step == pytest.approx(rate, rel=0.01)
+
+
 def test_64_bytes_every_100_steps_is_a_leak():
     found = judge(run(heap=lambda step: 64 * (step // 100)))
     assert found.verdict == "growing"

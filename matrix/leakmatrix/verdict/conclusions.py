@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from leakmatrix import units
 from leakmatrix.samples import COUNTS, Counter, Failure, Samples, Trace
 from leakmatrix.verdict import causes, horizons, thresholds
-from leakmatrix.verdict.curves import MAPPINGS, PLACES, Curves, of_memory
+from leakmatrix.verdict.curves import MAPPINGS, PLACES, Curves, are_alike, of_memory
 from leakmatrix.verdict.held import Holding, Suspect, full_cache
 from leakmatrix.verdict.lost import proven_loss
 from leakmatrix.verdict.model import Finding, Growth, Judgement, Verdict
@@ -158,7 +158,9 @@ def _counted_once(growing: list[Growth], trace: Trace) -> list[Growth]:
     """The rate is what is used, and not what is reserved. A mapping counts only where it is all that leaks."""
     rates = {growth.counter: growth for growth in growing}
     bundled, private = rates.get(Counter.BUNDLED), rates.get(Counter.PRIVATE)
-    if bundled and private:
+    # A thread's heap is taken to be all resident, so what is first written there shows outside the heap as well.
+    heap, has_threads = rates.get(Counter.HEAP), max(trace.counters.get(Counter.THREADS, [0])) > 1
+    if private and (bundled or (heap and has_threads and are_alike(heap.per_step, private.per_step))):
         del rates[Counter.PRIVATE]
     is_untouched = Counter.HEAP in rates and Counter.PRIVATE in trace.counters
     if bundled or private or Counter.MEMORY_FILES in rates or is_untouched:
