@@ -12,6 +12,8 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# nox sets it, and a test's `uv sync` would then empty the environment that the tests run in.
+os.environ.pop("UV_PROJECT_ENVIRONMENT", None)
 
 
 def missing(what):

@@ -4,7 +4,7 @@
 # devices = ["cpu"]
 # applies-to = [
 #     "torch", "tensorflow", "jax", "onnxruntime", "openvino>=2023.1",
-#     "xgboost", "lightgbm", "scikit-learn", "transformers", "tokenizers>=0.20",
+#     "xgboost", "lightgbm", "scikit-learn", "transformers", "tokenizers",
 # ]
 # ///
 """Sends an input that the model refuses: the wrong shape, or text that is too long or not valid."""

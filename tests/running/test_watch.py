@@ -52,7 +52,7 @@ def test_a_c_program_that_loses_memory_is_told_from_one_that_churns(tmp_path, se
                 "-c",
                 f"{service} leak {marker}; true",
             )
-            churn = start(tmp_path, "watch", "--pid", churning.pid)
+            churn = start(tmp_path, "watch", "--pid", churning.pid, "--budget", 40)
             cell, text = json.loads(leak.communicate(timeout=300)[0]), churn.communicate(timeout=600)[0]
             assert churning.poll() is None
         finally:

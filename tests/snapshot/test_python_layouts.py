@@ -1,5 +1,6 @@
 """Each row of the table of layouts, against the real interpreter."""
 
+import subprocess
 import sys
 from pathlib import Path
 
@@ -51,7 +52,10 @@ def assert_losses_are_found(changes):
 
 @pytest.mark.parametrize("version", LAYOUTS)
 def test_every_kind_of_holder_is_named(interpreter, stepped, version):
-    program = stepped(interpreter(version), SHAPES)
+    python = interpreter(version)
+    # A first run compiles its imports. That leaves stale pointers, which can cut a chain off from its head.
+    subprocess.run([python, SHAPES], input=b"", check=True)
+    program = stepped(python, SHAPES)
     changes = program.changes()
     assert (program.observer.python, program.observer.problems) == (version, [])
     assert_all_is_named(changes)
