@@ -182,6 +182,10 @@ def not_a_leak(curves: Curves) -> Judgement:
         finding = Finding(verdict=Verdict.BOUNDED, reason=reason, plateau_bytes=level.size)
         found.append((replace(finding, evidence="held", holder=cache.path) if cache else finding, advice))
     decider, advice = _deciding(found) if found else (Finding(verdict=Verdict.CLEAN), NOTHING_TO_DO)
+    if decider.verdict is Verdict.BOUNDED and samples.restrained and (level := _larger_plateau(samples, found)):
+        reason, advice = say.bounded(level, None)
+        decider = Finding(verdict=Verdict.BOUNDED, reason=reason, plateau_bytes=level.size)
+        found.append((decider, advice))
     floors, (steps, seconds) = curves.floors(), horizons.progress(samples)
     is_pile, is_clean = decider.verdict in (Verdict.BACKLOG, Verdict.DEFERRED), decider.verdict is Verdict.CLEAN
     full_at = None
@@ -203,6 +207,13 @@ def not_a_leak(curves: Curves) -> Judgement:
         plateau_step=full_at,
         findings=_listed(found, samples.traces[0]),
     )
+
+
+def _larger_plateau(samples: Samples, found: list[Advised]) -> causes.Plateau | None:
+    """Something much larger may have filled beside the caches that were named, and is then what to budget for."""
+    sizes, first = [finding.plateau_bytes for finding, _ in found], samples.traces[0]
+    is_larger = all(sizes) and causes.heap_growth(first) > thresholds.SAME_RATE * sum(filter(None, sizes))
+    return causes.plateau(first) if is_larger else None
 
 
 def _earlier_loss(samples: Samples) -> Judgement | None:
