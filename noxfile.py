@@ -56,7 +56,7 @@ def report(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Run the tests, four at a time: most of them step or wait for a set time, however busy the machine is."""
     install(session, "test")
-    session.run("pytest", "--numprocesses=4", "--dist=loadfile", *session.posargs)
+    session.run("pytest", "--numprocesses=4", "--dist=worksteal", *session.posargs)
 
 
 @nox.session

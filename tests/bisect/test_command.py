@@ -5,6 +5,7 @@ from leakmatrix.environment.model import Origin
 from leakmatrix.verdict.model import Judgement, Verdict
 
 
+@pytest.mark.slow
 def test_it_finds_both_ends_of_a_real_leak_and_shares_its_results(cli, tmp_path):
     arguments = ("bisect", "multidict>=4.6.1,<=4.7.5", "--probe", "multidict_iteration", "--backend", "local")
     found = cli(*arguments, "--bad", "v4.7.1", "--json").json

@@ -276,6 +276,7 @@ def test_losing_the_engine_is_not_blamed_on_the_probe(environment, six, running,
             pytest.fail("the end of the stream was passed on as the agent's own")
 
 
+@pytest.mark.slow
 def test_eviction_and_cleaning_take_only_our_idle_images(own_images, environment, wheel, derive, docker_engine):
     first, second = (Recipe(name=name, python="3.10", wheel_files=(str(wheel(name)),)) for name in ("first", "second"))
     tight = choose_backend("docker", print, disk_budget=1)

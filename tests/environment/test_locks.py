@@ -61,6 +61,7 @@ def test_pypi_never_replaces_a_distribution_from_conda(wheel):
         solved(conda=("attrs=23.1.0",), pypi=("attrs==21.4.0",))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("recipe", "reason"),
     [

@@ -50,6 +50,7 @@ def test_a_plain_target_comes_from_pips_extra_index_with_only_md5(run, private):
     run("lm_private", "lm-private==1", "--python", "3.12", env={"PIP_EXTRA_INDEX_URL": address})
 
 
+@pytest.mark.slow
 def test_a_pin_with_only_source_is_compiled_from_a_named_index(run, private, signed_in, write, program):
     program("gcc")
     setup = SETUP.format("ext_modules=[Extension('lm_native', ['native.c'])]")
@@ -80,6 +81,7 @@ def test_the_projects_own_index_is_used(write, tmp_path, monkeypatch):
     assert "https://:token@packages.example/simple" in extra_indexes()
 
 
+@pytest.mark.slow
 def test_a_project_is_built_from_a_copy_and_a_target_outranks_its_requirement(run, write, tmp_path):
     (tmp_path / "shop/src/shop").mkdir(parents=True)
     write("shop/src/shop/__init__.py", "import six, idna")

@@ -31,6 +31,7 @@ def total(entries):
     return sum(entry["bytes_per_step"] for entry in entries)
 
 
+@pytest.mark.slow
 def test_python_objects_are_named_by_type_and_line(cli, write, tmp_path):
     probe = write("tickets.py", KEEPS_OBJECTS)
     done = cli("explain", "--probe", probe, "--json", "--markdown", "bug.md")

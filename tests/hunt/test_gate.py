@@ -92,6 +92,7 @@ def probes(leaks):
     return [each["new"]["probe"].partition("::")[2] for each in leaks]
 
 
+@pytest.mark.slow
 def test_a_harmless_update_passes_beside_an_old_leak_and_writes_only_its_results(shop, write):
     write("tests/test_audit.py", "import shop\ndef test_audit(): shop.audit()")
     shop.commit()
@@ -105,7 +106,7 @@ def test_a_harmless_update_passes_beside_an_old_leak_and_writes_only_its_results
 
 @pytest.mark.slow
 def test_a_new_holder_passes_if_it_is_allowed(shop, write):
-    write("tests/test_audit.py", "import shop\ndef test_audit(): shop.audit()")
+    write("tests/test_audit.py", "import shop\ndef test_audit(): shop.AUDIT.append(bytes(500))")
     done = shop.hunt("--allow", "shop.AUDIT", "--json")
     assert (done.status, done.json["new_leaks"]) == (0, []), done.stderr
     assert [each["holder"] for cell in done.json["cells"] for each in cell["findings"]] == ["shop.AUDIT[...]"]

@@ -96,6 +96,7 @@ def test_a_test_that_cannot_be_screened_costs_only_itself(cli, write):
     assert (found["screened"], [cell["probe"] for cell in found["cells"]], outcome.status) == (26, [], 125)
 
 
+@pytest.mark.slow
 def test_leaks_with_one_holder_are_one_finding_and_the_tests_own_is_told_apart(cli, write, tmp_path):
     write("shop.py", LIBRARY)
     write(

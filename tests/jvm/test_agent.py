@@ -61,6 +61,7 @@ def failure_of(jdk, path, proof=None, **variables):
     return failed.value.failure
 
 
+@pytest.mark.slow
 def test_native_memory_that_is_never_freed_keeps_growing(jdk):
     judgement = judge(measure(jdk, OWN / "native_leak.java"))
     assert judgement.verdict == "growing"
@@ -90,6 +91,7 @@ def test_native_memory_that_waits_for_a_finalizer_is_deferred(jdk):
     assert judgement.bytes_per_step == pytest.approx(256 << 10, rel=0.1)
 
 
+@pytest.mark.slow
 def test_native_memory_that_is_freed_at_once_is_clean(jdk):
     judgement = judge(measure(jdk, PROBES / "openjdk" / "deflater_ended.scala"))
     assert judgement.verdict == "clean"

@@ -50,6 +50,7 @@ def test_every_flag_is_still_taken(release):
         assert required[0] <= required[1], command
 
 
+@pytest.mark.slow
 def test_every_json_key_is_still_printed(tmp_path):
     today = surface.json_keys(tmp_path)
     for command, was in (each for release in RELEASES for each in recorded(release, "json").items()):

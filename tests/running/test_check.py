@@ -78,6 +78,7 @@ def test_untouched_memory_that_reaches_the_address_limit_is_a_leak(cli, write):
     assert (cell["verdict"], cell["bytes_per_step"]) == ("leak", pytest.approx(1 << 20, rel=0.01)), cell["reason"]
 
 
+@pytest.mark.slow
 def test_memory_that_an_ending_thread_frees_is_neither_deferred_nor_a_backlog(cli, write):
     source = """
         import _thread, threading, time

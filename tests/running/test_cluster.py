@@ -16,6 +16,7 @@ def cluster():
         yield cluster.scheduler_address, set(client.run(os.getpid).values())
 
 
+@pytest.mark.slow
 def test_a_cell_whose_worker_is_killed_is_measured_on_another(cli, write, tmp_path, cluster, marker):
     address, workers = cluster
     once = tmp_path / "once"

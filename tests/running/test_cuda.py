@@ -66,6 +66,7 @@ for mebibytes in range(400, 100_000):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("other_id", "used", "verdict", "words"),
     [

@@ -17,6 +17,7 @@ def check(cli, path, *options):
     return cli("check", path, "--json", *options).json
 
 
+@pytest.mark.slow
 def test_a_reference_that_is_never_released_is_lost_and_named_by_type(cli, backend):
     probe = CASES / "further/reference_never_released.py"
     (cell,) = cli("run", SMALL, "--probe", probe, "--backend", backend, "--json").json["cells"]
@@ -42,6 +43,7 @@ def test_the_path_to_a_holder_is_named(cli, write, start, body, holder):
     assert (cell["verdict"], cell["evidence"], cell["holder"]) == ("leak", "held", holder), cell["reason"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("start", "body"),
     [

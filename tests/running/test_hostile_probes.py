@@ -40,6 +40,7 @@ def run(cli, write, backend, sources, *options):
     return {cell["probe"]: cell for cell in done.json["cells"]}
 
 
+@pytest.mark.slow
 def test_each_gives_one_honest_cell_with_a_bounded_log(cli, write, backend, marker):
     daemon = f"import subprocess\nsubprocess.call('setsid sleep {marker} &', shell=True)\n" + NOOP
     probes = PROBES | {"child_left_running": (daemon, "clean", "")}

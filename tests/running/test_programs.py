@@ -154,6 +154,7 @@ def test_an_installed_package_is_found_and_a_missing_one_is_named(cli, package, 
     assert (cell["verdict"], "line 3 of shop/core.py" in cell["reason"]) == ("leak", True), cell["reason"]
 
 
+@pytest.mark.slow
 def test_explain_steps_the_loop_that_was_chosen(cli, package):
     done = cli("explain", "-m", "shop", "--", 500)
     assert "Your line: shop/core.py:3" in done.stdout, done.stdout + done.stderr

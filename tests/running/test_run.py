@@ -15,6 +15,7 @@ def verdicts(done):
     return {(cell["version"], cell["probe"]): cell["verdict"] for cell in done.json["cells"]}
 
 
+@pytest.mark.slow
 def test_a_real_leak_stands_next_to_its_fix(cli, tmp_path, backend):
     done = cli(
         "run", "mxnet-mkl==1.3.1", "MXNet_MKL==v1.4.1", "--probe", "empty_ndarray", "--backend", backend, "--json"
@@ -31,6 +32,7 @@ def test_a_plain_mxnet_loop_is_a_backlog_and_names_the_call_to_add(cli):
     assert (cell["verdict"], cell["advice"]) == ("backlog", "Call mx.nd.waitall() in the loop.")
 
 
+@pytest.mark.slow
 def test_the_agent_runs_on_python_2_7_and_sees_its_small_objects(cli, write):
     probes = {
         "objects": "print 'two'\nlast = [None]\ndef step(state):\n    last[0] = ('x' * 9, last[0])",
@@ -50,6 +52,7 @@ def test_the_agent_runs_on_python_2_7_and_sees_its_small_objects(cli, write):
     assert "ValueError on line 2: caf" in cells[2]["reason"]
 
 
+@pytest.mark.slow
 def test_a_result_is_resumed_only_while_all_that_decides_it_is_unchanged(cli, write):
     write("helper.py", "A = 1")
     write("probe.py", "import helper\n" + NOOP)

@@ -15,6 +15,7 @@ def check(cli, path, *options):
     return cli("check", path, "--json", *options).json
 
 
+@pytest.mark.slow
 def test_a_bug_reports_script_finds_its_release(cli, backend):
     done = cli(
         "run", "ujson==5.4.0", "ujson==5.12.0", "--probe", WORKLOADS / "loop_forever.py", "--backend", backend, "--json"

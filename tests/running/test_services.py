@@ -81,6 +81,7 @@ def test_the_holder_is_found_inside_the_workers(cli, service, command):
     assert cell["bytes_per_step"] == pytest.approx(1 << 20, rel=0.05)
 
 
+@pytest.mark.slow
 def test_a_service_that_keeps_nothing_is_no_leak(cli, service):
     done = cli("check", service(GUNICORN, "/{n}"), "--json")
     assert done.status == 0, done.json["reason"]

@@ -82,6 +82,7 @@ def test_the_holder_is_named_and_none_of_the_programs_data_is_kept(cli, write, t
     assert "CANARY" not in "".join([done.stdout, done.stderr, *written])
 
 
+@pytest.mark.slow
 def test_a_cache_that_declares_its_limit_is_bounded_while_it_fills(cli, write):
     with looping(write, "q = collections.deque(maxlen=60000)", "q.append(bytearray(5000))") as app:
         done = cli("watch", "--pid", app.pid, "--budget", 20, "--limit", "8G", "--json")
