@@ -9,6 +9,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 import psutil
 
@@ -27,7 +28,8 @@ class Client(threading.Thread):
     def run(self) -> None:
         while True:
             asked = time.monotonic()
-            self.server.stdin.write(b"x")
+            with suppress(BrokenPipeError):
+                self.server.stdin.write(b"x")
             if not self.server.stdout.read(1):
                 return
             self.worst, self.answers = max(self.worst, time.monotonic() - asked), self.answers + 1
@@ -53,9 +55,9 @@ def measure() -> dict[str, float]:
 def _large_server() -> dict[str, float]:
     command = [sys.executable, CASES / "large_server.py"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as server:
+        client = Client(server)
+        client.start()
         try:
-            client = Client(server)
-            client.start()
             figures = {"alone_stall_ms": client.worst_ms_during(lambda: time.sleep(SECONDS))}
             figures["server_mib"] = psutil.Process(server.pid).memory_info().rss / 2**20
             figures["watch_stall_ms"] = client.worst_ms_during(lambda: figures.update(_watch(server.pid)))
@@ -64,6 +66,7 @@ def _large_server() -> dict[str, float]:
             return figures
         finally:
             server.kill()
+            client.join()
 
 
 def _watch(pid: int) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """Answers each byte on its input, and keeps a record of each. It holds a gigabyte, in seven million blocks."""
 
+import gc
 import os
 import signal
 
@@ -18,6 +19,7 @@ def census(*_):
 
 TABLE = [Row(number) for number in range(1150000)]
 SEEN = {}
+gc.collect()  # or the next full collection, which takes a second, would be taken for a stall
 signal.signal(signal.SIGUSR1, census)
 while os.read(0, 1):
     SEEN[len(SEEN)] = Row(0)

@@ -1,3 +1,4 @@
+import pytest
 from leakmatrix.bisect.blame import blame
 from leakmatrix.bisect.outcome import summarise
 from leakmatrix.catalogue.model import Release
