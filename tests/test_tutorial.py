@@ -41,6 +41,8 @@ def test_the_tutorial_prints_what_it_shows(cli, write, sections, statuses):
         done = cli(*shlex.split(command))
         assert done.status == status, done.stderr
         assert_shows(done.stdout, shown)
+        for rate in re.findall(r"ujson 5.4.0 and 5.5.0 lose (\d+) B", done.stdout):
+            assert 48 <= int(rate) <= 64
 
 
 @pytest.mark.slow

@@ -303,6 +303,7 @@ def test_only_a_published_leak_that_fits_a_finding_is_named(overview, installed,
     [
         ("ujson 5.4.0", "ujson_big_int"),
         pytest.param("ujson 5.12.0", "ujson_big_int", marks=pytest.mark.slow),
+        pytest.param("msgpack 1.0.8", "msgpack_truncated", marks=pytest.mark.slow),
         pytest.param("mxnet-mkl 1.3.1", "empty_ndarray", marks=pytest.mark.slow),
         pytest.param("openvino 2019 R2", "inference_loop", marks=pytest.mark.slow),
     ],

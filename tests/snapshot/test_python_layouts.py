@@ -45,9 +45,7 @@ def assert_all_is_named(changes):
 def assert_losses_are_found(changes):
     [lost], [garbage] = large(changes, "lost"), large(changes, "garbage")
     assert (lost.types, lost.block_size, garbage.types[0] in ("Loop", "dict")) == (["Request"], 1008, True)
-    # Two blocks are lost at each step. Stale pointers hide some, in the first count too.
-    assert lost.counts[-1] - lost.counts[0] > 3 * ROUND
-    assert lost.counts[-1] - max(lost.counts[0], 2 * 2 * ROUND) <= 2.05 * 3 * ROUND
+    assert 3 * ROUND < lost.counts[-1] - lost.counts[0] <= 2.05 * 3 * ROUND  # stale pointers hide some
 
 
 @pytest.mark.parametrize("version", LAYOUTS)
