@@ -1,5 +1,7 @@
 """Quantities as people read them."""
 
+MILLISECONDS_PER_HOUR = 3_600_000
+
 
 def size(count: float) -> str:
     for unit in ("B", "KiB", "MiB", "GiB", "TiB"):

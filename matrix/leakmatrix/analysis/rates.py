@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from leakmatrix.analysis.rows import WORKLOAD, Row
 from leakmatrix.text import listing, plural, size
-from leakmatrix.units import number
+from leakmatrix.units import MILLISECONDS_PER_HOUR, number
 from leakmatrix.verdict.model import Finding, Verdict
 
 # Allocator overhead moves a rate by several percent between builds, however narrow its interval.
@@ -82,7 +82,7 @@ def unit(row: Row) -> str:
 
 def per_unit(row: Row, per_step: float) -> float:
     """What is stored by the millisecond is read by the hour."""
-    return per_step * 3_600_000 if row.is_by_time else per_step
+    return per_step * MILLISECONDS_PER_HOUR if row.is_by_time else per_step
 
 
 def size_span(values: Sequence[float]) -> str:

@@ -6,6 +6,7 @@ from leakmatrix.bisect.blame import PYTHON
 from leakmatrix.bisect.outcome import Boundary, CulpritPin, LeakCause, Outcome
 from leakmatrix.results.model import Cell
 from leakmatrix.text import listing, plural, size
+from leakmatrix.units import MILLISECONDS_PER_HOUR
 from leakmatrix.verdict.model import Verdict
 
 MOST_NAMES = 30
@@ -172,7 +173,7 @@ def _state(cell: Cell) -> str:
 
 def _rate(cell: Cell) -> str:
     if cell.bytes_per_step and cell.samples.is_by_time:
-        return f"{size(cell.bytes_per_step * 3_600_000)} per hour"
+        return f"{size(cell.bytes_per_step * MILLISECONDS_PER_HOUR)} per hour"
     if cell.bytes_per_step:
         return f"{size(cell.bytes_per_step)} per step"
     return listing([each.counter for each in cell.growing])

@@ -51,9 +51,11 @@ class OutsideRecorder:
         return True
 
     def _read_gpu(self) -> Reading:
-        if self.clock() >= self._gpu_due and (users := cuda_users([each.pid for each in self.processes])):
-            self.uses_gpu, self._gpu_due = True, self.clock() + GPU_GAP_SECONDS
-            found = gpu_memory(users)
+        if self.clock() >= self._gpu_due:
+            users = cuda_users([each.pid for each in self.processes])
+            self.uses_gpu |= bool(users)
+            self._gpu_due = self.clock() + GPU_GAP_SECONDS
+            found = gpu_memory(users) if users else None
             # The whole device's figure is no stand-in for a worker that is being replaced.
             if found and (self.driver_scope, found.scope) != ("process", "device"):
                 if found.scope != self.driver_scope:

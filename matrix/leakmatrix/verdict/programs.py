@@ -14,8 +14,6 @@ from leakmatrix.verdict.held import is_allowed
 from leakmatrix.verdict.loops import ENOUGH_PASSES, NOISE, Curve, Loops, curve_of, main_container
 from leakmatrix.verdict.model import Finding, Judgement, Verdict
 
-MILLISECONDS_PER_HOUR = 3_600_000
-
 
 def judge_program(samples: Samples, own: OwnRun, rule: Callable[[Samples], Judgement]) -> Judgement:
     if samples.failure:
@@ -201,7 +199,7 @@ class _Program:
         return f"Of the loop's own {passes:,} passes, {seen:,} were seen, and not what follows it."
 
     def _rate(self, per_step: float) -> str:
-        unit, steps = ("step", 1) if self.loop else ("hour", MILLISECONDS_PER_HOUR)
+        unit, steps = ("step", 1) if self.loop else ("hour", units.MILLISECONDS_PER_HOUR)
         return f"{units.size(per_step * steps)} per {unit}"
 
 

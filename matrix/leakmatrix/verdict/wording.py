@@ -48,7 +48,11 @@ class Wording:
 
     def rate(self, per_step: float, counter: Counter = Counter.HEAP) -> str:
         amount = units.number if counter in COUNTS else units.size
-        return f"{amount(per_step * 3_600_000)} per hour" if self.samples.by_time else f"{amount(per_step)} per step"
+        return (
+            f"{amount(per_step * units.MILLISECONDS_PER_HOUR)} per hour"
+            if self.samples.by_time
+            else f"{amount(per_step)} per step"
+        )
 
     def growth(self, leaks: list[Growth]) -> str:
         parts = " and ".join(
