@@ -62,6 +62,8 @@ class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
     more: Literal["", "count", "restart", "rerun"] = ""
     ends: bool = False  # left alone, `outer` would end
     skip: int = 0  # steps that come before the growth
+    # Steps by time begin when this many modules are loaded, or else after so many seconds.
+    after_imports: tuple[int, float] = (0, 0.0)
 
 
 class OwnRun(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -72,6 +74,7 @@ class OwnRun(Struct, frozen=True, kw_only=True, omit_defaults=True):
     timeline: Run = Run()  # its passes are milliseconds, and its levels the lowest between them
     seconds: float = 0.0  # after its imports
     import_seconds: float = 0.0
+    modules: int = 0  # that were loaded halfway through it
     has_ended: bool = False
     fails_a_check: bool = False  # after its loops it asserts, or exits with a status, as a report's script may
     has_children: bool = False  # whose memory is not in the levels

@@ -37,3 +37,16 @@ def test_a_chain_is_named_by_its_head_even_if_the_head_has_an_old_objects_addres
     state[0] = state[1].pop()
     holders = [each for each in census.take([("state", state)], []) if each["path"].startswith("state")]
     assert [(each["path"], round(each["bytes"], -5)) for each in holders] == [("state[0]", 1_100_000)]
+
+
+def test_a_collection_drops_the_names_in_pythons_attribute_cache():
+    source = """if 1:
+        import sys
+        from leakmatrix.agent.inside.collector import Collector
+        name = "field_%d" % len(sys.argv)
+        getattr(sys.stdout, name, None)
+        before = sys.getrefcount(name)
+        Collector(int).collect(0, True)
+        print(before - sys.getrefcount(name))
+    """
+    assert subprocess.check_output([sys.executable, "-c", source], text=True, timeout=60) == "1\n"

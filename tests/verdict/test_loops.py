@@ -3,8 +3,10 @@
 import math
 
 import pytest
-from leakmatrix.own_run import Run
+from leakmatrix.own_run import OwnRun, Run
+from leakmatrix.samples import Samples
 from leakmatrix.verdict.loops import Curve
+from leakmatrix.verdict.rule import judge
 
 MILLISECONDS = [round(600 * 1.125**point) for point in range(30)]
 
@@ -19,3 +21,14 @@ MILLISECONDS = [round(600 * 1.125**point) for point in range(30)]
 )
 def test_growth_that_is_small_and_fading_is_warm_up(level, grows):
     assert Curve(Run(passes=MILLISECONDS, levels=[round(level(ms)) for ms in MILLISECONDS]), True).grows == grows
+
+
+@pytest.mark.parametrize(("has_ended", "verdict"), [(True, "clean"), (False, "inconclusive")])
+def test_a_whole_run_whose_rise_fades_is_clean_with_a_floor_above_that_rise(has_ended, verdict):
+    levels = [round(-(2 * 10**7) / math.sqrt(ms)) for ms in MILLISECONDS]
+    own = OwnRun(file="app.py", timeline=Run(passes=MILLISECONDS, levels=levels), seconds=19, has_ended=has_ended)
+    found = judge(Samples(budget=120, memory_limit=1 << 30, own_run=own, by_time=True))
+    assert found.verdict == verdict
+    assert not has_ended or found.floor_bytes_per_step > (levels[-1] - levels[-6]) / (
+        MILLISECONDS[-1] - MILLISECONDS[-6]
+    )

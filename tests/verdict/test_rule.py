@@ -1,3 +1,4 @@
+import itertools
 import math
 import random
 from pathlib import Path
@@ -399,6 +400,22 @@ def test_lost_memory_is_proved_within_2000_steps_and_5_seconds(step_seconds):
 @given(steps=st.integers(1, 1300))
 def test_memory_that_is_lost_only_at_first_is_no_leak(steps):
     assert judge(run(lost=cache(1024, steps), heap=cache(1024, steps))).verdict.is_leak_free
+
+
+def test_a_loss_whose_pace_swings_from_window_to_window_is_proved():
+    def swinging(step):
+        windows = [0, 400, 800, 1200, 1600, *(1600 + 800 * (2**doubling - 1) for doubling in range(1, 20))]
+        spans = enumerate(itertools.pairwise(windows))
+        return sum((32, 160)[place % 2] * max(0, min(step, end) - start) for place, (start, end) in spans)
+
+    found = judge(run(1e-3, lost=swinging, heap=swinging))
+    assert (found.verdict, found.evidence) == ("leak", "lost")
+    assert found.interval[0] < 96 < found.interval[1]
+
+
+def test_a_loss_that_keeps_fading_is_not_proved_by_lasting():
+    fading = lambda step: 1e6 * (1 - (1 + step / 100) ** -2)  # noqa: E731
+    assert judge(run(1e-3, lost=fading, heap=fading)).evidence != "lost"
 
 
 def test_a_leak_smaller_than_the_drift_is_still_found_by_the_scans():

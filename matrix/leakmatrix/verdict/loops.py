@@ -58,14 +58,14 @@ class Curve:
         """Steadily and to its end, by more than warm-up would."""
         is_named = any(each.kind != "numbers" and 2 * each.gained >= ENOUGH_PASSES for each in self.run.containers)
         is_large = self.rate * self.passes / 2 > NOISE and self.rate > 2 * self._rate_of_numbers
-        is_large &= not self._is_warming_up
+        is_large &= not self.is_warming_up
         return self.rate > 0 and self.passes >= ENOUGH_PASSES and (is_named or (is_large and self.is_long_enough))
 
     @property
-    def _is_warming_up(self) -> bool:
+    def is_warming_up(self) -> bool:
         """A steady rise gains twice as much in each doubling of the run. This gains little, and less than it did."""
-        before = [level for at, level in self.points if self.passes <= 4 * at <= 2 * self.passes]
-        return bool(before) and self.late_gain < min(NOTABLE, before[-1] - before[0])
+        quarter, half = (next((level for at, level in self.points if part * at >= self.passes), 0) for part in (4, 2))
+        return self.late_gain < min(NOTABLE, half - quarter)
 
     @property
     def is_long_enough(self) -> bool:
@@ -133,9 +133,9 @@ class Loops:
         may_rerun = is_confined and own.has_ended
         whole = [Step(unit="run", more="rerun")] * may_rerun
         if loop is None:
-            skip = round(1000 * own.import_seconds) + Curve(own.timeline).late_start
+            skip, imports = Curve(own.timeline).late_start, (own.modules, own.import_seconds)
             by_time = is_confined and own.seconds > ENOUGH_SECONDS if own.has_ended else is_harmless
-            return [Step(unit="time", skip=skip)] * by_time + whole
+            return [Step(unit="time", skip=skip, after_imports=imports)] * by_time + whole
         outer, skip = self._outermost(loop), curve_of(loop).late_start if loop.starts == 1 else 0
         feeder = next((each for each in self._inside(outer) if each.yields and each.starts == 1), None)
         ends = not (outer.is_running and "endless" in (outer.source, feeder and feeder.source))

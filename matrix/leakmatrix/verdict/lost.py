@@ -57,8 +57,7 @@ def proven_loss(curves: Curves) -> Loss | None:
     if len(scans) <= thresholds.LOSING_WINDOWS or scans[-1].blocks - scans[1].blocks < thresholds.LOST_BLOCKS:
         return None
     steps = [scan.step for scan in scans]
-    found = (_in_every_window(each, steps, [scan.alike.get(each, 0) for scan in scans]) for each in SCANNED)
-    if not (lost := list(filter(None, found))):
+    if not (lost := list(filter(None, (_lost_from(each, last_round(curves.trace)) for each in SCANNED)))):
         return None
     rows = [curves.trace.steps.index(step) for step in steps]
     columns = {gauge: [gauge.series.values[row] for row in rows] for gauge in curves.gauges}
@@ -135,11 +134,24 @@ def last_round(trace: Trace) -> list[Scan]:
     return trace.scans[max((place for place, scan in enumerate(trace.scans) if scan.is_first), default=0) :]
 
 
-def _in_every_window(counter: Counter, steps: list[int], values: list[int]) -> Growth | None:
-    rates = [
-        (after - before) / (end - start) for (start, before), (end, after) in pairwise(zip(steps, values, strict=True))
-    ]
-    if not are_alike(*rates):
-        return None
+def _lost_from(counter: Counter, scans: list[Scan]) -> Growth | None:
+    """Like rates show that the loss does not fade. Where the work comes unevenly, as on a busy machine, so does a
+    whole round whose last window is not its slowest."""
+    rates = _rates([scan.step for scan in scans], [scan.alike.get(counter, 0) for scan in scans])
+    last = rates[-thresholds.LOSING_WINDOWS :]
+    has_lasted = len(scans) >= thresholds.MOST_SCANS and 0 < min(rates) < rates[-1]
+    return _growth(counter, last) if are_alike(*last) or has_lasted else None
 
+
+def _in_every_window(counter: Counter, steps: list[int], values: list[int]) -> Growth | None:
+    rates = _rates(steps, values)
+    return _growth(counter, rates) if are_alike(*rates) else None
+
+
+def _rates(steps: list[int], values: list[int]) -> list[float]:
+    windows = pairwise(zip(steps, values, strict=True))
+    return [(after - before) / (end - start) for (start, before), (end, after) in windows]
+
+
+def _growth(counter: Counter, rates: list[float]) -> Growth:
     return Growth(counter=counter, per_step=median(rates), low=min(rates), high=max(rates))

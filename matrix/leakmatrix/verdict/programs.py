@@ -120,8 +120,9 @@ class _Program:
                 bytes_per_hour=curve.rate * (loop.passes if loop else curve.passes) * 3600 / max(seconds, 1e-6),
             )
             return _decided_by(self._as_allowed(finding), replace(looked, findings=(self._as_allowed(finding),)))
-        if curve.is_long_enough and (curve.is_flat or curve.is_given_back) and not own.has_children:
-            floor = 2 * NOISE / curve.passes
+        has_faded = own.has_ended and curve.is_warming_up
+        if curve.is_long_enough and (curve.is_flat or curve.is_given_back or has_faded) and not own.has_children:
+            floor = 2 * (NOISE + max(0, curve.late_gain) * has_faded) / curve.passes
             reason = f"No lasting growth above {self._rate(floor)}, over {span}."
             return replace(looked, reason=reason, advice="Nothing to do.", floor_bytes_per_step=floor)
         why = "change what it means" if self.samples.is_confined else "repeat what it does outside the sandbox"

@@ -9,6 +9,7 @@ from .. import channel, frameworks
 from ..channel import Refusal
 from ..failures import describe_failure
 from ..inside.clock import real_time
+from ..inside.collector import clear_type_cache
 from ..inside.gauges import Gauges, threads
 from ..outside.family import listing
 from ..paths import as_text, is_agent_file, place
@@ -27,7 +28,6 @@ SECONDS_FROZEN = 30  # old garbage is collected only this often, since with torc
 SETTLING_RUNS = 2  # pytest holds on to parts of the last two runs
 SMALL_OBJECT_BYTES = 16
 count_blocks = getattr(sys, "getallocatedblocks", int)  # those of Python's own allocator, where it is in use
-clear_type_cache = getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache
 
 
 def main(requests, replies):
@@ -194,7 +194,7 @@ def settle():
     # type: () -> None
     for _name, drain in frameworks.drains():
         drain()
-    clear_type_cache()  # it keeps the names that were last looked up
+    clear_type_cache()
     gc.collect()
 
 

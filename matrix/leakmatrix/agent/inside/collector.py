@@ -5,6 +5,7 @@ and a thorough one sees that none of those has died: now and then, and always be
 """
 
 import gc
+import sys
 import time
 
 MYPY = False
@@ -16,6 +17,8 @@ REST_PER_COST = 50
 # If one frees this much more, old objects are dying, and from then on none is skipped.
 DYING_BYTES, DYING_OBJECTS = 4 << 10, 64
 CAN_FREEZE = hasattr(gc, "freeze")  # from Python 3.7; before that, the oldest generation is skipped
+# Python keeps the last 4,096 attribute names that were looked up. Where each is a new string, that fills for minutes.
+clear_type_cache = getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache
 
 
 class Collector(object):
@@ -29,6 +32,7 @@ class Collector(object):
     def collect(self, steps, thorough):
         # type: (int, bool) -> None
         started = time.time()
+        clear_type_cache()
         young_only = self.may_skip and steps > 1
         self.found = gc.collect(1 if young_only and not CAN_FREEZE else 2)
         if young_only and (thorough or started > self.due):

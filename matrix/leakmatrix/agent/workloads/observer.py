@@ -9,6 +9,7 @@ import sys
 import traceback
 
 from ..inside.clock import real_time
+from ..inside.collector import clear_type_cache
 from . import containers, rewriting
 from .loop_facts import facts_of, line_that_adds_to, loops_in, only_prints
 from .looping import new_lock, thread_id
@@ -99,6 +100,7 @@ class Observer(rewriting.Driver):
         self.own_bytes, self.own_seconds = 0, 0.0  # which the records leave out
         self.started, self.imported, self.ended, self.main_thread = real_time(), 0.0, 0.0, 0
         self.timeline, self.lowest = Run(), NEVER
+        self.modules_loaded = {}  # type: dict[int, int]
         self.import_seconds, self.import_bytes, self.last_noted = 0.0, 0, (self.started, live_bytes())
 
     def now(self):
@@ -174,6 +176,7 @@ class Observer(rewriting.Driver):
     def collected_level(self):
         # type: () -> int
         started = real_time()
+        clear_type_cache()
         gc.collect()
         if real_time() - started > SLOW_COLLECTION_SECONDS and hasattr(gc, "freeze"):
             gc.freeze()
@@ -233,7 +236,9 @@ class Observer(rewriting.Driver):
             if not any(loop.depth and loop.file != EVENT_LOOP for loop in self.loops):
                 self.count(self.timeline, milliseconds, frame)
             times.append(milliseconds)
+            self.modules_loaded[milliseconds] = len(sys.modules)
             self.timeline.levels.append(int(self.lowest))
+            clear_type_cache()
             self.lowest = NEVER
 
     def is_importing(self, frame):
@@ -260,12 +265,14 @@ class Observer(rewriting.Driver):
     def record(self, main_file):
         # type: (str) -> dict[str, Any]
         ran = sorted((loop for loop in self.loops if loop.starts and loop.facts), key=lambda loop: loop.began)
+        times = self.timeline.passes
         return {
             "file": main_file,
             "idle_lines": self.idle_lines(main_file),
             "loops": [self.record_loop(loop, ran) for loop in ran],
             "seconds": round((self.ended or self.now()) - self.imported, 4),
             "import_seconds": round(self.imported + self.import_seconds, 4),
+            "modules": max([0] + [self.modules_loaded[each] for each in times if 2 * each <= times[-1]]),
             "timeline": self.record_run(self.timeline, []),
         }
 

@@ -81,8 +81,16 @@ class Program(LoopingWorkload):
         self.driver = Stepping(self.step, self)
         if self.by_time:
             self.may_run.release()
+            self.wait_for_imports(*self.step.get("after_imports", (0, 0.0)))
             self.stopwatch = Stopwatch()
         self.run(self.step.get("skip", 0))
+
+    def wait_for_imports(self, modules, seconds):
+        # type: (int, float) -> None
+        """They may take a fraction of the time that they took in its own run, which read them from the disk."""
+        deadline = real_time() + seconds
+        while len(sys.modules) < modules and real_time() < deadline and not self.has_ended:
+            sleep(POLL_SECONDS)
 
     def run(self, count):
         # type: (int) -> Any
