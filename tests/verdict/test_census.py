@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 from leakmatrix.agent.inside.census import Census
 from leakmatrix.agent.inside.gauges import Gauges
 from leakmatrix.agent.inside.holders import Holders
