@@ -1,4 +1,7 @@
-"""Adds new cells to the published results, and writes README.md from them: `python reports/publish.py [RESULTS]...`"""
+"""Adds new cells to the published results, and writes README.md and upstream/ from them.
+
+python reports/publish.py [RESULTS]...
+"""
 
 import sys
 from collections.abc import Iterator, Sequence
@@ -8,12 +11,16 @@ import msgspec
 from leakmatrix.analysis.overview import Overview, PackageResults
 from leakmatrix.analysis.release_status import Standing
 from leakmatrix.analysis.rows import grouped
+from leakmatrix.analysis.statements import Statement
 from leakmatrix.files import write_atomically
+from leakmatrix.report.bug_report import bug_report
 from leakmatrix.report.markdown import literal
 from leakmatrix.report.site.timeline import group_of, in_order
 from leakmatrix.results import store
+from leakmatrix.results.model import Cell
 from leakmatrix.text import file_name
 
+UPSTREAM, MOST_RELEASES = "upstream", 12
 SQUARES = {
     Standing.LEAK: ("🟥", "leaks"),
     Standing.GROWING: ("🟧", "keeps growing, with no proof of a leak"),
@@ -39,6 +46,31 @@ def publish(new_results: Sequence[Path], reports: Path) -> None:
     for single in folder.glob("*.json"):
         single.unlink()
     write_atomically(reports / "README.md", readme(overview).encode())
+    current = upstream_reports(overview, [cell for cell, _ in stored])
+    for fixed in set(reports.glob(f"{UPSTREAM}/*.md")) - {reports / name for name in current}:
+        fixed.unlink()
+    for name, text in current.items():
+        write_atomically(reports / name, text.encode())
+
+
+def upstream_reports(overview: Overview, cells: Sequence[Cell]) -> dict[str, str]:
+    """By file name. Each is ready for the package's tracker."""
+    texts = {}
+    for package in overview.packages:
+        for leak in _to_report(package):
+            cell = cells[leak.row.position]
+            alike = [row for row in package.rows if (row.probe, row.variant) == (leak.row.probe, leak.row.variant)]
+            others = [cells[row.position] for row in alike if row.verdict.is_answer][-MOST_RELEASES:]
+            texts[_report_name(leak)] = bug_report(cell, command=cell.command, boundary=[leak.sentence], others=others)
+    return texts
+
+
+def _to_report(package: PackageResults) -> list[Statement]:
+    return [leak for leak in package.unfixed if leak.row.proved and not leak.row.own_build]
+
+
+def _report_name(leak: Statement) -> str:
+    return f"{UPSTREAM}/{file_name(leak.row.package, leak.row.probe)}.md"
 
 
 def readme(overview: Overview) -> str:
@@ -55,7 +87,9 @@ def readme(overview: Overview) -> str:
         blocks += [f"## {title}", "\n".join(_table(group))]
     blocks.append("## Each leak")
     for package in (package for package in packages if package.leaks):
-        blocks += [f"### {package.name}", "\n".join(f"- {literal(leak.sentence)}" for leak in reversed(package.leaks))]
+        links = {id(leak): f" [Bug report]({_report_name(leak)})" for leak in _to_report(package)}
+        lines = (f"- {literal(leak.sentence)}{links.get(id(leak), '')}" for leak in reversed(package.leaks))
+        blocks += [f"### {package.name}", "\n".join(lines)]
     return "\n\n".join(blocks) + "\n"
 
 

@@ -1,3 +1,8 @@
+import shlex
+import subprocess
+import sys
+
+import pytest
 from leakmatrix.report.bug_report import bug_report
 from leakmatrix.results.model import Culprit, Explanation, ProbeRecord
 from markdown_it import MarkdownIt
@@ -19,7 +24,21 @@ def test_it_holds_the_probe_the_boundary_the_rates_and_the_command():
     assert "| demo 1.1.0 | 3.10 | leak 38 B | 37 B to 39 B | 20,000 |" in text
     assert "| demo 1.2.0 | 3.10 | clean | no leak above 1.5 B | 20,000 |" in text
     fences = [token.content.strip() for token in parsed(text) if token.type == "fence"]
-    assert fences == ["leakmatrix bisect demo", "def step(s): ...", "demo 1.1.0\npython 3.10.4"]
+    assert fences[:2] + fences[-1:] == ["leakmatrix bisect demo", "def step(s): ...", "demo 1.1.0\npython 3.10.4"]
+
+
+@pytest.mark.parametrize("kind", ["def", "async def"])
+def test_its_script_shows_the_growth_without_leakmatrix(tmp_path, kind):
+    source = f"{kind} setup(ctx): return [ctx.version]\n{kind} step(kept): kept.append(kept[0] * 10_000)"
+    leaking = cell("1.1.0", "leak", 50_000, probe_file=ProbeRecord(sha256="0", file="calls.py", source=source))
+    _, probe, command, script, _ = (
+        each.content for each in parsed(bug_report(leaking, command="")) if each.type == "fence"
+    )
+    (tmp_path / "calls.py").write_text(probe)
+    (tmp_path / "repeat.py").write_text(script)
+    printed = subprocess.check_output([sys.executable, "-S", *shlex.split(command)[1:]], cwd=tmp_path, timeout=60)
+    first, *_, last = ([float(word) for word in line.split()[:3:2]] for line in printed.splitlines())
+    assert (last[1] - first[1]) * 2**20 / (last[0] - first[0]) == pytest.approx(50_000, rel=0.1)
 
 
 def test_text_from_a_cell_adds_no_markup():

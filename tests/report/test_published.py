@@ -25,7 +25,7 @@ from leakmatrix.verdict.model import Finding, Verdict
 from playwright.sync_api import expect
 
 from benchmarks.harness import CASES, is_right
-from reports.publish import readme
+from reports.publish import readme, upstream_reports
 from tests.report.scripted import assert_links_resolve, drawn_rise, plain, words
 
 REPORTS = Path(__file__).parents[2] / "reports"
@@ -73,6 +73,11 @@ def test_each_package_has_one_file_with_no_cell_twice_and_no_machines_folder(pub
 
 def test_the_readme_is_current(overview):
     assert (REPORTS / "README.md").read_text() == readme(overview), "run python reports/publish.py"
+
+
+def test_the_upstream_reports_are_current(overview, published):
+    stored = {path.relative_to(REPORTS).as_posix(): path.read_text() for path in REPORTS.glob("upstream/*")}
+    assert stored == upstream_reports(overview, published) != {}, "run python reports/publish.py"
 
 
 def test_every_published_cell_is_of_the_catalogues_present_probe(published):

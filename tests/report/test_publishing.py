@@ -31,6 +31,17 @@ def test_publishing_keeps_cells_as_they_were_stored_and_replaces_only_those_meas
     assert "| demo | 1.0.0 | 🟩🟩 |" in (tmp_path / "reports/README.md").read_text()
 
 
+def test_a_leak_has_an_upstream_report_until_a_release_fixes_it(tmp_path):
+    *before, fixed = history("cLc", framework="demo")
+    saved(tmp_path / "results", before)
+    publish([], tmp_path)
+    [report] = (tmp_path / "upstream").iterdir()
+    assert report.read_text().startswith("# demo 1.1.0 loses 38 B per call")
+    assert f"(upstream/{report.name})" in (tmp_path / "README.md").read_text()
+    publish([saved(tmp_path / "second", [fixed])], tmp_path)
+    assert not report.exists()
+
+
 @pytest.mark.parametrize(("extra", "why"), [(b"{cut\n", "line 2"), (line(cell(package="mine")), "not: mine")])
 def test_publishing_changes_nothing_if_a_cell_is_damaged_or_a_users_own(tmp_path, extra, why):
     file = tmp_path / "results/cells/demo.jsonl"

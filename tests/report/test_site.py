@@ -8,7 +8,7 @@ from leakmatrix.report.exports import write_report
 from leakmatrix.report.site import release_pages
 from leakmatrix.report.site.pages import write_site
 from leakmatrix.report.terminal import print_matrix
-from leakmatrix.results.model import Explanation, ProbeRecord
+from leakmatrix.results.model import Culprit, Explanation, ProbeRecord
 from leakmatrix.samples import Counter, Samples
 from leakmatrix.verdict.model import Finding, Growth, Verdict
 from msgspec.structs import replace
@@ -229,6 +229,18 @@ def test_each_cell_links_to_its_own_code_and_code_that_no_cell_has_is_removed(tm
     assert "new code" in words(tmp_path / pages["1.2"])
     write_site([importing("1.2", "new code")], tmp_path)
     assert list(tmp_path.glob("sources/*")) == [tmp_path / pages["1.2"]]
+
+
+def test_a_leak_links_to_the_release_on_which_it_was_profiled(tmp_path):
+    first, second, fixed = history("LLc")
+    write_site([first, second, fixed], tmp_path)
+    found = Explanation(
+        profiler="heaptrack", steps=(1, 2), bytes_per_step=38, lines=(Culprit(name="a.py:1", bytes_per_step=38),)
+    )
+    write_site([first, replace(second, explanation=found), fixed], tmp_path)
+    pages = sorted((tmp_path / "releases").iterdir())
+    assert ["Profiled on demo 1.1.0" in page.read_text() for page in pages] == [True, False, False]
+    assert_links_resolve(tmp_path)
 
 
 def test_a_profiler_that_saw_nothing_is_not_quoted_as_a_figure(tmp_path):

@@ -31,6 +31,7 @@ class PackageResults:
         self.rows = [row for release in releases for row in release.rows]
         self.answered = [release for release in releases if release.has_answer]
         self.newest_answered = self.answered[-1] if self.answered else None
+        self.profiled = {row.probe: row for row in self.rows if row.is_profiled}  # on the newest release that has one
         self.is_watched = all(row.is_watch for row in self.rows)
         self.histories = list(histories_of(releases))
         self._leaking = [history for history in self.histories if history.ranges]
@@ -47,6 +48,10 @@ class PackageResults:
         statuses = [ReleaseStatus(release, self.leaks_near(release.number), operations) for release in self.releases]
         add_histories(statuses, self.histories)
         return statuses
+
+    @property
+    def unfixed(self) -> list[Statement]:
+        return [leak for leak in self.leaks if leak.releases[-1] is self.newest_answered]
 
     @property
     def summary(self) -> str:

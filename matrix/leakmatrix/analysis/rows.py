@@ -90,6 +90,7 @@ class Row(Record, frozen=True, gc=False):
     look: Verdict  # how it is worded and drawn: `growing` for a `leak` that is not proved
     types: tuple[str, ...]  # the Python types that it gains, most numerous first
     predates_loop: bool  # `retained` memory that the allocator held before the first step
+    is_profiled: bool  # its cell has stacks or lines from `explain`
     command: str
     position: int  # of its cell, among those that were read
 
@@ -249,6 +250,7 @@ def _row(cell: Cell, position: int) -> Row:
         look=Verdict.GROWING if cell.verdict.keeps_growing and not proved else cell.verdict,
         types=next((each.types for each in findings if each.evidence == cell.evidence), ()) or _lost_types(cell),
         predates_loop=cell.verdict is Verdict.RETAINED and predates_loop(cell),
+        is_profiled=bool(cell.explanation and (cell.explanation.stacks or cell.explanation.lines)),
         command=cell.command,
         own_build=cell.own_build,
         source_tag=_name(cell.source_tag),

@@ -1,18 +1,23 @@
 """Markdown for an upstream bug report. A cell may come from anyone, so all of its text stays text."""
 
 import re
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePath
 
 from leakmatrix.agent.languages import LANGUAGES
 from leakmatrix.analysis.rates import loss, outcome
 from leakmatrix.analysis.rows import SENTENCE_LIMIT, Row, newest_rows
+from leakmatrix.locations import AGENT
 from leakmatrix.report.markdown import literal
 from leakmatrix.results.model import Cell, Culprit, Explanation
-from leakmatrix.text import listing, one_line, printable, size
+from leakmatrix.text import listing, one_line, printable, sane, size
 from leakmatrix.verdict.model import Verdict
 
 MOST_HELPER_CHARACTERS = 48_000  # GitHub takes 65,536 in all
+REPEAT = AGENT / "repeat.py"
+# It should grow by enough to show in resident memory, within a maintainer's patience.
+ENOUGH_BYTES, MOST_SECONDS, LEAST_STEPS = 50 << 20, 60, 10
 
 
 def bug_report(cell: Cell, *, command: str, boundary: Sequence[str] = (), others: Sequence[Cell] = ()) -> str:
@@ -56,6 +61,20 @@ def _reproduction(cell: Cell, command: str) -> Iterator[str]:
         yield _code(name, source)
     if left_out:
         yield f"It also needs {_text(listing(left_out))}, for which there is no room here."
+    if probe.file.endswith(".py") and not cell.samples.own_run and "::" not in cell.probe:
+        yield from _without_the_tool(cell)
+
+
+def _without_the_tool(cell: Cell) -> Iterator[str]:
+    """For a probe, which nothing calls if it is run as a script."""
+    by_size = ENOUGH_BYTES / max(1.0, sane(cell.bytes_per_step) or 0)
+    by_time = MOST_SECONDS * (sane(cell.steps) or 0) / max(1e-6, sane(cell.seconds) or 0)
+    steps = int(float(f"{max(LEAST_STEPS, min(by_size, by_time)):.1g}"))
+    words = ["python", REPEAT.name, cell.probe_file.file, str(steps), cell.device, cell.version]
+    yield "### Without leakmatrix"
+    yield f"Install the release, save the code above and this {REPEAT.name} in one folder, and run:"
+    yield _fenced(shlex.join(words), "sh")
+    yield _code(REPEAT.name, REPEAT.read_text())
 
 
 def _code(file: str, source: str) -> str:

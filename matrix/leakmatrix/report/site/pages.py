@@ -65,7 +65,7 @@ def draw_site(cells: Iterable[Cell], folder: OutputFolder, downloads: Sequence[s
 
 
 def _front_page(overview: Overview, shared: Mapping[str, object]) -> str:
-    unfixed = [leak for each in overview.packages for leak in each.leaks if leak.releases[-1] is each.newest_answered]
+    unfixed = [leak for each in overview.packages for leak in each.unfixed]
     unfixed.sort(key=lambda leak: (not leak.row.proved, -magnitude(leak.row)))
     is_small, packages = sum(row.applies for row in overview.rows) <= MOST_FRONT_CELLS, in_order(overview.packages)
     front = templates().get_template("index.html")

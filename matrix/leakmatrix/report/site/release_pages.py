@@ -61,6 +61,11 @@ def _from_other_releases(package: PackageResults, release: MeasuredRelease, root
             for row in leak.point.rows
             if row.verdict.keeps_growing
         },
+        "profiles": {
+            row.page: (profiled.release_name, profiled.page)
+            for row in release.rows
+            if row.verdict.keeps_growing and not row.is_profiled and (profiled := package.profiled.get(row.probe))
+        },
     }
 
 
