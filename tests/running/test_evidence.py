@@ -165,6 +165,12 @@ def test_a_mapping_that_is_never_touched_is_named_beside_the_rate(cli, write):
     assert "Mappings grew by 64 KiB per step" in cell["reason"]
 
 
+@pytest.mark.slow
+def test_a_loss_inside_a_librarys_own_jemalloc_is_proved(cli):
+    (cell,) = cli("run", "polars==1.25.2", "--probe", "polars_extend", "--backend", "local", "--json").json["cells"]
+    assert (cell["verdict"], cell["evidence"], cell["bytes_per_step"]) == ("leak", "lost", pytest.approx(96, rel=0.25))
+
+
 def test_where_no_scan_can_run_the_cell_says_so(cli, write, library_path):
     cell = check(cli, write("leaky.py", LEAKY), "--env", f"LD_PRELOAD={library_path('libjemalloc.so.2')}")
     assert (cell["verdict"], cell["evidence"]) == ("growing", "trend")

@@ -1,7 +1,6 @@
 """glibc's heaps, in real processes. To try other releases too, list their library folders in $OTHER_GLIBCS."""
 
 import os
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -14,38 +13,16 @@ from leakmatrix.snapshot.unreached import count_sizes
 HEAPS = Path(__file__).with_name("programs") / "heaps.py"
 SMALL_BYTES, MAPPED_BYTES = 100 * (2016 + 3008), 40 << 20  # lost in a round
 KEPT, CHUNK_BYTES = 10_000, 48
-SERVE = "char byte; while (read(0, &byte, 1) == 1) {{ {step}; write(1, &byte, 1); }}"
 FREES_EVERY_OTHER_BLOCK = f"""
     for (int i = 0; i < 2 * {KEPT}; i++) blocks[i] = malloc({CHUNK_BYTES} - 8);
     for (int i = 0; i < {KEPT}; i++) free(blocks[2 * (i * 7919 % {KEPT})]);
 """
 
 
-@pytest.fixture
-def compiled(tmp_path, program):
-    def build(start, step="", *flags):
-        head = f"#include <stdio.h>\n#include <stdlib.h>\n#include <unistd.h>\nvoid *volatile blocks[2 * {KEPT}];"
-        source = f"{head} int n; int main(void) {{ {start}; {SERVE.format(step=step)} }}"
-        command = [program("gcc"), "-fno-builtin", *flags, "-xc", "-", "-o", tmp_path / "program"]
-        subprocess.run(command, input=source, text=True, check=True, timeout=120)
-        return tmp_path / "program"
-
-    return build
-
-
-def losses(program, rounds=3):
-    scanner = LossScanner()
-    scanner.scan(program.memory)
-    for _ in range(rounds):
-        program.step()
-        found = scanner.scan(program.memory)
-    return found
-
-
 def assert_heaps_are_read(program):
-    found = losses(program)
+    found = program.losses()
     # Stale pointers hide some, such as the newest of the mapped ones.
-    mapped, small = divmod(found.alike_bytes, MAPPED_BYTES)
+    mapped, small = divmod(found.heap.alike, MAPPED_BYTES)
     assert mapped in (2, 3)
     assert small == pytest.approx(3 * SMALL_BYTES, rel=0.05)
     assert 300 < found.blocks < 650
@@ -61,7 +38,7 @@ def test_small_freed_blocks_are_not_in_use_wherever_the_heap_lies(compiled, step
 @pytest.mark.parametrize("layout", ["-no-pie", "-pie"])
 def test_blocks_in_a_threads_cache_are_not_lost(compiled, stepped, layout):
     step = "n += 64; for (int i = 0; i < 7; i++) blocks[i] = malloc(n); for (int i = 0; i < 7; i++) free(blocks[i]), blocks[i] = 0"  # noqa: E501
-    assert losses(stepped(compiled("", step, layout))).blocks == 0
+    assert stepped(compiled("", step, layout)).losses().blocks == 0
 
 
 @pytest.mark.parametrize("version", ["2.7", "3.7", "3.14"])
@@ -104,4 +81,4 @@ def test_a_heap_of_another_layout_is_said_to_be_unknown(compiled, stepped):
     ids=["as text", "packed", "into its middle", "tagged"],
 )
 def test_an_address_that_is_kept_in_disguise_is_no_loss(compiled, stepped, step):
-    assert losses(stepped(compiled("", f"for (int i = 0; i < 50; i++) {step}"))).blocks == 0
+    assert stepped(compiled("", f"for (int i = 0; i < 50; i++) {step}")).losses().blocks == 0

@@ -169,7 +169,7 @@ class Recorder:
         from leakmatrix.measure.scanning import Scanner
 
         self._process.allow(INSPECTION_SECONDS)
-        self._scanner = self._scanner or Scanner(self._process)
+        self._scanner = self._scanner or Scanner(self._process, self.trace.counters)
         found = self._scanner.scan(is_first=scan.is_first)
         if isinstance(found, str):
             self.trace.not_scanned = found

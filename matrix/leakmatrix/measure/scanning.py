@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter as Totals
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -20,8 +20,10 @@ MOST_PAGES = 2048
 
 
 class Scanner:
-    def __init__(self, process: MeasuredProcess) -> None:
+    def __init__(self, process: MeasuredProcess, counters: Collection[Counter]) -> None:
+        """`counters` are those that are read. A library's allocator with no statistics shows only as pages."""
         self._process = process
+        self._of_bundled = next((each for each in (Counter.BUNDLED, Counter.PRIVATE) if each in counters), Counter.HEAP)
         self._scanners: dict[int, LossScanner] = {}
         self._relays: dict[int, Relay] = {}
 
@@ -40,9 +42,11 @@ class Scanner:
             except Unreadable as error:
                 problem = str(error)
                 continue
-            counter = Counter.HEAP if pid == ready.worker or process.ready.is_client else Counter.CHILD_MEMORY
-            lost[counter] += found.lost_bytes
-            alike[counter] += found.alike_bytes
+            is_worker = pid == ready.worker or process.ready.is_client
+            counters = (Counter.HEAP, self._of_bundled) if is_worker else (Counter.CHILD_MEMORY,) * 2
+            for counter, amount in zip(counters, (found.heap, found.bundled), strict=True):
+                lost[counter] += amount.lost
+                alike[counter] += amount.alike
             types.update(found.types)
             blocks.append(found.blocks)
         if not blocks:

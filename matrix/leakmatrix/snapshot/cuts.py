@@ -8,4 +8,5 @@ FREE = 1
 SPARE = 2  # a free chunk of malloc's. In a running process, a buffer may have moved from it a moment ago
 CHUNK = 3  # in use, from malloc
 POOLED = 4  # in use, from pymalloc
+BUNDLED = 5  # in use, from a jemalloc
 KIND_BITS = 7

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from leakmatrix.snapshot import glibc, pymalloc
-from leakmatrix.snapshot.cuts import CHUNK, FREE, KIND_BITS, ROOT, SPARE
+from leakmatrix.snapshot import glibc, jemalloc, pymalloc
+from leakmatrix.snapshot.cuts import BUNDLED, CHUNK, FREE, KIND_BITS, ROOT, SPARE
 from leakmatrix.snapshot.memory import PAGE, WORD, Mapping, Memory, Space, Unreadable, Window, Words
 from leakmatrix.snapshot.pointers import ADDRESS_BITS, LOW_HALF, PointerFinder, hide_what_is_no_reference
 from leakmatrix.snapshot.python_types import Types
@@ -105,7 +105,10 @@ class Graph:
 
 
 def read_graph(memory: Memory, pages: PageFilter | None = None, entries: Entries | None = None) -> Graph:
-    """With `pages`, only those that it picks are searched for objects and pointers. `entries` adds to an object's."""
+    """With `pages`, the process is paused, and only those that it picks are searched for objects and pointers.
+
+    `entries` adds to an object's pointers.
+    """
     early = {} if pages else _variables(Space(memory))
     space = Space(memory)
     if not space.mappings:
@@ -130,6 +133,8 @@ class _Sweep:
     def __init__(self, space: Space, pages: PageFilter | None, entries: Entries | None) -> None:
         self._space, self._pages, self._entries = space, pages, entries
         self._heaps, self._types, self._finder = glibc.Heaps(space), Types(space), PointerFinder(space.mappings)
+        # A slab's record is read long before its blocks, so only a paused process will do.
+        self._slabs = jemalloc.Slabs(space) if pages else None
         self._searched: list[tuple[int, int]] = []
         self._later = np.zeros(0, np.int64)  # cuts beyond the last window
         self._kind, self._free_bytes = ROOT, 0  # of the node that the last window ended in
@@ -146,7 +151,7 @@ class _Sweep:
         if is_searched.any():
             bounds = window.address + np.flatnonzero(np.diff(is_searched, prepend=False, append=False)) * PAGE
             self._searched += zip(bounds[::2].tolist(), bounds[1::2].tolist(), strict=True)
-            blocks = np.flatnonzero((kinds >= CHUNK) & (firsts >= 0))
+            blocks = np.flatnonzero((kinds >= CHUNK) & (kinds != BUNDLED) & (firsts >= 0))
             if self._pages:  # an object's header may end on the page after its first
                 first_pages = firsts[blocks] * WORD // PAGE
                 blocks = blocks[is_searched[first_pages] | np.append(is_searched, True)[first_pages + 1]]
@@ -175,7 +180,9 @@ class _Sweep:
 
     def _cut(self, mapping: Mapping, window: Window) -> tuple[Words, Words, Words]:
         """The nodes that start before the window's end, their kinds and their ends."""
-        cuts = _merged([self._later, *self._heaps.cuts(mapping, window)])
+        cuts = _merged(
+            [self._later, *self._heaps.cuts(mapping, window), *(self._slabs.cuts(window) if self._slabs else ())]
+        )
         pages = window.address + np.arange(len(window.touched)) * PAGE
         is_unowned = window.touched & (self._kinds_at(cuts, pages) == ROOT)
         if not mapping.name and is_unowned.any():

@@ -135,6 +135,11 @@ class Space:
             for run in re.finditer(b"\x01+", entries[WORD - 1 :: WORD].translate(HAS_CONTENT)):
                 yield (first + run.start()) * page, (first + run.end()) * page
 
+    def touched_at_multiples(self, mapping: Mapping, alignment: int) -> Iterator[int]:
+        if -(-mapping.start // alignment) * alignment < mapping.end:
+            for start, end in self._touched(mapping):
+                yield from range(-(-start // alignment) * alignment, end, alignment)
+
     def windows(self, mapping: Mapping) -> Iterator[Window]:
         """A reservation of gigabytes costs next to nothing, and no page is brought into being by our reading it."""
         runs: dict[int, list[tuple[int, int]]] = {}

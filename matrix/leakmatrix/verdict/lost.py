@@ -12,7 +12,8 @@ from leakmatrix.verdict.curves import Curves, are_alike
 from leakmatrix.verdict.model import Growth
 from leakmatrix.verdict.series import Series
 
-SCANNED = (Counter.HEAP, Counter.CHILD_MEMORY)
+HEAPS = (Counter.HEAP, Counter.CHILD_MEMORY)
+SCANNED = (*HEAPS, Counter.BUNDLED, Counter.PRIVATE)  # the others, as far as they are a jemalloc's
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Loss:
     def leaves_growth_unexplained(self, trace: Trace) -> bool:
         """Much more grows than is lost. A cache may be filling beside the leak, and the rate must not include it."""
         lately = Series(trace.steps, _heaps(trace)).last(thresholds.FLAT_SHARE / 2).line.slope
-        alongside = sum(growth.per_step for growth in self.alongside if growth.counter in SCANNED)
+        alongside = sum(growth.per_step for growth in self.alongside if growth.counter in HEAPS)
         return min(lately, alongside) > thresholds.SAME_RATE * sum(growth.per_step for growth in self.lost)
 
 
@@ -64,7 +65,7 @@ def proven_loss(curves: Curves) -> Loss | None:
     alongside = [
         _in_every_window(gauge.counter, steps, values)
         for gauge, values in columns.items()
-        if gauge.counter in SCANNED or values[-1] - values[0] > gauge.drift
+        if gauge.counter in HEAPS or values[-1] - values[0] > gauge.drift
     ]
     counts = {name: [scan.types.get(name, 0) for scan in scans] for name in scans[-1].types}
     types = [name for name, each in counts.items() if 0 < each[1] <= each[-1] - thresholds.LOST_BLOCKS]
@@ -119,14 +120,14 @@ def is_time_for_a_round(trace: Trace) -> bool:
 
 
 def may_have_been_missed(curves: Curves) -> bool:
-    """The heap grows, and was last scanned long ago: in a window that may have been too short for a rare loss."""
+    """Memory grows, and was scanned long ago if at all: in a window that may have been too short for a rare loss."""
     trace = curves.trace
-    is_stale = bool(trace.scans) and trace.scans[-1].step < trace.steps[-1] * thresholds.CENSUS_SHARE / 2
+    is_stale = not trace.scans or trace.scans[-1].step < trace.steps[-1] * thresholds.CENSUS_SHARE / 2
     return is_stale and not trace.not_scanned and not trace.near_limit and bool(curves.rises.keys() & SCANNED)
 
 
 def _heaps(trace: Trace) -> list[int]:
-    columns = [trace.counters[counter] for counter in SCANNED if counter in trace.counters]
+    columns = [trace.counters[counter] for counter in HEAPS if counter in trace.counters]
     return list(map(sum, zip(*columns, strict=True))) or [0] * len(trace.steps)
 
 
