@@ -14,7 +14,9 @@ if sys.version_info[0] > 2:
 
 def call(probe, name, argument):
     # type: (object, str, object) -> object
-    result = getattr(probe, name, lambda _: None)(argument)
+    if not hasattr(probe, name):
+        return None
+    result = getattr(probe, name)(argument)
     if inspect.isgenerator(result) and name == "step":
         return list(result)
     return asyncio.get_event_loop().run_until_complete(result) if hasattr(result, "__await__") else result
