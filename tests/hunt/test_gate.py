@@ -129,6 +129,8 @@ def test_every_printed_command_runs(shop, cli, tmp_path, base):
     commands = [shlex.split(line)[1:] for line in dict.fromkeys(lines) if line.startswith("   leakmatrix ")]
     assert {words[0] for words in commands} == {"explain", "bisect"}
     for words in commands:
+        if base != "main" and shlex.join(words) in plain.stdout:
+            continue  # the other case runs it
         done = cli(*words)
         assert ("lm-parser==2" if words[0] == "bisect" else "leak") in done.stdout, (words, done.stderr)
 
