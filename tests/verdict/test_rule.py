@@ -414,8 +414,9 @@ def test_a_loss_whose_pace_swings_from_window_to_window_is_proved():
 
 
 def test_a_loss_that_keeps_fading_is_not_proved_by_lasting():
-    fading = lambda step: 1e6 * (1 - (1 + step / 100) ** -2)  # noqa: E731
-    assert judge(run(1e-3, lost=fading, heap=fading)).evidence != "lost"
+    fading = lambda step: 1e7 * step / (100 + step)  # noqa: E731
+    found = judge(run(1e-3, lost=fading, heap=total(fading, line(500))))
+    assert (found.verdict, "Scans found lost blocks, but too unevenly" in found.reason) == ("growing", True)
 
 
 def test_a_leak_smaller_than_the_drift_is_still_found_by_the_scans():

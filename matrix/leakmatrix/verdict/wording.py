@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from leakmatrix import units
 from leakmatrix.samples import COUNTS, Counter, Holder, Limit, Samples
-from leakmatrix.verdict import horizons
+from leakmatrix.verdict import horizons, thresholds
 from leakmatrix.verdict.causes import Pile, Plateau
 from leakmatrix.verdict.held import Suspect
 from leakmatrix.verdict.model import Growth
@@ -147,6 +147,8 @@ class Wording:
             unproven = f"No scan for lost memory was possible: {trace.not_scanned}."
         elif samples.can_inspect and trace.near_limit and not trace.censuses:
             unproven = "It came too near a limit, such as --memory, to look for an object that holds it."
+        elif len(trace.scans) > 1 and trace.scans[-1].blocks - trace.scans[-2].blocks >= thresholds.LOST_BLOCKS:
+            unproven = "Scans found lost blocks, but too unevenly to prove that this goes on."
         elif samples.can_inspect:
             unproven = "No lost heap block or growing Python object accounts for it."
         return f"{unproven} A cache of more than {steps:,} entries, or {amount}, would look the same."
