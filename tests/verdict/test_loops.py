@@ -3,10 +3,13 @@
 import math
 
 import pytest
-from leakmatrix.own_run import OwnRun, Run
+from leakmatrix.own_run import Container, OwnRun, Run, Step
 from leakmatrix.samples import Samples
 from leakmatrix.verdict.loops import Curve
+from leakmatrix.verdict.programs import speaks_for_the_program
 from leakmatrix.verdict.rule import judge
+
+from tests.verdict.scripted import flat, line, run
 
 MILLISECONDS = [round(600 * 1.125**point) for point in range(30)]
 
@@ -32,3 +35,12 @@ def test_a_whole_run_whose_rise_fades_is_clean_with_a_floor_above_that_rise(has_
     assert not has_ended or found.floor_bytes_per_step > (levels[-1] - levels[-6]) / (
         MILLISECONDS[-1] - MILLISECONDS[-6]
     )
+
+
+@pytest.mark.parametrize(("lost", "speaks"), [pytest.param(None, False, id="no census"), pytest.param(flat, True)])
+def test_steps_that_end_before_a_census_give_way_to_the_holder_that_the_own_run_named(lost, speaks):
+    kept = Container(path="app.KEPT[...]", name="KEPT", kind="objects", gained=600)
+    timeline = Run(passes=MILLISECONDS, levels=[4000 * ms for ms in MILLISECONDS], containers=[kept])
+    own = OwnRun(file="app.py", timeline=timeline, seconds=19, has_ended=True, step=Step(unit="time"))
+    samples = run(1e-3, lost=lost, heap=line(4000))
+    assert (judge(samples).verdict, speaks_for_the_program(samples, own, judge(samples))) == ("growing", speaks)

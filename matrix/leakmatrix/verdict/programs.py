@@ -85,6 +85,8 @@ class _Program:
     def is_explained_by(self, stepped: Judgement) -> bool:
         step, curve = self.own.step, self.curve
         assert step
+        if stepped.verdict is Verdict.GROWING and step.unit == "time" and self._only_its_own_run_names_a_holder():
+            return False
         if stepped.verdict.keeps_growing:
             if step.more != "rerun" or not self.own.loops or stepped.evidence == "lost":
                 return True
@@ -97,6 +99,12 @@ class _Program:
         if step.more:  # what stops where the program's own input did has not shown a limit
             return self._gain_after(own_steps) > curve.gain / 2
         return stepped.steps > own_steps or curve.is_given_back
+
+    def _only_its_own_run_names_a_holder(self) -> bool:
+        """Steps by time end with the program, which on a busy machine may be before a holder is looked for."""
+        has_looked = any(census.steps for trace in self.samples.traces for census in trace.censuses)
+        holder = main_container(self.curve)
+        return not has_looked and self.curve.grows and holder is not None and holder.kind != "numbers"
 
     def _gain_after(self, steps: int) -> int:
         trace = self.samples.traces[0]
