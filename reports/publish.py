@@ -33,12 +33,13 @@ SQUARES = {
 
 
 def publish(new_results: Sequence[Path], reports: Path) -> None:
-    """A cell is stored as it was measured, and gives way only to a later one of its identity, machine and back end."""
+    """A cell is stored as it was measured, and gives way to a later one of its identity, machine and back end."""
     folder = reports / "results/cells"
     # A cell that cannot be read would be lost when its file is written again.
     stored = list(store.read_as_stored([folder, *new_results], sys.exit))
     if foreign := sorted({cell.package for cell, _ in stored if not cell.framework}):
         sys.exit(f"Only the catalogue's cells are published, and these are not: {', '.join(foreign)}")
+    stored = _without_outdated_guesses(stored)
     overview = Overview(cell for cell, _ in stored)
     for package in overview.packages:
         lines = (msgspec.json.format(stored[row.position][1], indent=-1) + b"\n" for row in package.rows)
@@ -51,6 +52,21 @@ def publish(new_results: Sequence[Path], reports: Path) -> None:
         fixed.unlink()
     for name, text in current.items():
         write_atomically(reports / name, text.encode())
+
+
+def _without_outdated_guesses(stored: list[tuple[Cell, bytes]]) -> list[tuple[Cell, bytes]]:
+    """Growth that an older method could not prove also gives way to a newer method's answer from another machine."""
+
+    def subject(cell: Cell) -> tuple[str, ...]:
+        return cell.package, cell.version, cell.python, cell.probe, cell.device, cell.variant, cell.source_tag
+
+    answers = grouped((cell for cell, _ in stored if cell.verdict.is_answer), subject)
+
+    def is_outdated(cell: Cell) -> bool:
+        is_guess = cell.verdict.keeps_growing and cell.evidence not in ("lost", "held")
+        return is_guess and any(other.samples.method > cell.samples.method for other in answers[subject(cell)])
+
+    return [(cell, text) for cell, text in stored if not is_outdated(cell)]
 
 
 def upstream_reports(overview: Overview, cells: Sequence[Cell]) -> dict[str, str]:

@@ -31,6 +31,27 @@ def test_publishing_keeps_cells_as_they_were_stored_and_replaces_only_those_meas
     assert "| demo | 1.0.0 | 🟩🟩 |" in (tmp_path / "reports/README.md").read_text()
 
 
+@pytest.mark.parametrize(
+    ("old_evidence", "new_verdict", "new_method", "machines"),
+    [
+        ("trend", "leak", 3, {"new"}),
+        ("trend", "bounded", 3, {"new"}),
+        ("trend", "inconclusive", 3, {"old", "new"}),
+        ("trend", "clean", 2, {"old", "new"}),
+        ("lost", "clean", 3, {"old", "new"}),
+    ],
+)
+def test_only_unproved_growth_gives_way_to_another_machine_and_only_to_a_newer_methods_answer(
+    tmp_path, old_evidence, new_verdict, new_method, machines
+):
+    old = cell(verdict="leak", evidence=old_evidence, machine="old", framework="demo")
+    new = cell(verdict=new_verdict, machine="new", framework="demo")
+    old.samples.method, new.samples.method = 2, new_method
+    saved(tmp_path / "results", [old, new])
+    publish([], tmp_path)
+    assert {each.machine.id for each in read_all([tmp_path / "results"], pytest.fail)} == machines
+
+
 def test_a_leak_has_an_upstream_report_until_a_release_fixes_it(tmp_path):
     *before, fixed = history("cLc", framework="demo")
     saved(tmp_path / "results", before)
