@@ -37,8 +37,9 @@ def test_its_script_shows_the_growth_without_leakmatrix(tmp_path, kind):
     (tmp_path / "calls.py").write_text(probe)
     (tmp_path / "repeat.py").write_text(script)
     printed = subprocess.check_output([sys.executable, "-S", *shlex.split(command)[1:]], cwd=tmp_path, timeout=60)
-    first, *_, last = ([float(word) for word in line.split()[:3:2]] for line in printed.splitlines())
-    assert (last[1] - first[1]) * 2**20 / (last[0] - first[0]) == pytest.approx(50_000, rel=0.1)
+    first, *_, last = (line.split() for line in printed.splitlines())
+    steps, resident, in_malloc = (float(last[column]) - float(first[column]) for column in (0, 2, 5))
+    assert [each * 2**20 / steps for each in (resident, in_malloc)] == pytest.approx([50_000] * 2, rel=0.1)
 
 
 def test_text_from_a_cell_adds_no_markup():

@@ -1,6 +1,7 @@
-"""Repeats a probe's step, and prints what the process holds. For Linux: python repeat.py FILE STEPS DEVICE VERSION"""
+"""Repeats a probe's step, and prints what the process holds. For glibc: python repeat.py FILE STEPS DEVICE VERSION"""
 
 import argparse
+import ctypes
 import gc
 import inspect
 import os
@@ -10,6 +11,22 @@ if sys.version_info[0] > 2:
     import asyncio
 
     asyncio.set_event_loop(asyncio.new_event_loop())
+
+
+class MallocInfo(ctypes.Structure):
+    _fields_ = [("counts", ctypes.c_uint * 10)]
+
+
+def memory():
+    # type: () -> str
+    """A small leak shows in malloc's count long before it has filled the free space in resident memory."""
+    with open("/proc/self/statm") as pages:
+        resident = int(pages.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+    mallinfo = ctypes.CDLL(None).mallinfo
+    mallinfo.restype = MallocInfo
+    counts = mallinfo().counts
+    allocated = counts[4] + counts[7]  # hblkhd and uordblks
+    return "%9.1f MiB resident %9.2f MiB in malloc" % (resident / 2.0**20, allocated / 2.0**20)
 
 
 def call(probe, name, argument):
@@ -32,9 +49,7 @@ def repeat(file_name, steps, device, version):
         if done % max(1, steps // 10) == 0:
             call(probe, "sync", state)
             gc.collect()
-            with open("/proc/self/statm") as pages:
-                resident = int(pages.read().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2.0**20
-            print("%10d steps %9.1f MiB resident %6d open files" % (done, resident, len(os.listdir("/proc/self/fd"))))
+            print("%10d steps %s %6d open files" % (done, memory(), len(os.listdir("/proc/self/fd"))))
     call(probe, "teardown", state)
 
 
