@@ -76,8 +76,9 @@ def test_symbols_are_resolved_in_a_container(cli, docker_engine):
 
 
 @pytest.mark.slow
-def test_mappings_are_counted_in_whole_pages(cli, write):
-    done = cli("explain", "--probe", write("maps.py", MAPS_MEMORY), "--json")
+@pytest.mark.parametrize("target", [[], ["six==1.16.0", "--python", "3.7", "--backend", "local"]], ids=["here", "3.7"])
+def test_mappings_are_counted_in_whole_pages(cli, write, target):
+    done = cli("explain", *target, "--probe", write("maps.py", MAPS_MEMORY), "--json")
     assert done.status == 0, done.stderr
     explanation = done.json["explanation"]
     assert "memray" in explanation["profiler"]

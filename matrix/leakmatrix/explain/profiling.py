@@ -21,7 +21,7 @@ from leakmatrix.verdict.thresholds import DEFAULT_BUDGET
 
 # We read these versions' formats. heaptrack's Python is there only because every recipe has one.
 HEAPTRACK = Recipe(name="heaptrack", python="3.12", conda=("heaptrack 1.5.*",))
-MEMRAY = "memray==1.19.*"
+MEMRAY, LAST_MEMRAY_WHEELS = "memray==1.19.*", {"3.7": "memray==1.17.2"}
 BATCHES = 4
 # tracemalloc does not see blocks from before its start being freed, so it gets these steps to replace them.
 SETTLING_STEPS = 1000
@@ -56,7 +56,8 @@ class Profiling:
             profile("stop")
 
     def memray(self, python: str, *, native: bool) -> None:
-        with _installed(Recipe(name=f"memray-py{python}", python=python, pypi=(MEMRAY,)), self.progress) as prefix:
+        recipe = Recipe(name=f"memray-py{python}", python=python, pypi=(LAST_MEMRAY_WHEELS.get(python, MEMRAY),))
+        with _installed(recipe, self.progress) as prefix:
             packages = prefix / f"lib/python{python}/site-packages"
             with self._started("memray, setting up", {}, LEAKMATRIX_MEMRAY=packages) as measured:
                 self._set_up(measured)
