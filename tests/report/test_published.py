@@ -310,7 +310,8 @@ def test_only_a_published_leak_that_fits_a_finding_is_named(overview, installed,
         pytest.param("ujson 5.12.0", "ujson_big_int", marks=pytest.mark.slow),
         pytest.param("msgpack 1.0.8", "msgpack_truncated", marks=pytest.mark.slow),
         pytest.param("mxnet-mkl 1.3.1", "empty_ndarray", marks=pytest.mark.slow),
-        pytest.param("openvino 2019 R2", "inference_loop", marks=pytest.mark.slow),
+        # Its inference loop is no sample: on a busy machine that sometimes does grow by 2 MiB, and is then `bounded`.
+        pytest.param("openvino 2019 R2", "reload_network", marks=pytest.mark.slow),
     ],
 )
 def test_a_reproduce_command_works_as_printed(site, visit, cli, docker_engine, release, probe):

@@ -9,7 +9,7 @@ KIB, MIB = 1 << 10, 1 << 20
 BASE = 20 * MIB
 
 
-def run(step_seconds=1e-5, budget=None, lost=None, wanted_floor=None, **counters):
+def run(step_seconds=1e-5, budget=None, lost=None, wanted_floor=None, lost_from=Counter.HEAP, **counters):
     """Each counter is a function of the step. `lost` is what scans find; without it, nothing can be inspected."""
     samples = Samples(
         budget=budget or 120.0,
@@ -29,7 +29,7 @@ def run(step_seconds=1e-5, budget=None, lost=None, wanted_floor=None, **counters
             case experiments.Advance():
                 _add_row(trace, asked, step_seconds, counters)
             case experiments.ScanHeap():
-                _add_scan(trace, asked, lost, Counter.CHILD_MEMORY if "child_memory" in counters else Counter.HEAP)
+                _add_scan(trace, asked, lost, Counter.CHILD_MEMORY if "child_memory" in counters else lost_from)
             case experiments.Trim():
                 trace.trimmed = 0
             case experiments.RunBurst():

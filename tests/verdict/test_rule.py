@@ -487,6 +487,13 @@ def test_a_childs_warm_up_is_not_part_of_its_rate_but_what_a_scan_misses_is(besi
     assert (found.evidence, found.bytes_per_step) == ("lost", rate)
 
 
+@pytest.mark.parametrize("touched_per_step", [40, 80])
+def test_pages_that_a_librarys_allocator_first_touches_are_not_part_of_the_rate(touched_per_step):
+    pages = total(line(96), cache(touched_per_step, 2000))
+    found = judge(run(lost=line(96), lost_from=Counter.PRIVATE, heap=cache(1, 400), private=pages))
+    assert (found.evidence, found.bytes_per_step) == ("lost", 96)
+
+
 def test_what_the_allocator_held_before_the_first_step_is_not_retained():
     samples = run(heap=flat, held=flat, rss=cache(8 * MIB, 1))
     samples.traces[0].trimmed = 8 * MIB

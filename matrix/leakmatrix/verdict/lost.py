@@ -43,6 +43,8 @@ class Loss:
 
     def _is_drift(self, scanned: Growth, rate: float) -> bool:
         """A child's heap may still be warming up when its parent's is not, by as much as a flat counter may drift."""
+        if scanned.counter is Counter.PRIVATE:  # it counts pages as they are first touched, and a scan counts blocks
+            return True
         excess = (rate - scanned.per_step) * self.width
         return scanned.counter is Counter.CHILD_MEMORY and 0 < excess <= thresholds.DRIFT[Counter.CHILD_MEMORY]
 
