@@ -109,7 +109,7 @@ class LimitSearch:
         for seconds in LIFETIMES:
             before = self.size
             self.skip(seconds)
-            if self._size() + self._gain() - before <= STOPPED_SHARE * self.gain and self._evicts(before):
+            if self._gain() <= STOPPED_SHARE * self.gain and self._evicts(before):
                 found = Limit(kind="expiry", seconds=seconds, is_partial=self._some_outlive(seconds))
                 if not found.is_partial:
                     break
