@@ -164,6 +164,12 @@ def test_the_largest_growth_comes_first_even_if_it_is_no_leak():
     assert status(cells[:4] + history("Q", probe="c"), "1.0.0").advice.startswith("Move to 1.1.0")
 
 
+def test_a_rate_that_drops_where_the_method_changes_is_no_partial_fix():
+    cells = [cell("1.0", "leak", 265), cell("1.1", "leak", 82), cell("1.2", "leak", 63)]
+    cells[-1].samples.method += 1
+    assert "Partly fixed by 1.1: from 265 B to 82 B." in sentences(cells)[0]
+
+
 def test_cells_of_different_probe_hashes_are_never_compared():
     edited = {"probe_file": ProbeRecord(sha256="other", file="calls.py", source="", operation="call")}
     assert Overview([cell(verdict="leak"), cell(machine="m2", **edited)]).disagreements == []

@@ -161,6 +161,7 @@ def test_a_native_object_is_named_by_the_users_name_for_it(check):
         "workload",
         "app.py:17",
     ]
+    assert "If your code puts nothing into it, then its library does" in cell["advice"]
 
 
 def test_a_librarys_private_table_is_blamed_on_what_the_user_gives_it(check):

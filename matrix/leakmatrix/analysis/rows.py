@@ -78,6 +78,7 @@ class Row(Record, frozen=True, gc=False):
     reported: str
     reported_link: str
     probe_hash: str
+    method: int
     summary: str
     on_purpose: bool  # the probe itself leaks
     is_python: bool  # for the JVM, Python only starts the probe
@@ -237,6 +238,7 @@ def _row(cell: Cell, position: int) -> Row:
         reported=intern(one_line(cell.reported, SENTENCE_LIMIT)),
         reported_link=web_link(cell.reported_link),
         probe_hash=_name(cell.probe_file.sha256),
+        method=cell.samples.method,
         summary=_name(cell.probe_file.summary),
         on_purpose=cell.probe_file.on_purpose,
         # A cell that never ran has no runtime of its own, so its probe tells.

@@ -256,8 +256,8 @@ def _partial_fixes(bad: Sequence[Point]) -> Iterator[str]:
     for older, newer in reversed(list(pairwise(bad))):
         fastest_since = max(fastest_since, newer.row, key=lambda row: row.bytes_per_step or 0)
         before, after = older.row.bytes_per_step or 0, fastest_since.bytes_per_step or 0
-        # Another Python has objects of other sizes, so a drop there need not be the package's doing.
-        is_alike = (older.row.python, older.row.probe_hash) == (newer.row.python, newer.row.probe_hash)
+        # Another Python has objects of other sizes, and another method counts them differently.
+        is_alike = len({(row.python, row.probe_hash, row.method) for row in (older.row, newer.row)}) == 1
         if 0 < after < before and is_alike and rate_differs(older.row, fastest_since):
             drop = f"from {size(before)} to {size(newer.row.bytes_per_step)}"
             yield f"Partly fixed by {newer.release.version}: {drop}."

@@ -124,9 +124,13 @@ class Wording:
     def _holder_advice(self, holder: Holder) -> str:
         if holder.kept_by == "workload" and "torch.Tensor" in holder.types:
             return f"A tensor keeps the graph that made it. Put .item() or .detach() into {holder.path}, or keep less."
+        if holder.kept_by == "workload" and holder.is_native:
+            return (
+                f"Clear or replace {holder.path} now and then, or accept it with --allow. If your code puts nothing "
+                "into it, then its library does, and `leakmatrix bisect` finds a release that does not."
+            )
         if holder.kept_by == "workload":
-            cure = "Clear or replace it now and then" if holder.is_native else "Remove entries, or limit its size"
-            return f"{holder.path} is the workload's own. {cure}, or accept it with --allow."
+            return f"{holder.path} is the workload's own. Remove entries, or limit its size, or accept it with --allow."
         elsewhere = "`leakmatrix bisect` finds a release that does not keep them."
         if holder.through:
             return (
