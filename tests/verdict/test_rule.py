@@ -188,6 +188,14 @@ def test_a_vector_that_keeps_doubling_is_a_leak():
     assert found.interval[0] <= 8 * 1.5 <= found.interval[1]
 
 
+@pytest.mark.parametrize("entries", range(512, 1024, 32))
+def test_a_doubling_vector_is_not_level_between_two_of_its_jumps(entries):
+    """As in torch 2.16.0, where MKL keeps a row for each thread that it has seen, beside two one-off rises."""
+    others = lambda step: 110 * KIB * (step > 16) + 372 * KIB * (step > 5000)  # noqa: E731
+    found = judge(run(5e-4, heap=total(others, lambda step: 132 * entries << (step // entries).bit_length())))
+    assert found.verdict == "growing", found.reason
+
+
 def test_a_fast_leak_is_decided_before_it_takes_two_gibibytes():
     found = judge(run(1e-3, heap=line(9 * MIB)))
     assert found.verdict == "growing"

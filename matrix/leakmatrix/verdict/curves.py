@@ -205,7 +205,8 @@ def _is_flat(gauge: Gauge, trace: Trace) -> bool:
     if gauge.backstop:
         return not _sustained(gauge, trace)
     span, late = gauge.series.last(thresholds.GROWTH_SHARE), gauge.series.last(thresholds.FLAT_SHARE)
-    if not late.is_flat(gauge.drift):
+    # A jump in the first rows widens the scatter by enough to pass for noise.
+    if not late.is_flat(gauge.drift) or gauge.series.may_double_again(gauge.drift):
         return False
     # One fall, as when an allocator gives back a region, can outweigh all that was gained before and after it.
     mended = late.without_largest_fall()

@@ -101,6 +101,14 @@ class Series:
         jumps = [after - before for before, after in pairwise(self.values[marks[-2] :])]
         return max(jumps) >= rises[-1] / 3 and min(jumps) >= -rises[-1] / 10
 
+    def may_double_again(self, drift: float) -> bool:
+        """Its last doubling has a lasting jump, about as large as all that the two before it gained."""
+        late = self.last(thresholds.FLAT_SHARE).values
+        jump = max(min(late[row:]) - max(late[:row]) for row in range(1, len(late)))
+        earlier = late[0] - self.values[self._row_at(self.steps[-1] / 8)]
+        least, most = thresholds.DOUBLING_RATIO
+        return jump > drift and jump / most <= earlier <= jump * least
+
     def slope_range(self) -> tuple[float, float]:
         """The slowest and the fastest growth over any third of the rows."""
         marks = sorted({(len(self) - 1) * third // 3 for third in range(4)})
