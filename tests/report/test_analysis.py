@@ -170,6 +170,12 @@ def test_a_rate_that_drops_where_the_method_changes_is_no_partial_fix():
     assert "Partly fixed by 1.1: from 265 B to 82 B." in sentences(cells)[0]
 
 
+@pytest.mark.parametrize(("rate", "is_named"), [(312, False), (90, True)])
+def test_a_longer_run_explains_only_a_small_drop(rate, is_named):
+    cells = [cell("1.0", "leak", 402, steps=352), cell("1.1", "leak", rate, steps=1232)]
+    assert ("Partly fixed" in sentences(cells)[0]) == is_named
+
+
 def test_cells_of_different_probe_hashes_are_never_compared():
     edited = {"probe_file": ProbeRecord(sha256="other", file="calls.py", source="", operation="call")}
     assert Overview([cell(verdict="leak"), cell(machine="m2", **edited)]).disagreements == []

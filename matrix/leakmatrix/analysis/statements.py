@@ -258,6 +258,8 @@ def _partial_fixes(bad: Sequence[Point]) -> Iterator[str]:
         before, after = older.row.bytes_per_step or 0, fastest_since.bytes_per_step or 0
         # Another Python has objects of other sizes, and another method counts them differently.
         is_alike = len({(row.python, row.probe_hash, row.method) for row in (older.row, newer.row)}) == 1
+        # A much longer run has less warm-up in its rate, which can explain a small drop.
+        is_alike &= before > 2 * after or newer.row.steps <= 2 * older.row.steps
         if 0 < after < before and is_alike and rate_differs(older.row, fastest_since):
             drop = f"from {size(before)} to {size(newer.row.bytes_per_step)}"
             yield f"Partly fixed by {newer.release.version}: {drop}."

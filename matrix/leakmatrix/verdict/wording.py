@@ -145,7 +145,9 @@ class Wording:
     def trend(self, leaks: list[Growth]) -> str:
         samples, trace = self.samples, self.samples.stages[-1]
         steps, main = horizons.progress(samples)[0], max(leaks, key=lambda leak: leak.per_step)
-        amount = (units.number if main.counter in COUNTS else units.size)(main.per_step * steps)
+        alike = f"A cache of more than {steps:,} entries, or {units.size(main.per_step * steps)},"
+        if main.counter in COUNTS:
+            alike = f"A pool of more than {units.number(main.per_step * steps)}"
         unproven = "No scan for lost memory was possible here."
         if trace.not_scanned:
             unproven = f"No scan for lost memory was possible: {trace.not_scanned}."
@@ -155,7 +157,7 @@ class Wording:
             unproven = "Scans found lost blocks, but too unevenly to prove that this goes on."
         elif samples.can_inspect:
             unproven = "No lost heap block or growing Python object accounts for it."
-        return f"{unproven} A cache of more than {steps:,} entries, or {amount}, would look the same."
+        return f"{unproven} {alike} would look the same."
 
     def leak_advice(self, leaks: list[Growth]) -> str:
         counters = {leak.counter for leak in leaks}
