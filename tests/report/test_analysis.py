@@ -176,6 +176,26 @@ def test_a_longer_run_explains_only_a_small_drop(rate, is_named):
     assert ("Partly fixed" in sentences(cells)[0]) == is_named
 
 
+FROM_CONDA, FROM_PYPI = {"build": "conda-forge"}, {"build": "PyPI", "variant": "PyPI"}
+
+
+def test_a_leak_in_both_published_builds_counts_once():
+    cells = [*history("LLc", **FROM_CONDA), *history("L", **FROM_PYPI)]
+    (sentence,) = sentences(cells)
+    assert "per call; fixed in 1.2.0. Builds measured: PyPI and conda-forge." in sentence
+    assert status(cells, "1.0.0").label == "1 leak"
+
+
+def test_a_build_that_never_had_the_leak_shows_no_fix_and_disputes_nothing():
+    (sentence,) = sentences([*history("cc", **FROM_CONDA), *history("L", **FROM_PYPI)])
+    assert "per call (PyPI); no fix was measured" in sentence
+
+
+def test_a_cache_that_another_build_lacks_was_not_fixed():
+    cells = [cell("1.0", "bounded", plateau_bytes=600 << 20, **FROM_PYPI), cell("1.1", **FROM_CONDA)]
+    assert Overview(cells).false_alarms == []
+
+
 def test_cells_of_different_probe_hashes_are_never_compared():
     edited = {"probe_file": ProbeRecord(sha256="other", file="calls.py", source="", operation="call")}
     assert Overview([cell(verdict="leak"), cell(machine="m2", **edited)]).disagreements == []

@@ -127,7 +127,7 @@ def test_without_a_file_this_environment_is_audited(cli, tmp_path):
 
 def test_pins_can_come_through_a_pipe_and_the_build_is_named():
     command = [sys.executable, "-m", "leakmatrix", "audit", "/dev/stdin"]
-    done = subprocess.run(command, input="torch==1.7.1\n", capture_output=True, text=True)
+    done = subprocess.run(command, input="torch==1.6.0\n", capture_output=True, text=True)
     assert done.returncode == 1
     assert "Build measured: conda-forge." in done.stdout
 

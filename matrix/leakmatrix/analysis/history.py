@@ -10,7 +10,7 @@ from packaging.version import Version
 from leakmatrix.analysis.ranges import LeakRange, leak_ranges
 from leakmatrix.analysis.releases import MeasuredRelease
 from leakmatrix.analysis.rows import Row, grouped
-from leakmatrix.catalogue.model import Device
+from leakmatrix.catalogue.model import BUILD_NAMES, Device
 from leakmatrix.verdict.model import Verdict
 from leakmatrix.verdict.witness import would_have_shown
 
@@ -20,7 +20,7 @@ GRAVITY = {verdict: rank for rank, verdict in enumerate(Verdict)}
 
 @dataclass(eq=False, slots=True)
 class Point:
-    """The cells of one release in a series: several where Pythons or machines differ."""
+    """The cells of one release in a series: several where Pythons, builds or machines differ."""
 
     release: MeasuredRelease
     rank: int  # in `History.known`
@@ -85,8 +85,9 @@ def histories_of(releases: Iterable[MeasuredRelease]) -> Iterator[History]:
 
 
 def _setting(row: Row) -> Setting:
-    """Two watches are not two releases, so each stands alone."""
-    return row.package, row.device, row.variant, row.version if row.is_watch else ""
+    """PyPI and conda-forge build the same releases. Two watches are not two releases, so each stands alone."""
+    is_published_build = row.variant in (BUILD_NAMES["pypi"], BUILD_NAMES["conda"]) and not row.own_build
+    return row.package, row.device, "" if is_published_build else row.variant, row.version if row.is_watch else ""
 
 
 def rules_out(other: Row, leak: Row) -> bool:
@@ -123,11 +124,13 @@ def _history(setting: Setting, points: list[Point], known: list[MeasuredRelease]
         point.is_blameless = point.row.on_purpose or (is_own and not any(is_witness(each, point) for each in free))
     leaking = (point for point in points if point.verdict.keeps_growing)
     at_leaks = [row for point in leaking for row in point.rows if row.probe_hash == point.row.probe_hash]
-    spared = {row.python for row in at_leaks if row.verdict.is_leak_free}
+    builds = {row.variant for row in at_leaks if row.verdict.keeps_growing}
+    spared = {row.python for row in at_leaks if row.verdict.is_leak_free and row.variant in builds}
     spared -= {row.python for row in at_leaks if row.verdict.keeps_growing}
     for point in points:
-        # On a Python that never had the leak, a clean cell says nothing of a fix.
-        if point.verdict.is_leak_free and all(row.python in spared for row in point.rows if row.verdict.is_answer):
+        # On a Python or in a build that never had the leak, a clean cell says nothing of a fix.
+        telling = (row for row in point.rows if row.verdict.is_answer and row.python not in spared)
+        if builds and point.verdict.is_leak_free and not any(row.variant in builds for row in telling):
             point.verdict = Verdict.INCONCLUSIVE
     # The fix of a large leak stands, though it may not rule out a later and smaller one.
     _discount_weak_neighbours(points[::-1], keep=_discount_weak_neighbours(points))

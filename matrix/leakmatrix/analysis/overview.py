@@ -81,7 +81,7 @@ class Overview:
             for history in self.histories
             for point in history.points
             if len(point.rows) > 1
-            for rows in grouped(point.rows, lambda row: (row.python, row.probe_hash)).values()
+            for rows in grouped(point.rows, lambda row: (row.python, row.variant, row.probe_hash)).values()
             if (sentence := disagreement(rows))
         ]
 

@@ -53,8 +53,9 @@ class Leak:
     @property
     def what(self) -> str:
         """As a predicate."""
-        pythons = sorted({row.python for row in self.point.rows if row.verdict.keeps_growing})
-        return losing([self.row]) + setting(self.row) + f" on Python {listing(pythons)}" * bool(self.history.spared)
+        rows = [row for row in self.point.rows if row.verdict.keeps_growing]
+        pythons = f" on Python {listing(sorted({row.python for row in rows}))}" * bool(self.history.spared)
+        return losing([self.row]) + setting(self.row, *rows) + pythons
 
     @property
     def way_out(self) -> str:

@@ -31,6 +31,7 @@ class Statement:
     span: LeakRange[Point] | None = None
     advice: str = ""
     figure: str = ""
+    setting: str = ""  # the end of the claim
 
     @property
     def sentence(self) -> str:
@@ -58,6 +59,7 @@ def leak_statements(history: History) -> Iterator[Statement]:
             releases=[point.release for point in span.bad],
             span=span,
             figure=figures(rows),
+            setting=setting(*rows),
         )
 
 
@@ -98,7 +100,8 @@ def plateau_statements(history: History) -> Iterator[Statement]:
     for older, newer in pairwise(answered):
         before, after = older.row.plateau_bytes or 0, newer.row.plateau_bytes or 0
         shed = newer.verdict in (Verdict.BOUNDED, Verdict.CLEAN) and before - after >= SHED_SHARE * before
-        if is_large_plateau(older.row) and shed and older.row.probe_hash == newer.row.probe_hash:
+        is_alike = (older.row.variant, older.row.probe_hash) == (newer.row.variant, newer.row.probe_hash)
+        if is_large_plateau(older.row) and shed and is_alike:
             yield Statement(
                 subject=_subject([older]),
                 claim=f"grows by {size(before)} over repeats of one {older.row.operation}{setting(older.row)}",
@@ -129,10 +132,11 @@ def disagreement(rows: Sequence[Row]) -> str:
 
 
 def setting(row: Row, *others: Row) -> str:
-    """The rows are of one history. A tag is named only if they all share it."""
+    """The rows are of one history. A tag or a build is named only if they all share it."""
     variant = row.tagged_variant if all(other.source_tag == row.source_tag for other in others) else row.variant
     device = "" if row.device == "cpu" else f" on {row.device}"
-    return device + (f" ({variant})" if variant not in ("", row.package) else "")
+    is_shared = all(other.variant == row.variant for other in others)
+    return device + (f" ({variant})" if is_shared and variant not in ("", row.package) else "")
 
 
 def own_builds(rows: Iterable[Row]) -> str:
@@ -242,12 +246,16 @@ def _provenance(points: Sequence[Point]) -> Iterator[str]:
     if own := own_builds(point.row for point in points):
         # The sentence before has named a single tag.
         yield "Not its makers' binary" + (f": {own}." if len({point.row.source_tag for point in points}) > 1 else ".")
-    elif (builds := sorted({point.row.build for point in points} - {""})) not in ([], ["PyPI"]):
-        yield f"Build measured: {listing(builds)}."
+    elif (builds := _builds(points)) not in ([], ["PyPI"]):
+        yield f"Build{'s' * (len(builds) > 1)} measured: {listing(builds)}."
     if yanked := [point.release.version for point in points if point.release.yanked]:
         yield f"Yanked: {listing(yanked)}."
     if community := [point.release.version for point in points if point.release.community and not own]:
         yield f"Community build: {listing(community)}."
+
+
+def _builds(points: Sequence[Point]) -> list[str]:
+    return sorted({row.build for point in points for row in point.rows if row.look is point.row.look} - {""})
 
 
 def _partial_fixes(bad: Sequence[Point]) -> Iterator[str]:
@@ -256,8 +264,8 @@ def _partial_fixes(bad: Sequence[Point]) -> Iterator[str]:
     for older, newer in reversed(list(pairwise(bad))):
         fastest_since = max(fastest_since, newer.row, key=lambda row: row.bytes_per_step or 0)
         before, after = older.row.bytes_per_step or 0, fastest_since.bytes_per_step or 0
-        # Another Python has objects of other sizes, and another method counts them differently.
-        is_alike = len({(row.python, row.probe_hash, row.method) for row in (older.row, newer.row)}) == 1
+        # Another Python or build has objects of other sizes, and another method counts them differently.
+        is_alike = len({(row.python, row.variant, row.probe_hash, row.method) for row in (older.row, newer.row)}) == 1
         # A much longer run has less warm-up in its rate, which can explain a small drop.
         is_alike &= before > 2 * after or newer.row.steps <= 2 * older.row.steps
         if 0 < after < before and is_alike and rate_differs(older.row, fastest_since):
