@@ -177,6 +177,18 @@ def test_where_no_scan_can_run_the_cell_says_so(cli, write, library_path):
     assert "No scan for lost memory was possible: no process uses glibc's allocator" in cell["reason"]
 
 
+def test_the_thread_that_measures_a_child_has_started_before_the_child_can_exit(cli, write):
+    source = """
+        import os, _thread
+        def step(state):
+            if not (pid := os.fork()):
+                os._exit(_thread._count() - threads)
+            assert os.waitpid(pid, 0)[1] >> 8 == 1
+        threads = _thread._count()
+    """
+    assert check(cli, write("forks.py", source), "--budget", 2)["verdict"] != "error"
+
+
 def test_a_child_keeps_its_own_sitecustomize(cli, write, tmp_path):
     (tmp_path / "site").mkdir()
     write("site/sitecustomize.py", "MARK = 7")

@@ -8,7 +8,8 @@ MYPY = False
 if MYPY:
     from typing import Any
 
-start_new_thread = __import__("_thread" if sys.version_info[0] > 2 else "thread").start_new_thread
+threads = __import__("_thread" if sys.version_info[0] > 2 else "thread")
+start_new_thread, allocate_lock = threads.start_new_thread, threads.allocate_lock
 sockets = __import__("_socket")
 ADDRESS = os.environ.get("LEAKMATRIX_SCRATCH", "") + "/.leakmatrix"  # as in outside/children.py
 HOOK_FOLDER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "child_hook")
@@ -66,20 +67,23 @@ def start_in_child():
     try:
         if connection and connection.is_ours():  # the parent's
             close(connection.descriptor)
-        connection = Connection()
-        start_new_thread(serve, (connection,))
+        connection, started = Connection(), allocate_lock()
+        started.acquire()
+        start_new_thread(serve, (connection, started))
+        # Some Pythons crash if a thread first runs while they exit, as a short-lived child may.
+        started.acquire()
     except Exception:  # the child is then measured from outside
         connection = None
 
 
-def serve(connection):
-    # type: (Connection) -> None
+def serve(connection, started):
+    # type: (Connection, Any) -> None
     inspector = None
+    started.release()
     try:
-        while connection.is_ours():
-            line = read(connection.descriptor, 1 << 16)
-            if not line or not connection.is_ours():
-                return
+        # Straight into the wait: Python 2.7 clears a module's names at exit, under a thread that still runs.
+        line = read(connection.descriptor, 1 << 16)
+        while line and connection.is_ours():
             import json
 
             from . import channel
@@ -88,6 +92,7 @@ def serve(connection):
             inspector = inspector or Inspector()
             request = json.loads(line.decode("ascii"))
             channel.send(connection.descriptor, channel.method_for(inspector, request)(**request))
+            line = read(connection.descriptor, 1 << 16) if connection.is_ours() else b""
     except Exception:  # as above
         if connection.is_ours():
             close(connection.descriptor)
