@@ -1,6 +1,7 @@
 """glibc's heaps, in real processes. To try other releases too, list their library folders in $OTHER_GLIBCS."""
 
 import os
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +33,16 @@ def assert_heaps_are_read(program):
 def test_small_freed_blocks_are_not_in_use_wherever_the_heap_lies(compiled, stepped, layout):
     program = stepped(compiled(FREES_EVERY_OTHER_BLOCK, "", layout), GLIBC_TUNABLES="glibc.malloc.tcache_count=0")
     graph = read_graph(program.memory)
+    assert count_sizes(graph, np.flatnonzero(graph.are_blocks()))[CHUNK_BYTES] == KEPT
+
+
+def test_a_heap_is_read_under_a_profiler_that_keeps_frames(compiled, stepped):
+    program, frames = stepped(compiled(FREES_EVERY_OTHER_BLOCK), GLIBC_TUNABLES="glibc.malloc.tcache_count=0"), []
+    sys.setprofile(lambda frame, event, argument: frames.append(frame))
+    try:
+        graph = read_graph(program.memory)
+    finally:
+        sys.setprofile(None)
     assert count_sizes(graph, np.flatnonzero(graph.are_blocks()))[CHUNK_BYTES] == KEPT
 
 

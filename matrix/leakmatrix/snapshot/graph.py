@@ -5,6 +5,7 @@ Any word that could be a pointer counts as one. A node costs 16 B and a pointer 
 
 from array import array
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -239,7 +240,8 @@ class _Sweep:
         for part in slices(count):
             edges[part] = _edges(graph, pointers[part])
         del pointers, edges
-        del self._pointers[(count + 1) // 2 :]
+        with suppress(BufferError):  # a profiler, such as a dask worker's, may still hold a frame with a view of it
+            del self._pointers[(count + 1) // 2 :]
         return np.frombuffer(self._pointers, np.int32)[:count]
 
 
