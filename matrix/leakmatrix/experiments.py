@@ -6,8 +6,10 @@ from leakmatrix.samples import Counter, Restraints
 
 
 @dataclass(frozen=True)
-class Start:
-    """Set up the process."""
+class Wait:
+    """Let a program that is only watched run on, and add a row."""
+
+    seconds: float
 
 
 @dataclass(frozen=True)
@@ -76,4 +78,4 @@ class SkipMinutes:
 
 
 InProcess = Advance | RunBurst | Trim | Pause | ScanHeap | TakeCensus | FindLimit | Restrain | SkipMinutes
-Experiment = Start | InProcess
+Experiment = InProcess | Wait

@@ -13,10 +13,9 @@ from leakmatrix.environment.backends.choice import choose_backend
 from leakmatrix.environment.model import Launch, Limits
 from leakmatrix.experiments import Advance
 from leakmatrix.locations import PROBES
-from leakmatrix.measure.link import Link, ProbeFailed
-from leakmatrix.measure.process import MeasuredProcess
+from leakmatrix.measure.link import ProbeFailed
 from leakmatrix.measure.recorder import Recorder
-from leakmatrix.running.trial import EXACT_STATISTICS, Trial
+from leakmatrix.measure.session import EXACT_STATISTICS, Session, Workload
 from leakmatrix.samples import Counter, Samples
 from leakmatrix.verdict.rule import judge
 
@@ -24,7 +23,6 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="environments ar
 
 OWN = Path(__file__).parent / "probes"
 NO_DEADLINE = 1e12
-ROOM = 1 << 30
 
 
 @pytest.fixture(scope="module")
@@ -40,15 +38,15 @@ def launch(path, **variables):
 
 
 def measure(jdk, path, proof=None):
-    return Trial(jdk, launch(path), "", proof, None, lambda _: None).run()
+    return Session(Workload(launch(path), proof=proof), jdk, lambda _: None).step()
 
 
 def record(jdk, path, batches=(), proof=None, **variables):
     """A few batches, with no verdict."""
-    samples = Samples()
-    with jdk.start(launch(path, **variables)) as process:
-        recorder = Recorder(MeasuredProcess(Link(process, Limits(), lambda: None), NO_DEADLINE), samples, ROOM)
-        ready = recorder.setup("cpu", "", proof)
+    samples = Samples(memory_limit=Limits().memory)
+    with Session(Workload(launch(path, **variables)), jdk, lambda _: None).start(NO_DEADLINE) as process:
+        ready = process.setup("cpu", "", proof)
+        recorder = Recorder(process, samples)
         for steps in (0, *batches):
             recorder.carry_out(Advance(steps=steps))
         recorder.finish()

@@ -37,9 +37,10 @@ def test_a_reference_that_is_never_released_is_lost_and_named_by_type(cli, backe
         ("one = functools.lru_cache(8)(list)", f"one().append({ITEM})", "app.one[...]"),
     ],
 )
-def test_the_path_to_a_holder_is_named(cli, write, start, body, holder):
+@pytest.mark.parametrize("allocator", ["malloc", "pymalloc"])  # with the second, the agent lists the objects
+def test_the_path_to_a_holder_is_named(cli, write, start, body, holder, allocator):
     source = f"import functools, itertools\nkeys = itertools.count()\n{start}\ndef step(state): {body}"
-    cell = check(cli, write("app.py", source))
+    cell = check(cli, write("app.py", source), "--env", f"PYTHONMALLOC={allocator}")
     assert (cell["verdict"], cell["evidence"], cell["holder"]) == ("leak", "held", holder), cell["reason"]
 
 
@@ -196,3 +197,16 @@ def test_a_child_keeps_its_own_sitecustomize(cli, write, tmp_path):
     probe = write("parent.py", f"import subprocess\nsubprocess.check_call({child})\n{NOOP}")
     assert subprocess.call(child, env={"PYTHONPATH": str(tmp_path / "site")}) == 0
     assert check(cli, probe, "--env", f"PYTHONPATH={tmp_path / 'site'}")["verdict"] == "clean"
+
+
+def test_a_collection_drops_the_names_in_pythons_attribute_cache():
+    source = """if 1:
+        import sys
+        from leakmatrix.agent.inside.collector import Collector
+        name = "field_%d" % len(sys.argv)
+        getattr(sys.stdout, name, None)
+        before = sys.getrefcount(name)
+        Collector(int).collect(0, True)
+        print(before - sys.getrefcount(name))
+    """
+    assert subprocess.check_output([sys.executable, "-c", source], text=True, timeout=60) == "1\n"

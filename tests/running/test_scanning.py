@@ -53,6 +53,16 @@ def test_a_host_that_may_not_read_the_worker_gets_the_same_proof(tmp_path, backe
     assert ("instance" if python == "2.7" else "Request") in cell["reason"]  # an old-style class's
 
 
+def test_a_host_that_may_not_read_the_worker_names_the_same_holder(write, tmp_path, backend):
+    probe = write("app.py", "kept = {}\ndef step(state): kept[len(kept)] = [bytes(100)]")
+    arguments = ["run", SMALL, "--probe", probe, "--python", "3.12", "--backend", backend, "--json"]
+    done = subprocess.run(
+        [sys.executable, "-c", HOST_MAY_NOT_READ, *arguments], cwd=tmp_path, capture_output=True, timeout=600
+    )
+    (cell,) = json.loads(done.stdout)["cells"]
+    assert (cell["verdict"], cell["holder"]) == ("leak", "app.kept[...]")
+
+
 def states(pid):
     return {psutil.Process(thread.id).status() for thread in psutil.Process(pid).threads()}
 

@@ -11,7 +11,9 @@ BASE = 20 * MIB
 
 def run(step_seconds=1e-5, budget=None, lost=None, wanted_floor=None, lost_from=Counter.HEAP, **counters):
     """Each counter is a function of the step. `lost` is what scans find; without it, nothing can be inspected."""
+    trace = Trace(sample_cost=5e-4)
     samples = Samples(
+        traces=[trace],
         budget=budget or 120.0,
         is_budget_fixed=budget is not None,
         memory_limit=6 << 30,
@@ -22,10 +24,7 @@ def run(step_seconds=1e-5, budget=None, lost=None, wanted_floor=None, lost_from=
         wanted_floor=wanted_floor,
     )
     while not isinstance(asked := what_next(samples), Judgement):
-        trace = samples.traces[0] if samples.traces else None
         match asked:
-            case experiments.Start():
-                samples.traces.append(Trace(sample_cost=5e-4))
             case experiments.Advance():
                 _add_row(trace, asked, step_seconds, counters)
             case experiments.ScanHeap():

@@ -5,9 +5,13 @@ import random
 import pytest
 from leakmatrix.samples import Counter, Samples, Trace
 from leakmatrix.sightings import Sighting, Watch
-from leakmatrix.verdict.watched import is_decided, judge_watch
+from leakmatrix.verdict.watched import judge_watch, next_wait
 
 MIB, START = 1 << 20, 50 << 20
+
+
+def is_decided(samples):
+    return next_wait(samples) is None
 
 
 def watched(rss, seconds=120, sightings=(), fixed=False, descriptors=lambda _: 5, **watch):

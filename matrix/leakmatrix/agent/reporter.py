@@ -82,17 +82,18 @@ def serve(connection, started):
     started.release()
     try:
         # Straight into the wait: Python 2.7 clears a module's names at exit, under a thread that still runs.
-        line = read(connection.descriptor, 1 << 16)
-        while line and connection.is_ours():
+        line, more = b"", read(connection.descriptor, 1 << 16)
+        while more and connection.is_ours():
             import json
 
             from . import channel
             from .inside.inspector import Inspector
 
-            inspector = inspector or Inspector()
-            request = json.loads(line.decode("ascii"))
-            channel.send(connection.descriptor, channel.method_for(inspector, request)(**request))
-            line = read(connection.descriptor, 1 << 16) if connection.is_ours() else b""
+            inspector, line = inspector or Inspector(), line + more
+            if line.endswith(b"\n"):
+                request, line = json.loads(line.decode("ascii")), b""
+                channel.send(connection.descriptor, channel.method_for(inspector, request)(**request))
+            more = read(connection.descriptor, 1 << 16) if connection.is_ours() else b""
     except Exception:  # as above
         if connection.is_ours():
             close(connection.descriptor)

@@ -120,9 +120,9 @@ class Supervisor(object):
             self.paused.end()
         self.paused = None
 
-    def ask_children(self, request):
-        # type: (dict[str, Any]) -> None
-        answers = self.children.ask(self.family.members(), request, patient=True)
+    def ask_children(self, request, only=None):
+        # type: (dict[str, Any], int | None) -> None
+        answers = self.children.ask(self.family.members(), request, patient=True, only=only)
         channel.reply(self.replies, "answers", answers=list(answers.values()))
 
     def clean_up(self):

@@ -73,7 +73,7 @@ class Worker(object):
     def __init__(self, workload):
         # type: (Workload) -> None
         self.workload = workload
-        self.inspector = Inspector()
+        self.inspector = Inspector(workload.roots)
         self.gauges, self.collector = self.inspector.gauges, self.inspector.collector
         self.installed = None  # type: Any
         self.has_sleeper = False
@@ -96,6 +96,7 @@ class Worker(object):
             "python": "%d.%d" % sys.version_info[:2],
             "python_version": "%d.%d.%d" % sys.version_info[:3] + "t" * ("t" in getattr(sys, "abiflags", "")),
             "version": found,
+            "pid": os.getpid(),
             "allocator": self.gauges.allocator.name,
             "objects_in_heap": objects_in_heap(),
             "can_inspect": True,
@@ -162,10 +163,7 @@ class Worker(object):
     def inspect(self, request):
         # type: (dict[str, Any]) -> tuple[str, dict[str, Any]]
         """The requests that Python children answer too."""
-        action = request["do"]
-        if action == "census":
-            request.update(roots=self.workload.roots(), hidden=[request])
-        elif action == "prepare_scan" and self.stepper.drains():
+        if request["do"] == "prepare_scan" and self.stepper.drains():
             self.collect(thorough=True)
         return "answers", {"answers": [channel.method_for(self.inspector, request)(**request)]}
 

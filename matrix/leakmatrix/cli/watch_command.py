@@ -50,6 +50,7 @@ def command(
     from leakmatrix import units
     from leakmatrix.catalogue.model import Handling
     from leakmatrix.cli.output import exit_status, print_json, print_judgement
+    from leakmatrix.measure.watcher import sparkline, watch
     from leakmatrix.plan.settings import with_project_allow
     from leakmatrix.results import store
     from leakmatrix.running import watching
@@ -66,7 +67,7 @@ def command(
         display(1) as shown,
         shown.working_on(target.name) as progress,
     ):
-        samples = watching.watch(target, budget, limit, allow, progress)
+        samples = watch(target, budget, limit, allow, progress)
     cell = _with_published_leaks(watching.watched_cell(target, samples))
     if as_json:
         print_json(msgspec.structs.asdict(cell) | {"seconds_to_limit": seconds_to_limit(samples, cell)})
@@ -76,7 +77,7 @@ def command(
             trace = samples.traces[0]
             first, *_, last = trace.counters[Counter.RSS]
             change = f"{'up' if last >= first else 'down'} {units.size(abs(last - first))}"
-            click.echo(watching.sparkline(trace, PLOT_WIDTH))
+            click.echo(sparkline(trace, PLOT_WIDTH))
             click.echo(f"RSS is {units.size(last)}, {change} in {units.duration(cell.steps / 1000)}.")
     if out:
         from leakmatrix.cli.measuring import publish

@@ -1,7 +1,6 @@
 """Profiles a leaking cell, and keeps the entries that matter."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 
 import msgspec
 
@@ -31,13 +30,11 @@ def explain(
 ) -> Explanation:
     """`cell` is a leak with a `visible_rate`."""
     steps, rate = lengths(cell), visible_rate(cell)
-    with executor.environment(planned, progress) as environment, scratch() as output:
+    with executor.session(planned, progress) as session, scratch() as output:
         own_run = cell.samples.own_run
         probe = msgspec.structs.replace(planned.probe, step=own_run.step if own_run else None)
-        launch = replace(executor.launch(planned), probe=probe, output=output)
-        profiles = Profiles(
-            cell, Profiling(environment, launch, planned, steps, cell.samples.budget, progress), output, say
-        )
+        stepped = msgspec.structs.replace(planned, probe=probe)
+        profiles = Profiles(cell, Profiling(session, stepped, output, steps, cell.samples.budget), output, say)
         profiles.take()
     stacks, libraries = native_culprits(profiles.blocks, steps.window)
     allocator = cell.samples.allocator if cell.samples.objects_in_heap else ""

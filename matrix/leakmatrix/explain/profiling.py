@@ -1,21 +1,20 @@
 """Runs a cell's probe again under each profiler. The short run and the long one share a process."""
 
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from leakmatrix.catalogue.model import Recipe
-from leakmatrix.environment.model import Environment, Launch, Progress
+from leakmatrix.environment.model import Progress
 from leakmatrix.environment.solving.prefix import built_prefix
 from leakmatrix.environment.solving.solver import contents_of
 from leakmatrix.explain.sizing import Lengths
-from leakmatrix.measure.link import Link
 from leakmatrix.measure.process import MeasuredProcess
 from leakmatrix.measure.protocol import Answers, Finished
+from leakmatrix.measure.session import Session
 from leakmatrix.plan.model import PlannedCell
 from leakmatrix.verdict.thresholds import DEFAULT_BUDGET
 
@@ -31,36 +30,35 @@ BUDGETS = 3
 
 @dataclass(frozen=True)
 class Profiling:
-    """Each method leaves its files in `launch.output`, or raises `ProbeFailed`."""
+    """Each method leaves its files in `output`, or raises `ProbeFailed`."""
 
-    environment: Environment
-    launch: Launch
+    session: Session
     planned: PlannedCell
+    output: Path
     lengths: Lengths
     budget: float
-    progress: Progress
 
     def heap(self, variables: dict[str, str]) -> None:
         with (
-            _installed(HEAPTRACK, self.progress) as prefix,
+            _installed(HEAPTRACK, self.session.progress) as prefix,
             self._started("heaptrack, setting up", variables, LEAKMATRIX_HEAPTRACK=prefix) as measured,
         ):
             profile = partial(_in_worker, measured, "heaptrack")
             profile("stand_by")
-            self._set_up(measured)
+            self.session.set_up(measured)
             profile("start")
             for steps in self.lengths:
                 self._step(measured, steps, "heaptrack")
                 profile("mark")
-            self.progress("heaptrack, resolving symbols")
+            self.session.progress("heaptrack, resolving symbols")
             profile("stop")
 
     def memray(self, python: str, *, native: bool) -> None:
         recipe = Recipe(name=f"memray-py{python}", python=python, pypi=(LAST_MEMRAY_WHEELS.get(python, MEMRAY),))
-        with _installed(recipe, self.progress) as prefix:
+        with _installed(recipe, self.session.progress) as prefix:
             packages = prefix / f"lib/python{python}/site-packages"
             with self._started("memray, setting up", {}, LEAKMATRIX_MEMRAY=packages) as measured:
-                self._set_up(measured)
+                self.session.set_up(measured)
                 self._step(measured, self.lengths.short, "memray")
                 for sign, steps in ((-1, 1), (1, 1 + self.lengths.window)):
                     _everywhere(measured, "memray_pass", "start", sign=sign, native=native)
@@ -70,7 +68,7 @@ class Profiling:
     def objects(self) -> None:
         """The types get steps of their own, because under tracemalloc a count of all objects is slow."""
         with self._started("counting Python objects", {}) as measured:
-            self._set_up(measured)
+            self.session.set_up(measured)
             self._step(measured, self.lengths.short, "tracemalloc")
             for action, steps in (
                 ("start_lines", min(self.lengths.short, SETTLING_STEPS)),
@@ -84,7 +82,7 @@ class Profiling:
 
     def trace(self, steps: int) -> None:
         with self._started("tracing lines", {}) as measured:
-            self._set_up(measured)
+            self.session.set_up(measured)
             self._step(measured, min(steps, self.lengths.short), "tracing lines")
             if measured.ready.is_client:
                 _everywhere(measured, "line_tracer", "start_in_child")
@@ -94,23 +92,19 @@ class Profiling:
             _everywhere(measured, "line_tracer", "stop")
 
     def _step(self, measured: MeasuredProcess, steps: int, doing: str) -> None:
-        end = measured.steps + steps
+        end, room = measured.steps + steps, self.session.workload.launch.limits.memory
         while measured.steps < end:
-            self.progress(f"{doing}, {measured.steps:,} of {end:,} steps")
-            measured.advance(min(end - measured.steps, 1 + steps // BATCHES), self.launch.limits.memory, thorough=True)
+            self.session.progress(f"{doing}, {measured.steps:,} of {end:,} steps")
+            measured.advance(min(end - measured.steps, 1 + steps // BATCHES), room, thorough=True)
 
-    def _set_up(self, measured: MeasuredProcess) -> None:
-        measured.setup(self.launch.device, self.planned.release.version, self.planned.proof)
-
-    @contextmanager
-    def _started(self, doing: str, variables: dict[str, str], **tools: Path) -> Iterator[MeasuredProcess]:
+    def _started(self, doing: str, variables: dict[str, str], **tools: Path) -> AbstractContextManager[MeasuredProcess]:
         """`tools` are folders, by the variables that name them to the agent."""
-        self.progress(doing)
-        variables = {**self.launch.variables, **variables, **{name: str(folder) for name, folder in tools.items()}}
-        launch = replace(self.launch, tools=list(tools.values()), variables=variables)
-        deadline = time.monotonic() + BUDGETS * max(self.budget, DEFAULT_BUDGET)
-        with self.environment.start(launch) as process:
-            yield MeasuredProcess(Link(process, launch.limits, waiting=lambda: self.progress("")), deadline)
+        self.session.progress(doing)
+        usual, seconds = self.session.workload.launch.variables, BUDGETS * max(self.budget, DEFAULT_BUDGET)
+        variables = {**usual, **variables, **{name: str(folder) for name, folder in tools.items()}}
+        return self.session.start(
+            seconds, probe=self.planned.probe, output=self.output, tools=list(tools.values()), variables=variables
+        )
 
 
 def _in_worker(measured: MeasuredProcess, profiler: str, action: str) -> None:

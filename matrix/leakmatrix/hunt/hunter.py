@@ -18,10 +18,10 @@ from leakmatrix.catalogue.targets import parse_target
 from leakmatrix.errors import BuildFailed, LeakmatrixError, Unavailable, UsageError
 from leakmatrix.files import write_atomically
 from leakmatrix.hunt.findings import newest_leaks
+from leakmatrix.hunt.pytest_session import pytest_session
 from leakmatrix.hunt.release_suite import HuntOptions, ReleaseSuite, explained_failure
 from leakmatrix.hunt.scheduling import Schedule
 from leakmatrix.hunt.screening import Name, Screened
-from leakmatrix.hunt.session import pytest_session
 from leakmatrix.hunt.sites import Site, find_site
 from leakmatrix.hunt.suites import ANY_TEST, find_suite, is_path, needs_a_release, usual_requirements
 from leakmatrix.measure.link import ProbeFailed

@@ -15,8 +15,8 @@ from leakmatrix.catalogue.model import Handling, Mounts, Probe
 from leakmatrix.catalogue.probes import with_options
 from leakmatrix.environment.model import Progress
 from leakmatrix.errors import LeakmatrixError, Unavailable, UsageError
+from leakmatrix.hunt.pytest_session import pytest_session
 from leakmatrix.hunt.screening import Batch, Name, Part, Screened, describe, unreadable
-from leakmatrix.hunt.session import pytest_session
 from leakmatrix.hunt.suites import ANY_TEST, Suite
 from leakmatrix.measure.link import ProbeFailed
 from leakmatrix.plan.model import PlannedCell

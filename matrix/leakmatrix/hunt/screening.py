@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from leakmatrix import units
 from leakmatrix.environment.model import Progress
-from leakmatrix.hunt.session import PytestSession, pytest_session
+from leakmatrix.hunt.pytest_session import PytestSession, pytest_session
 from leakmatrix.hunt.windows import PLAIN_BYTES, Window, next_window
 from leakmatrix.measure.link import ProbeFailed
 from leakmatrix.plan.model import PlannedCell

@@ -1,7 +1,6 @@
 """Where a leak is allocated. A short profile is enough to group by; `explain` takes the full one."""
 
 import re
-from dataclasses import replace
 from itertools import takewhile
 
 from leakmatrix.environment.cache.entries import scratch
@@ -29,9 +28,8 @@ def find_site(cell: Cell, planned: PlannedCell, executor: LocalExecutor, progres
     if not visible_rate(cell):
         return ()
     steps, allocator = Lengths(*map(min, lengths(cell), MOST_STEPS)), cell.samples.allocator
-    with executor.environment(planned, progress) as environment, scratch() as output:
-        launch = replace(executor.launch(planned), output=output)
-        profiling = Profiling(environment, launch, planned, steps, cell.samples.budget, progress)
+    with executor.session(planned, progress) as session, scratch() as output:
+        profiling = Profiling(session, planned, output, steps, cell.samples.budget)
         profiling.heap({})
         stacks = native_culprits(heap_changes(output, allocator), steps.window)[0]
         native = [each for each in stacks if each.name != PYTHON_CODE.function and not _FOREIGN_CALL.search(each.name)]

@@ -8,10 +8,11 @@ import msgspec
 from msgspec.structs import replace
 
 from leakmatrix.experiments import FindLimit, TakeCensus
+from leakmatrix.measure.counting import CensusTaker
 from leakmatrix.measure.limits import LIFETIMES, LimitSearch, Undecided
 from leakmatrix.measure.link import ProbeFailed
-from leakmatrix.measure.process import MeasuredProcess, Observation
-from leakmatrix.measure.protocol import CensusAnswer
+from leakmatrix.measure.pausing import Pauses
+from leakmatrix.measure.process import INSPECTION_SECONDS, MeasuredProcess, Observation
 from leakmatrix.samples import Census, Counter, Failure, Holder, Limit, Reading, Restraints, Trace
 
 # A step may meet a connection that timed out while the clock moved.
@@ -23,8 +24,8 @@ LIVE = (Counter.HEAP, Counter.CHILD_MEMORY, Counter.PRIVATE, Counter.MEMORY_FILE
 
 
 class HolderExperiments:
-    def __init__(self, process: MeasuredProcess, observe: Callable[[int], Observation]) -> None:
-        self._process, self._observe = process, observe
+    def __init__(self, process: MeasuredProcess, pauses: Pauses, observe: Callable[[int], Observation]) -> None:
+        self._process, self._observe, self._taker = process, observe, CensusTaker(process, pauses)
         self._pids: set[int] = set()  # of the processes that have a holder
         self._is_counting = False
 
@@ -37,19 +38,29 @@ class HolderExperiments:
         steps = self._process.steps - first
         self.restrain(trace.restraints)
         self._is_counting = True
-        answers = msgspec.convert(self._process.inspect("census", by_weight=asked.by_weight), list[CensusAnswer])
+        found = {pid: self._holders_in(pid, asked.by_weight) for pid in self._process.inspect("prepare_census")}
         if steps:
-            largest = max((holder.bytes for answer in answers for holder in answer.holders), default=0)
+            largest = max((holder.bytes for each in found.values() for holder in each), default=0)
             # Every process has something that grows by a few bytes now and then.
             least = min(largest // 10, steps)
-            self._pids.update(each.pid for each in answers if any(holder.bytes > least for holder in each.holders))
-        holders = _merged([holder for answer in answers for holder in answer.holders])
+            self._pids.update(pid for pid, each in found.items() if any(holder.bytes > least for holder in each))
+        holders = _merged([holder for each in found.values() for holder in each])
         return Census(
             after_row=len(trace.steps) - 1, steps=steps, holders=holders, depth=asked.depth, by_weight=asked.by_weight
         )
 
+    def _holders_in(self, pid: int, by_weight: bool) -> list[Holder]:
+        self._process.allow(INSPECTION_SECONDS)
+        try:
+            if by_weight:
+                return msgspec.convert(self._process.inspect_one(pid, "weigh_names"), list[Holder])
+            return self._taker.holders(pid)
+        except ProcessLookupError:
+            return []
+
     def end_census(self) -> None:
         if self._is_counting:
+            self._taker.forget()
             self._process.inspect("end_census")
             self._is_counting = False
 

@@ -16,6 +16,7 @@ from leakmatrix.samples import Counter, Failure, Reading
 STEPPING = "step or sync"
 # A request that is still out this long after it was expected back has hung.
 GRACE_SECONDS = 15.0
+INSPECTION_SECONDS = 120.0
 FIRST_CALL_MILLISECONDS = 4000  # for a service's client to start
 
 
@@ -33,7 +34,7 @@ class MeasuredProcess:
         self.link, self.deadline = link, deadline
         self.ready, self.device = Ready(), "cpu"
         self.worker: tree.Tree | None = None
-        self.steps, self.seconds = 0, 0.0
+        self.steps, self.seconds, self.started = 0, 0.0, time.monotonic()
 
     def ask(self, action: str, expected: type[E], doing: str, **arguments: object) -> E:
         return self.link.ask({"do": action, **arguments}, expected, doing, self.deadline)
@@ -72,6 +73,13 @@ class MeasuredProcess:
         request = {"do": action, **arguments}
         asked = ["ask_children"] if self.ready.is_client else ["inspect", "ask_children"]
         return [each for name in asked for each in self.ask(name, Answers, "an experiment", request=request).answers]
+
+    def inspect_one(self, pid: int, action: str, /, **arguments: object) -> Any:
+        """Raises `ProcessLookupError` if it was a child, and has ended."""
+        name, whom = ("inspect", {}) if pid == self.ready.pid else ("ask_children", {"only": pid})
+        for answer in self.ask(name, Answers, "an experiment", request={"do": action, **arguments}, **whom).answers:
+            return answer
+        raise ProcessLookupError(pid)
 
     def prepare_worker_for_scan(self) -> bool:
         """False if it is not to be scanned. The supervisor prepares the children itself."""

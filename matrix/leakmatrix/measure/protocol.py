@@ -15,7 +15,7 @@ The supervisor answers these itself:
 {"do": "prepare_children"}                     ->  Scannable have each Python child collect its garbage
 {"do": "pause", "pid"}, {"do": "resume"}       ->  Paused
 {"do": "read_paused", "name", "offset", ...}   ->  Pieces    of one of the paused process's files in /proc
-{"do": "ask_children", "request"}              ->  Answers   as "inspect", in each Python child
+{"do": "ask_children", "request", "only"}      ->  Answers   as "inspect", in each Python child or only in one
 {"do": "show_stack"}                               no reply: it sends SIGQUIT to the worker
 
 With `"thorough": true`, the collection of an advance skips no old objects.
@@ -28,7 +28,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from leakmatrix.own_run import OwnRun
-from leakmatrix.samples import Holder, Reading
+from leakmatrix.samples import Reading
 
 
 class Event(Struct, tag_field="event", kw_only=True):
@@ -39,6 +39,7 @@ class Ready(Event, tag="ready", kw_only=True):
     python: str = ""
     python_version: str = ""
     version: str = ""  # as installed, where a proof was asked for
+    pid: int = 0  # the worker's, as the agent knows it
     runtime: Literal["python", "jvm"] = "python"
     allocator: str = ""
     objects_in_heap: bool = False
@@ -98,9 +99,15 @@ class Answers(Event, tag="answers", kw_only=True):
     answers: list[Any]
 
 
-class CensusAnswer(Struct, kw_only=True):
-    pid: int
-    holders: list[Holder]
+class CensusStart(Struct, kw_only=True):
+    """The addresses of objects, and whether the host can read the process."""
+
+    roots: list[list[int]]
+    hidden: list[int]
+    full_caches: list[int]
+    arrays: list[int]  # large tensors, whose data the host does not see
+    is_readable: bool
+    resident: int
 
 
 class Study(Struct, kw_only=True):

@@ -1,22 +1,19 @@
 """Carries out experiments in one fresh process, and records them as a `Trace`."""
 
-import threading
 import time
-from importlib import import_module
-from typing import TYPE_CHECKING, assert_never
+from typing import assert_never
 
 from msgspec.structs import replace
 
-from leakmatrix import experiments
-from leakmatrix.catalogue.model import Device, Proof
+from leakmatrix import experiments, units
 from leakmatrix.measure.holding import HolderExperiments
 from leakmatrix.measure.link import ProbeFailed
-from leakmatrix.measure.process import STEPPING, MeasuredProcess, Observation
-from leakmatrix.measure.protocol import BurstEnd, Finished, Ready, Trimmed
+from leakmatrix.measure.pausing import Pauses
+from leakmatrix.measure.process import INSPECTION_SECONDS, STEPPING, MeasuredProcess, Observation
+from leakmatrix.measure.protocol import BurstEnd, Finished, Trimmed
+from leakmatrix.measure.scanning import Scanner
 from leakmatrix.samples import Burst, Counter, Reading, Samples, Trace
-
-if TYPE_CHECKING:
-    from leakmatrix.measure.scanning import Scanner
+from leakmatrix.verdict import horizons, pacing
 
 # Stop while there is still room for a last batch, a collection and the probe's teardown.
 SAFE_SHARE_OF_MEMORY = 0.8
@@ -27,30 +24,40 @@ SAFE_LEVELS = {
     Counter.JAVA_HEAP: 256 << 20,  # half of the fixed heap that the JVM agent has
 }
 OUTSIDE_THE_WORKER = (Counter.CHILD_MEMORY, Counter.CHILD_RESIDENT, Counter.MEMORY_FILES)
-INSPECTION_SECONDS = 120.0
 TAMPERING = (experiments.TakeCensus, experiments.FindLimit, experiments.SkipMinutes)
+DOING = {
+    experiments.Advance: "measuring",
+    experiments.RunBurst: "stepping without a drain",
+    experiments.Trim: "trimming the heap",
+    experiments.Pause: "pausing, to see what other programs do",
+    experiments.ScanHeap: "scanning for lost memory",
+    experiments.TakeCensus: "looking for what holds the memory",
+    experiments.FindLimit: "looking for the holder's limit",
+    experiments.Restrain: "measuring what else grows",
+    experiments.SkipMinutes: "moving the clock forward",
+}
 
 
 class Recorder:
     """Adds a trace to `samples`. Every method raises `ProbeFailed` if the probe fails."""
 
-    def __init__(self, process: MeasuredProcess, samples: Samples, max_growth: int) -> None:
-        self.trace = Trace()
-        self._process, self._samples, self._max_growth = process, samples, max_growth
-        self._holders = HolderExperiments(process, self._observe)
+    def __init__(self, process: MeasuredProcess, samples: Samples) -> None:
+        """The process has been set up."""
+        self.samples, self.trace, ready = samples, Trace(), process.ready
+        self._process, self._pauses = process, Pauses(process)
+        self._holders = HolderExperiments(process, self._pauses, self._observe)
         self._origin = (0, 0.0)  # the process's steps and seconds at this stage's first row
         self._scanner: Scanner | None = None
-        # numpy takes a tenth of a second to load, which it can do while the worker starts.
-        threading.Thread(target=import_module, args=["leakmatrix.measure.scanning"]).start()
-        self._started = time.monotonic()
+        self._started = process.started
         samples.traces.append(self.trace)
-
-    def setup(self, device: Device, version: str, proof: Proof | None) -> Ready:
-        ready, samples = self._process.setup(device, version, proof), self._samples
         samples.runtime, samples.allocator, samples.sync_call = ready.runtime, ready.allocator, ready.sync_call
         samples.objects_in_heap, samples.can_inspect = ready.objects_in_heap, ready.can_inspect
         samples.ends, samples.by_time = ready.ends, ready.by_time
-        return ready
+
+    def describe(self, experiment: experiments.InProcess) -> str:
+        left = horizons.seconds_left(self.samples)
+        budget = f", {units.duration(left)} of the budget left" if left > 0 else ""
+        return f"{DOING[type(experiment)]}, {self._process.steps:,} steps{budget}"
 
     def carry_out(self, experiment: experiments.InProcess) -> None:
         try:
@@ -58,7 +65,7 @@ class Recorder:
         except ProbeFailed as failed:
             # A workload need not survive being tampered with, and what it has shown so far still counts.
             has_run_out = failed.failure.kind == "ended" and isinstance(experiment, experiments.RunBurst)
-            if not (isinstance(experiment, TAMPERING) or self.trace.limits or self._samples.restrained or has_run_out):
+            if not (isinstance(experiment, TAMPERING) or self.trace.limits or self.samples.restrained or has_run_out):
                 raise
             self.trace.interrupted = failed.failure.kind
         self.trace.wall_seconds = round(time.monotonic() - self._started, 4)
@@ -86,7 +93,7 @@ class Recorder:
                 trace.growth_per_skipped_minute = holders.growth_per_skipped_minute()
             case experiments.Restrain():
                 self.trace, self._started = Trace(restraints=experiment.restraints), time.monotonic()
-                self._samples.restrained.append(self.trace)
+                self.samples.restrained.append(self.trace)
             case _:
                 assert_never(experiment)
 
@@ -97,17 +104,17 @@ class Recorder:
         try:
             finished = self._process.ask("finish", Finished, "teardown")
         except ProbeFailed:
-            if not any(stage.interrupted or stage.limits for stage in self._samples.stages):
+            if not any(stage.interrupted or stage.limits for stage in self.samples.stages):
                 raise
         else:
-            self._samples.warnings = self._samples.warnings or finished.warnings
+            self.samples.warnings = self.samples.warnings or finished.warnings
 
     def _advance(self, advance: experiments.Advance) -> None:
         trace = self.trace
         self._holders.end_census()
         started = time.monotonic()
         seen = self._observe(advance.steps, thorough=advance.thorough)
-        reading = self._holders.read_without(trace.restraints) if self._samples.restrained else seen.reading
+        reading = self._holders.read_without(trace.restraints) if self.samples.restrained else seen.reading
         rows = len(trace.steps)
         if not rows:
             self._origin = (self._process.steps, self._process.seconds)
@@ -128,8 +135,8 @@ class Recorder:
         trace.sampling_seconds = round(trace.sampling_seconds + cost, 4)
 
     def _observe(self, steps: int, *, thorough: bool = False) -> Observation:
-        seen = self._process.advance(steps, self._max_growth, thorough=thorough)
-        sample, samples = seen.sample, self._samples
+        seen = self._process.advance(steps, pacing.max_growth(self.samples.memory_limit), thorough=thorough)
+        sample, samples = seen.sample, self.samples
         samples.sync_call = sample.sync_call or samples.sync_call
         samples.driver_scope, samples.bundled = sample.driver_scope, sample.bundled
         samples.shares_shm = seen.survey.shares_shm
@@ -166,10 +173,8 @@ class Recorder:
             self.trace.trimmed = self._process.ask("trim", Trimmed, "the trim").bytes
 
     def _scan(self, scan: experiments.ScanHeap) -> None:
-        from leakmatrix.measure.scanning import Scanner
-
         self._process.allow(INSPECTION_SECONDS)
-        self._scanner = self._scanner or Scanner(self._process, self.trace.counters)
+        self._scanner = self._scanner or Scanner(self._process, self._pauses, self.trace.counters)
         found = self._scanner.scan(is_first=scan.is_first)
         if isinstance(found, str):
             self.trace.not_scanned = found
@@ -183,10 +188,10 @@ class Recorder:
 
     def _is_near_limit(self, reading: Reading) -> bool:
         # Forked children start out sharing their parent's pages, so only their growth counts.
-        first = {counter: max(values[:2]) for counter, values in self._samples.traces[0].counters.items()}
+        first = {counter: max(values[:2]) for counter, values in self.samples.traces[0].counters.items()}
         elsewhere = sum(
             reading[each] - first.get(each, reading[each]) for each in OUTSIDE_THE_WORKER if each in reading
         )
-        return reading.get(Counter.RSS, 0) + elsewhere > SAFE_SHARE_OF_MEMORY * self._samples.memory_limit or any(
+        return reading.get(Counter.RSS, 0) + elsewhere > SAFE_SHARE_OF_MEMORY * self.samples.memory_limit or any(
             reading.get(counter, 0) > safe for counter, safe in SAFE_LEVELS.items()
         )

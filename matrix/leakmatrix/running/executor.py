@@ -13,14 +13,15 @@ from leakmatrix.environment.backends.sources import providers
 from leakmatrix.environment.model import Backend, Environment, Launch, Limits, Origin, Progress
 from leakmatrix.errors import BuildFailed, Unavailable
 from leakmatrix.locations import cache_dir
+from leakmatrix.measure import measure
+from leakmatrix.measure.protocol import Ready
+from leakmatrix.measure.session import EXACT_STATISTICS, Session, Workload
 from leakmatrix.plan.model import PlannedCell, Source
 from leakmatrix.results.machine import this_machine
 from leakmatrix.results.model import Cell
 from leakmatrix.results.redaction import Redactor, is_private
 from leakmatrix.running.cells import cell_key, make_cell
 from leakmatrix.running.display import say
-from leakmatrix.running.programs import ProgramTrial
-from leakmatrix.running.trial import EXACT_STATISTICS, Trial
 from leakmatrix.running.variables import inherited, report_missing
 from leakmatrix.samples import Failure, Samples
 from leakmatrix.text import one_line
@@ -116,16 +117,7 @@ class LocalExecutor:
         try:
             origin = self._identify(planned, progress)
             with self._environment(planned.source, progress) as environment, _exclusive_device(planned, progress):
-                trial = (ProgramTrial if planned.probe.is_program else Trial)(
-                    environment,
-                    self.launch(planned),
-                    planned.release.version,
-                    planned.proof,
-                    planned.budget,
-                    progress,
-                    planned.wanted_floor,
-                )
-                samples = trial.run()
+                samples, ready = measure(self.workload(planned), environment, progress)
         except Unavailable as error:
             failure = Failure(kind="unavailable", reason=str(error), advice=error.advice)
             return make_cell(planned, origin, Samples(failure=failure)), failure, None
@@ -136,23 +128,27 @@ class LocalExecutor:
         if samples.failure and missing and missing.importer:
             samples.failure = _as_our_fault(samples.failure, missing)
         key = cell_key(planned, origin) if planned.source.is_reusable else ""
-        return make_cell(_as_found(planned, trial), origin, samples, trial.ready, key), samples.failure, missing
+        return make_cell(_as_found(planned, ready), origin, samples, ready, key), samples.failure, missing
 
-    def launch(self, planned: PlannedCell) -> Launch:
+    def workload(self, planned: PlannedCell) -> Workload:
         variables = inherited(planned, self._callers) | EXACT_STATISTICS | dict(planned.variables)
         report_missing(planned, variables)
         if planned.own_build and planned.own_build.class_path:
             variables["CLASSPATH"] = planned.own_build.class_path
-        return Launch(
+        launch = Launch(
             probe=planned.probe,
             device=planned.device,
             limits=self._limits,
             variables=variables,
             start_seconds=planned.budget or DEFAULT_BUDGET,
         )
+        return Workload(launch, planned.release.version, planned.proof, planned.budget, planned.wanted_floor)
 
-    def environment(self, planned: PlannedCell, progress: Progress) -> AbstractContextManager[Environment]:
-        return self._environment(_repaired(planned).source, progress)
+    @contextmanager
+    def session(self, planned: PlannedCell, progress: Progress) -> Iterator[Session]:
+        """For experiments of the caller's own."""
+        with self._environment(_repaired(planned).source, progress) as environment:
+            yield Session(self.workload(planned), environment, progress)
 
     @contextmanager
     def _environment(self, source: Source, progress: Progress) -> Iterator[Environment]:
@@ -192,12 +188,12 @@ def _as_our_fault(failure: Failure, missing: repairs.MissingImport) -> Failure:
     return replace(failure, kind="build", reason=reason, advice="Add the package that provides it with --with.")
 
 
-def _as_found(planned: PlannedCell, trial: Trial) -> PlannedCell:
+def _as_found(planned: PlannedCell, ready: Ready) -> PlannedCell:
     """In an existing environment, only the agent knows which release is there."""
     release = planned.release
     if release.version or not release.package:
         return planned
-    return replace(planned, release=replace(release, version=trial.ready.version or "unknown"))
+    return replace(planned, release=replace(release, version=ready.version or "unknown"))
 
 
 def _exclusive_device(planned: PlannedCell, progress: Progress) -> AbstractContextManager[object]:

@@ -108,7 +108,7 @@ class Graph:
 def read_graph(memory: Memory, pages: PageFilter | None = None, entries: Entries | None = None) -> Graph:
     """With `pages`, the process is paused, and only those that it picks are searched for objects and pointers.
 
-    `entries` adds to an object's pointers.
+    `entries` adds to an object's pointers, and may first wipe some of the window's own.
     """
     early = {} if pages else _variables(Space(memory))
     space = Space(memory)
@@ -161,14 +161,14 @@ class _Sweep:
             at = firsts[objects] + headers[objects]
             references[objects] = np.minimum(window.words[at] & LOW_HALF, MOST_REFERENCES)
             hide_what_is_no_reference(window.words, at, self._types.traits[numbers[objects]], headers[objects])
+            entries = self._entries(self._space, self._types, window, at, numbers[objects]) if self._entries else None
             places, pointers = self._finder.find(window, is_searched)
             raw = blocks[(kinds[blocks] == CHUNK) & (numbers[blocks] == 0)]
             places, pointers = self._finder.joined(
                 places, pointers, firsts[raw], glibc.masked_links(window, starts[raw])
             )
-            if self._entries:
-                more = self._entries(self._space, self._types, window, at, numbers[objects])
-                places, pointers = self._finder.joined(places, pointers, *more)
+            if entries:
+                places, pointers = self._finder.joined(places, pointers, *entries)
         if len(self._pointers) + len(pointers) > MOST_EDGES:
             raise Unreadable("it holds too many pointers")
         first_edges = len(self._pointers) + np.searchsorted(places, firsts)

@@ -16,13 +16,18 @@ HAS_INLINE_VALUES, HAS_MANAGED_DICT, IS_HEAP_TYPE, IS_READY, HAS_GC, IS_A_TYPE =
 HEADERS = (0, 2, 3, 4)
 LIKELY_REFERENCES, IMMORTAL = 1 << 22, 1 << 31
 MOST_TYPES, MOST_BASES, RECENT = (1 << 16) - 1, 32, 1 << 14
-LRU_CACHE, DEQUE = "functools._lru_cache_wrapper", "collections.deque"
+LRU_CACHE, DEQUE, ARRAY, NDARRAY = "functools._lru_cache_wrapper", "collections.deque", "array.array", "numpy.ndarray"
 COLLECTIONS = frozenset({"dict", "list", "tuple", "set", "frozenset", DEQUE, LRU_CACHE})
 WEAK = frozenset({"weakref", "weakref.ReferenceType", "weakproxy", "weakref.ProxyType", "weakref.CallableProxyType"})
 # What these point to is not theirs: it is a neighbour in a list, a cache of the interpreter's, or data by chance.
 OWN_NOTHING = WEAK | {"str", "bytes", "int", "float", "code"}
 GENERATORS = frozenset({"generator", "coroutine", "async_generator"})
-KINDS = COLLECTIONS | OWN_NOTHING | GENERATORS | {"type", "module", "function", "cell", "frame"}
+KINDS = (
+    COLLECTIONS
+    | OWN_NOTHING
+    | GENERATORS
+    | {"type", "module", "function", "cell", "frame", "bytearray", ARRAY, NDARRAY}
+)
 # The largest that a plain instance or dictionary is, with a `__dict__` and weak references. An OrderedDict is larger.
 FLAT_SIZES = {"": 32, "dict": 72}
 

@@ -7,20 +7,22 @@ starts again on what is left. For the rest, the run is doubled until its growth 
 from dataclasses import dataclass
 from functools import cached_property
 
-from leakmatrix.experiments import Advance, Experiment, Pause, ScanHeap, SkipMinutes, Start, TakeCensus, Trim
+from leakmatrix.experiments import Advance, Experiment, Pause, ScanHeap, SkipMinutes, TakeCensus, Trim
 from leakmatrix.samples import Counter, Samples, Trace
 from leakmatrix.verdict import causes, conclusions, horizons, lost, pacing, thresholds
 from leakmatrix.verdict.curves import Curves
 from leakmatrix.verdict.held import Depth, Holding
 from leakmatrix.verdict.model import Judgement
 from leakmatrix.verdict.programs import judge_program
-from leakmatrix.verdict.watched import judge_watch
+from leakmatrix.verdict.watched import judge_watch, next_wait
 
 Decision = Judgement | Experiment
 
 
 def what_next(samples: Samples) -> Decision:
     """For a measurement that is under way."""
+    if samples.outside:
+        return next_wait(samples) or judge_watch(samples)
     return _Rule(samples, is_live=True).decide()
 
 
@@ -66,8 +68,6 @@ class _Rule:
         samples = self.samples
         if samples.failure:
             return conclusions.failed(samples, samples.failure)
-        if self.is_live and not samples.traces:
-            return Start()
         # One step even if setup took the budget: a probe that cannot step is an error, not a matter of time.
         if self.can_experiment and len(self.trace.steps) < 2:
             return Advance(len(self.trace.steps))

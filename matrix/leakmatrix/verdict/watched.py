@@ -10,6 +10,7 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from leakmatrix import units
+from leakmatrix.experiments import Wait
 from leakmatrix.samples import Counter, Samples
 from leakmatrix.sightings import Watch
 from leakmatrix.text import plural
@@ -20,6 +21,7 @@ from leakmatrix.verdict.steadiness import LEAST_POINTS, Curve
 from leakmatrix.verdict.thresholds import DRIFT
 
 SHORTEST_SECONDS, LONGEST_STRETCH = 3.0, 3
+SHORTEST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS, ROWS_PER_WATCH = 0.1, 30.0, 64
 START_UPS = 2.5
 LOST_SECONDS, GROWING_SECONDS = 10.0, 40.0  # a watch that has found these ends no sooner
 DRIFT_BYTES, DRIFT_SHARE = 256 << 10, 0.002  # a level RSS moves by this much, or by this share of itself
@@ -35,9 +37,13 @@ def judge_watch(samples: Samples) -> Judgement:
     return _Watched(samples).judgement()
 
 
-def is_decided(samples: Samples) -> bool:
+def next_wait(samples: Samples) -> Wait | None:
     """Only growth is found before the budget is used. A budget that the user gave is there to see whether it stops."""
-    return _Watched(samples).is_decided()
+    if (samples.watch and samples.watch.has_ended) or _Watched(samples).is_decided():
+        return None
+    seconds = samples.traces[0].seconds[-1]
+    pause = min(seconds / ROWS_PER_WATCH, seconds_allowed(samples) - seconds, LONGEST_PAUSE_SECONDS)
+    return Wait(max(SHORTEST_PAUSE_SECONDS, pause))
 
 
 def seconds_allowed(samples: Samples) -> float:

@@ -55,7 +55,10 @@ class Screener(PytestTest):
         # type: () -> None
         for request in self.requests:
             try:
-                self.answer(channel.method_for(self, request)(**request))
+                if request["do"] == "setup":
+                    channel.reply(self.replies, "ready", version=self.identify(request["proof"]))
+                else:
+                    self.answer(channel.method_for(self, request)(**request))
             except BaseException as error:
                 channel.reply(self.replies, "failed", noun="test", **describe_failure(error, ""))
 

@@ -1,17 +1,12 @@
-"""Finds which objects hold more than they did at the census before.
+"""The agent's part of a census: it says where paths start, and names the objects that the host saw grow."""
 
-A new object counts towards the nearest object above it that was there both times. That is its holder.
-"""
-
-import array
-import collections
 import sys
 import weakref
 
 from . import buffers, caches, places
 from .holder_paths import Paths
 from .holders import Holder, is_queue
-from .object_graph import CONTAINERS, NO_PARENT, SAMPLED_ITEMS, ObjectTree, namespace, own_size
+from .object_graph import NO_PARENT, ObjectTree, namespace, objects_in_heap, referents
 from .ownership import keeper
 
 MYPY = False
@@ -19,164 +14,118 @@ if MYPY:
     from typing import Any
 
     from .holders import Holders
+    from .object_graph import Roots
 
-MOST_HOLDERS, MOST_NAMED = 8, 5000
+MOST_HOLDERS, MOST_IDS = 8, 8192
 CACHE_DEPTH = 3  # from a cache through its attributes to its table
 
 
-class Counted(object):
-    """What is kept of a census: numbers only, so that it keeps no object alive."""
-
-    def __init__(self, tree):
-        # type: (ObjectTree) -> None
-        self.parents = tree.parents
-        # With its type, since a new object often takes the address of a dead one.
-        self.keys = array.array("L", [id(item) ^ (id(type(item)) << 16 & sys.maxsize) for item in tree.objects])
-        # An entry that moves from one large container to another is new in the second.
-        for at, parent in enumerate(tree.parents):
-            if parent in tree.leaf_bytes:
-                self.keys[at] ^= id(tree.objects[parent]) << 8 & sys.maxsize
-        self.sizes = array.array("l", map(held_size, tree.objects))
-        for at, size in tree.leaf_bytes.items():
-            self.sizes[at] += size
-        self.lengths = {
-            self.keys[at]: len(tree.objects[at]) for at in tree.leaf_bytes if type(tree.objects[at]) in CONTAINERS
-        }
-        self.sampled = list(tree.unvisited)
-        self.unvisited = {self.keys[at]: count for at, count in tree.unvisited.items()}
-        kinds = {kind for kind in set(map(type, tree.objects)) if caches.may_be_cache(kind)}
-        fills = ((at, caches.fill_of(item)) for at, item in enumerate(tree.objects) if type(item) in kinds)
-        self.fills = {self.keys[at]: (at,) + fill for at, fill in fills if fill}
-        kinds = buffers.array_types()
-        arrays = ((at, item) for at, item in enumerate(tree.objects) if type(item) in kinds and buffers.extent(item)[1])
-        self.buffers = {self.keys[at]: (at, buffers.written_bytes(item)) for at, item in arrays}
-
-    def lasting_since(self, before):
-        # type: (Counted) -> set[int]
-        """A new link of a chain may have the address of a dead object.
-
-        So what hangs deep in new objects does not last, nor does what holds a new one and has come from elsewhere.
-        """
-        earlier = {key: at for at, key in enumerate(before.keys)}
-        lasting, depths = set(earlier).intersection(self.keys), bytearray(len(self.keys) + 1)
-        for at in range(len(self.keys) - 1, -1, -1):  # children first
-            parent = self.parents[at]
-            if self.keys[at] not in lasting and parent != NO_PARENT and self.keys[parent] in lasting:
-                was = earlier[self.keys[parent]]
-                if before.sizes[was] == self.sizes[parent] and before.parent_key(was) != self.parent_key(parent):
-                    lasting.discard(self.keys[parent])
-        for at, key in enumerate(self.keys):
-            depth = depths[self.parents[at]]
-            if depth > 1 or key not in lasting:
-                lasting.discard(key)
-                depths[at] = min(2, depth + 1)
-        return lasting
-
-    def parent_key(self, at):
-        # type: (int) -> int
-        return 0 if self.parents[at] == NO_PARENT else self.keys[self.parents[at]]
-
-    def by_holder(self, lasting):
-        # type: (set[int]) -> dict[int, int]
-        holders, totals = [], collections.defaultdict(int)  # type: list[int], dict[int, int]
-        for key, parent, size in zip(self.keys, self.parents, self.sizes):  # noqa: B905
-            holder = key if key in lasting else 0 if parent == NO_PARENT else holders[parent]
-            holders.append(holder)
-            totals[holder] += size
-        totals.pop(0, None)
-        return totals
-
-    def item_size(self, at, subtree_sizes):
-        # type: (int, list[int]) -> int
-        """The mean of those that were sampled."""
-        return (subtree_sizes[at] - self.sizes[at]) // SAMPLED_ITEMS
-
-    def total(self, at, subtree_sizes):
-        # type: (int, list[int]) -> int
-        below = (place for place in self.sampled if at in (place, self.parents[place]))
-        unvisited = sum(self.unvisited[self.keys[each]] * self.item_size(each, subtree_sizes) for each in below)
-        return subtree_sizes[at] + unvisited
-
-    def subtree_sizes(self):
-        # type: () -> list[int]
-        sizes = self.sizes.tolist()
-        for index in range(len(sizes) - 1, -1, -1):
-            if self.parents[index] != NO_PARENT:
-                sizes[self.parents[index]] += sizes[index]
-        return sizes
-
-
-def held_size(item):
-    # type: (Any) -> int
-    """A table counts by its entries, and not by its capacity, which doubles now and then."""
-    kind = type(item)
-    if kind in CONTAINERS:
-        return int(kind.__basicsize__ + (8 if kind in (list, collections.deque) else 40) * len(item))
-    return len(item) if kind is bytearray else own_size(item)
-
-
 class Census(object):
+    """Each public method answers a request. Between requests it keeps numbers only, and so no object alive."""
+
     def __init__(self, holders):
         # type: (Holders) -> None
-        self.before = None  # type: Counted | None
         self.holders = holders
+        self.fills = {}  # type: dict[int, tuple[float, float] | None]
+        self.earlier_fills = self.fills
+        self.written = {}  # type: dict[int, int]
 
-    def take(self, roots, hidden):
-        # type: (list[tuple[str, Any]], list[Any]) -> list[dict[str, Any]]
-        """The first time, the largest caches that are at their limit. After that, what has grown since."""
-        before = self.before
-        tree = ObjectTree(roots, [hidden] + hidden + (list(vars(before).values()) if before else []))
-        self.before = now = Counted(tree)
+    def start(self, roots):
+        # type: (Roots) -> dict[str, Any]
+        kinds = set(map(type, roots.tracked))
+        of_caches, of_arrays = set(filter(caches.may_be_cache, kinds)), buffers.array_types() & kinds
+        self.earlier_fills = self.fills
+        self.fills = {id(item): caches.fill_of(item) for item in roots.tracked if type(item) in of_caches}
+        arrays = [id(item) for item in roots.tracked if type(item) in of_arrays and buffers.extent(item)[1]]
+        gauges = self.holders.gauges
+        return {
+            "roots": [[id(item) for _, item in group] for group in roots.groups]
+            + [list(map(id, roots.large))[:MOST_IDS]],
+            "hidden": list(roots.hidden),
+            "full_caches": [key for key, fill in self.fills.items() if fill and fill[0] >= fill[1]][:MOST_IDS],
+            "arrays": arrays[:MOST_IDS],
+            "is_readable": gauges.allocator.name == "glibc" and objects_in_heap(),
+            "resident": gauges.read().get("rss", 0),
+        }
+
+    def name(self, roots, gains, full_caches, ways, needed, is_first):
+        # type: (Roots, list[list[int]], list[list[int]], list[int], list[int], bool) -> list[dict[str, Any]]
+        """The first time, the largest caches that are at their limit. After that, what has grown since.
+
+        The host may have come by a stale pointer, so its `ways` are followed here by true references.
+        """
+        tree = ObjectTree(roots, set(ways), is_whole=False)
+        if not set(needed) <= set(map(id, tree.objects)):
+            tree = ObjectTree(roots, set(ways))
+        rows = {id(item): at for at, item in enumerate(tree.objects) if id(item) in tree.wanted}
         paths = Paths(tree, {id(namespace(module)) for module in list(sys.modules.values())})
-        if not before:
-            return self.full_caches(now, paths)
-        grown = self.growth(before, now, tree, paths) + filling_buffers(before, now, tree, paths)
-        largest, found = sorted(grown, key=lambda holder: -holder["bytes"])[:MOST_HOLDERS], {}
+        grown = self.filling_buffers(rows, paths)
+        if is_first:
+            found = [(rows[key], size, self.fills[key]) for key, size in full_caches if key in rows]
+            return [
+                {"path": paths.to_object(at), "bytes": size, "fill": fill[0], "limit": fill[1]}
+                for at, size, fill in found
+                if fill
+            ]
+        grown += self.growth(gains, rows, paths)
+        largest, members = sorted(grown, key=lambda holder: -holder["bytes"])[:MOST_HOLDERS], {}
         for holder in largest:
-            members = sorted(holder.pop("members"))
-            holder["kept_by"], through = keeper(tree, members[0])
+            each = sorted(holder.pop("members"))
+            holder["kept_by"], through = keeper(tree, each[0])
             holder["through"] = "" if through is None else paths.to_object(through)
-            found[holder["path"]] = [holder_at(at, tree, has_place=len(members) <= MOST_HOLDERS) for at in members]
+            members[holder["path"]] = [holder_at(at, tree, has_place=len(each) <= MOST_HOLDERS) for at in each]
         del tree, paths  # or they would keep alive what is weighed
-        return self.holders.adopt(largest, found)
+        roots.__dict__.clear()
+        return self.holders.adopt(largest, members)
 
-    def full_caches(self, now, paths):
-        # type: (Counted, Paths) -> list[dict[str, Any]]
-        sizes = now.subtree_sizes()
-        full = [(at, fill, limit) for at, fill, limit in now.fills.values() if fill >= limit]
-        largest = sorted(full, key=lambda cache: -now.total(cache[0], sizes))[:MOST_HOLDERS]
-        return [
-            {"path": paths.to_object(at), "bytes": now.total(at, sizes), "fill": fill, "limit": limit}
-            for at, fill, limit in largest
-        ]
-
-    def growth(self, before, now, tree, paths):
-        # type: (Counted, Counted, ObjectTree, Paths) -> list[dict[str, Any]]
-        lasting = now.lasting_since(before)
-        old, new = before.by_holder(lasting), now.by_holder(lasting)
-        changed = sorted((key for key in new if new[key] != old[key]), key=lambda key: -abs(new[key] - old[key]))
-        wanted = set(changed[:MOST_NAMED])
-        indexes = {key: at for at, key in enumerate(now.keys) if key in wanted}
-        sizes = now.subtree_sizes()
-        replaced = largest_new_children(now, sizes, set(indexes.values()), lasting)
-        old_sizes = {key: size for key, size in zip(before.keys, before.sizes) if key in wanted}  # noqa: B905
-        holders = {}  # type: dict[str, dict[str, Any]]
-        for key, at in indexes.items():
-            if is_weak_table(at, tree):
+    def growth(self, gains, rows, paths):
+        # type: (list[list[int]], dict[int, int], Paths) -> list[dict[str, Any]]
+        tree, holders = paths.tree, {}  # type: ObjectTree, dict[str, dict[str, Any]]
+        for key, size, total, is_level, successor in gains:
+            at = rows.get(key)
+            if at is None or is_weak_table(at, tree) or (successor and not has_part(tree.objects[at], successor)):
                 continue
-            cache = filling_cache(at, before, now, tree)
-            has_new_items = old_sizes[key] != now.sizes[at]
-            named = cache[0] if cache else paths.what_grows(at, None if has_new_items else replaced.get(at))
+            cache = self.filling_cache(at, tree)
+            named = cache[0] if cache else paths.what_grows(at, rows.get(successor))
             path = paths.to_object(named) if cache or named != at else paths.to_contents(at)
             holder = holders.setdefault(path, {"path": path, "bytes": 0, "total": 0, "members": set()})
+            holder["bytes"] += size
+            if size < 0:
+                continue
             holder["members"].add(named)
-            holder["is_level"] = holder.get("is_level", True) and now.lengths.get(key, 1) <= before.lengths.get(key, 0)
-            holder["total"] += now.total(at, sizes)
-            unvisited = now.unvisited.get(key, 0) - before.unvisited.get(key, 0)
-            holder["bytes"] += new[key] - old[key] + unvisited * now.item_size(at, sizes)
+            holder["is_level"] = holder.get("is_level", True) and is_level
+            has_its_table = type(tree.objects[named]) is caches.LRU_CACHE
+            holder["total"] = max(holder["total"], total) if has_its_table else holder["total"] + total
             if cache:
                 holder.update(fill=cache[1], limit=cache[2])
         return [holder for holder in holders.values() if holder["bytes"] > 0]
+
+    def filling_cache(self, at, tree):
+        # type: (int, ObjectTree) -> tuple[int, float, float] | None
+        """The cache whose own storage this object is, if that cache has gained entries."""
+        item = tree.objects[at]
+        for _ in range(CACHE_DEPTH + 1):
+            fill, earlier = (each.get(id(tree.objects[at])) for each in (self.fills, self.earlier_fills))
+            if fill and earlier and fill[0] > earlier[0] and caches.is_storage(item, tree.objects[at]):
+                return (at,) + fill
+            at = tree.parents[at]
+            if at == NO_PARENT:
+                break
+        return None
+
+    def filling_buffers(self, rows, paths):
+        # type: (dict[int, int], Paths) -> list[dict[str, Any]]
+        kinds, found, before, self.written = buffers.array_types(), [], self.written, {}
+        for key, at in rows.items():
+            item = paths.tree.objects[at]
+            if type(item) in kinds and buffers.extent(item)[1]:
+                written = self.written[key] = buffers.written_bytes(item)
+                if written > before.get(key, written):
+                    holder = {"path": paths.to_object(at), "bytes": written - before[key], "members": {at}}
+                    found.append(
+                        dict(holder, total=written, fill=written, limit=buffers.extent(item)[1], is_buffer=True)
+                    )
+        return found
 
 
 def holder_at(at, tree, has_place):
@@ -190,38 +139,10 @@ def holder_at(at, tree, has_place):
     return Holder(item, places.place_of(item, owners[0] if owners else None) if has_place else None, owners)
 
 
-def filling_buffers(before, now, tree, paths):
-    # type: (Counted, Counted, ObjectTree, Paths) -> list[dict[str, Any]]
-    found = []
-    for key, (at, written) in now.buffers.items():
-        gained, size = written - before.buffers.get(key, (at, written))[1], buffers.extent(tree.objects[at])[1]
-        if gained > 0:
-            holder = {"path": paths.to_object(at), "bytes": gained, "total": written, "members": {at}}
-            found.append(dict(holder, fill=written, limit=size, is_buffer=True))
-    return found
-
-
-def largest_new_children(now, sizes, holders, lasting):
-    # type: (Counted, list[int], set[int], set[int]) -> dict[int, int]
-    largest = {}  # type: dict[int, int]
-    for at, parent in enumerate(now.parents):
-        if parent in holders and now.keys[at] not in lasting and sizes[at] >= sizes[largest.get(parent, at)]:
-            largest[parent] = at
-    return largest
-
-
-def filling_cache(at, before, now, tree):
-    # type: (int, Counted, Counted, ObjectTree) -> tuple[int, float, float] | None
-    """The cache whose own storage this object is, if that cache has gained entries."""
-    item = tree.objects[at]
-    for _ in range(CACHE_DEPTH + 1):
-        fill, earlier = now.fills.get(now.keys[at]), before.fills.get(now.keys[at])
-        if fill and earlier and fill[1] > earlier[1] and caches.is_storage(item, tree.objects[at]):
-            return fill
-        at = now.parents[at]
-        if at == NO_PARENT:
-            break
-    return None
+def has_part(item, key):
+    # type: (Any, int) -> bool
+    """The host also follows a pointer that was left in the padding of a block."""
+    return key in map(id, referents(item) + list(namespace(item).values()))
 
 
 def is_weak_table(at, tree):

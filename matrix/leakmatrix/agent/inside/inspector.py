@@ -1,4 +1,4 @@
-"""Measures the process that it runs in. Each public method answers a request, in the worker or in a Python child."""
+"""Measures the process that it runs in. Its methods answer requests, in the worker or in a Python child."""
 
 import gc
 import importlib
@@ -10,21 +10,23 @@ from ..server_device import ServerDevice
 from . import clock
 from .collector import Collector
 from .gauges import Gauges
+from .object_graph import Roots
 from .threads import has_sleeper
 
 MYPY = False
 if MYPY:
-    from typing import Any
+    from typing import Any, Callable
 
 AGENT_PACKAGE = __name__.partition(".")[0]
 
 
 class Inspector(object):
-    def __init__(self):
-        # type: () -> None
-        self.gauges, self.device = Gauges(), ServerDevice()
+    def __init__(self, first_roots=list):
+        # type: (Callable[[], list[tuple[str, Any]]]) -> None
+        self.gauges, self.device, self.first_roots = Gauges(), ServerDevice(), first_roots
         self.collector = Collector(lambda: sum(self.gauges.live()))
         self.counter = None  # type: Any
+        self.listing = None  # type: Any
         self.holders = None  # type: Any
 
     def read(self, steps, thorough):
@@ -45,23 +47,48 @@ class Inspector(object):
         collect_everything()
         return True
 
-    def census(self, by_weight, roots=(), hidden=()):
-        # type: (bool, Any, Any) -> dict[str, Any]
+    def prepare_census(self):
+        # type: () -> int
         from .census import Census
         from .holders import Holders
+        from .listing import Listing
 
         self.holders = self.holders or Holders(self.gauges)
-        self.counter = self.counter or Census(self.holders)
+        self.counter, self.listing = self.counter or Census(self.holders), self.listing or Listing()
+        return os.getpid()
+
+    def start_census(self):
+        # type: () -> Any
         collect_everything()
-        found = self.holders.weigh_names(list(roots)) if by_weight else self.counter.take(list(roots), list(hidden))
-        return {"holders": found, "pid": os.getpid()}
+        return self.counter.start(self.roots())
+
+    def list_objects(self):
+        # type: () -> Any
+        return self.listing.make(self.roots())
+
+    def listed(self, start):
+        # type: (int) -> Any
+        return self.listing.rows(start)
+
+    def name_holders(self, **found):
+        # type: (**Any) -> Any
+        return self.counter.name(self.roots(), **found)
+
+    def weigh_names(self):
+        # type: () -> Any
+        collect_everything()
+        return self.holders.weigh_names(self.first_roots())
 
     def end_census(self):
         # type: () -> bool
         if self.counter:
-            self.counter.before = None
+            self.counter = self.listing = None
             self.gauges.trim()  # or the census's own memory would look retained
         return True
+
+    def roots(self):
+        # type: () -> Roots
+        return Roots(self.first_roots(), list(vars(self.counter).values()) + list(vars(self.listing).values()))
 
     def holder(self, action, arguments):
         # type: (str, dict[str, Any]) -> Any

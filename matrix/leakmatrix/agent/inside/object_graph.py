@@ -10,7 +10,7 @@ from ..paths import as_text
 
 MYPY = False
 if MYPY:
-    from typing import Any, Iterable
+    from typing import AbstractSet, Any, Iterable
 
 # Nearer objects come first, so a container that has more than this is still seen to grow.
 MOST_OBJECTS = 1500000
@@ -23,26 +23,37 @@ LEAVES = frozenset(map(type, ("", b"", 0, 0.0, None, True, bytearray())))
 has_native_size = {}  # type: dict[type, bool]
 
 
-class ObjectTree(object):
-    def __init__(self, first_roots, hidden):
+class Roots(object):
+    """Where paths start, most telling first. Nothing is reached through the hidden objects, which are the agent's."""
+
+    def __init__(self, first, hidden):
         # type: (list[tuple[str, Any]], Iterable[Any]) -> None
-        """Nothing is reached through the `hidden` objects, which are the agent's own."""
-        tracked = gc.get_objects()
+        self.tracked = gc.get_objects()
+        modules = sorted((name, module) for name, module in list(sys.modules.items()) if isinstance(module, type(sys)))
+        namespaces = [(name, namespace(module)) for name, module in modules]
+        self.hidden = set(map(id, hidden)) | set(map(id, agent_objects(self.tracked))) | {id(first)}
+        self.hidden.update(id(module) for _, module in modules)
+        self.hidden.update(id(names) for name, names in namespaces if name.startswith(AGENT_PACKAGE))
+        self.groups = [first + namespaces + list(local_variables(of_user=True)), list(local_variables(of_user=False))]
+        # Those that nothing else leads to are kept by C code.
+        self.large = [item for item in self.tracked if type(item) in CONTAINERS and len(item) > MANY_ITEMS]
+
+
+class ObjectTree(object):
+    def __init__(self, roots, wanted=frozenset(), is_whole=True):
+        # type: (Roots, AbstractSet[int], bool) -> None
+        """A whole tree has samples of large containers, and the `wanted` ids. Any other has only the wanted."""
+        self.wanted, self.is_whole = wanted, is_whole
         self.objects = []  # type: list[Any]
         self.parents = array.array("l")
         self.root_names = {}  # type: dict[int, str]
         self.leaf_bytes = {}  # type: dict[int, int]
         self.unvisited = {}  # type: dict[int, int]  # the items of a large container that are like those sampled
-        self.seen = set(map(id, hidden)) | set(map(id, agent_objects(tracked))) | {id(first_roots)}
-        modules = sorted((name, module) for name, module in list(sys.modules.items()) if isinstance(module, type(sys)))
-        namespaces = [(name, namespace(module)) for name, module in modules]
-        self.seen.update(id(module) for _, module in modules)
-        self.seen.update(id(names) for name, names in namespaces if name.startswith(AGENT_PACKAGE))
-        self.grow(first_roots + namespaces + list(local_variables(of_user=True)))
-        self.grow(list(local_variables(of_user=False)))
-        for item in tracked:
-            if type(item) in CONTAINERS and len(item) > MANY_ITEMS and id(item) not in self.seen:
-                self.grow([("(a %s that C code keeps)" % type_name(type(item)), item)])
+        self.seen = set(roots.hidden)
+        for group in roots.groups:
+            self.grow(group)
+        for item in roots.large if is_whole else ():
+            self.grow([("(a %s that C code keeps)" % type_name(type(item)), item)])
         del self.seen
 
     def grow(self, roots):
@@ -50,29 +61,43 @@ class ObjectTree(object):
         objects, parents, seen = self.objects, self.parents, self.seen
         at = len(objects)
         for name, root in roots:
-            if id(root) not in seen:
+            if id(root) not in seen and (self.is_whole or id(root) in self.wanted):
                 seen.add(id(root))
                 self.root_names[len(objects)] = name
                 objects.append(root)
                 parents.append(NO_PARENT)
         while at < len(objects) < MOST_OBJECTS:
-            item = objects[at]
-            if type(item) not in LEAVES:
-                held = gc.get_referents(item)
-                if type(item) is dict:  # it does not report keys that are strings
-                    held.extend(item)
-                if len(held) > MANY_ITEMS:  # they count as part of the container, which is ten times as fast
-                    self.leaf_bytes[at] = sum(map(sys.getsizeof, [leaf for leaf in held if type(leaf) in LEAVES]))
-                    held = [child for child in held if type(child) not in LEAVES and id(child) not in seen]
-                    if len(held) > SAMPLED_ITEMS and self.root_names.get(at) not in sys.modules:
-                        self.unvisited[at] = len(held) - SAMPLED_ITEMS
-                        del held[SAMPLED_ITEMS:]
-                for child in held:
+            if type(objects[at]) not in LEAVES:
+                for child in self.children(at):
                     if id(child) not in seen:
                         seen.add(id(child))
                         objects.append(child)
                         parents.append(at)
             at += 1
+
+    def children(self, at):
+        # type: (int) -> list[Any]
+        held, wanted = referents(self.objects[at]), self.wanted
+        if self.is_whole and len(held) <= MANY_ITEMS:
+            return held
+        chosen = [child for child in held if id(child) in wanted] if wanted else []
+        if not self.is_whole:
+            return chosen
+        # Leaves count as part of the container, which is ten times as fast.
+        self.leaf_bytes[at] = sum(map(sys.getsizeof, [leaf for leaf in held if type(leaf) in LEAVES]))
+        held = [child for child in held if type(child) not in LEAVES and id(child) not in self.seen]
+        if len(held) > SAMPLED_ITEMS and self.root_names.get(at) not in sys.modules:
+            self.unvisited[at] = len(held) - SAMPLED_ITEMS
+            del held[SAMPLED_ITEMS:]
+        return chosen + held
+
+
+def referents(item):
+    # type: (Any) -> list[Any]
+    held = gc.get_referents(item)
+    if type(item) is dict:  # it does not report keys that are strings
+        held.extend(item)
+    return held
 
 
 def namespace(item):

@@ -61,13 +61,15 @@ class Children(object):
                 return
             self.connected[pid] = Child(connection)
 
-    def ask(self, pids, request, patient=False):
-        # type: (list[int], dict[str, Any], bool) -> dict[int, Any]
+    def ask(self, pids, request, patient=False, only=None):
+        # type: (list[int], dict[str, Any], bool, int | None) -> dict[int, Any]
         """The answers of those that give one."""
         self.accept()
         self.connected = {pid: self.connected[pid] for pid in pids if pid in self.connected}
         asked, answers = [], {}
         for pid, child in self.connected.items():
+            if only not in (None, pid):
+                continue
             try:
                 if child.is_late:
                     child.receive(0)

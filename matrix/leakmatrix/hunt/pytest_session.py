@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -11,8 +10,7 @@ from msgspec import Struct
 
 from leakmatrix.environment.model import Progress
 from leakmatrix.hunt.windows import Window
-from leakmatrix.measure.link import Link
-from leakmatrix.measure.proof import check_release
+from leakmatrix.measure.process import MeasuredProcess
 from leakmatrix.measure.protocol import Answers
 from leakmatrix.plan.model import PlannedCell
 from leakmatrix.running.executor import LocalExecutor
@@ -29,10 +27,8 @@ class Collection(Struct, frozen=True):
 class PytestSession:
     """Every method raises `ProbeFailed` if the process ends, hangs or passes a limit."""
 
-    def __init__(self, link: Link, planned: PlannedCell) -> None:
-        self._link, self._are_modules = link, bool(planned.probe.module)
-        self.version = str(self._ask("identify", COLLECTING_SECONDS, proof=msgspec.to_builtins(planned.proof)))
-        check_release(planned.proof, self.version)
+    def __init__(self, process: MeasuredProcess, are_modules: bool) -> None:
+        self._link, self._are_modules, self.version = process.link, are_modules, process.ready.version
 
     def collect(self, places: Sequence[str], selection: str, keyword: str, *, only_files: bool = False) -> Collection:
         choice = {"places": places, "are_modules": self._are_modules, "selection": selection, "keyword": keyword}
@@ -59,13 +55,14 @@ class PytestSession:
         return msgspec.convert(self._ask("busiest_line", patience, runs=runs), tuple[str, float])
 
     def _ask(self, action: str, patience: float, **arguments: object) -> Any:
-        doing = "collection" if action in ("identify", "collect", "names") else "screening"
+        doing = "collection" if action in ("collect", "names") else "screening"
         return self._link.ask({"do": action, **arguments}, Answers, doing, time.monotonic() + patience).answers[0]
 
 
 @contextmanager
 def pytest_session(executor: LocalExecutor, planned: PlannedCell, progress: Progress) -> Iterator[PytestSession]:
-    launch = executor.launch(planned)
-    launch = replace(launch, variables={**launch.variables, "LEAKMATRIX_HUNT": "1"})
-    with executor.environment(planned, progress) as environment, environment.start(launch) as process:
-        yield PytestSession(Link(process, launch.limits, waiting=lambda: progress("")), planned)
+    with executor.session(planned, progress) as session:
+        variables = {**session.workload.launch.variables, "LEAKMATRIX_HUNT": "1"}
+        with session.start(COLLECTING_SECONDS, variables=variables) as process:
+            session.set_up(process)
+            yield PytestSession(process, bool(planned.probe.module))
