@@ -15,10 +15,9 @@ START = "import collections, itertools, random, threading, time\nkeys, cache = i
 @pytest.fixture
 def check(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    for name, steps in (("FLAT", 2000), ("HELD", 4000), ("LONG", 8000), ("LONG_IF_SMALL", 8000)):
+    for name, steps in (("FLAT", 2000), ("HELD", 4000), ("LONG", 8000)):
         monkeypatch.setattr(thresholds, name, ((steps, 0.0),))
     monkeypatch.setattr(thresholds, "BACKGROUND_SECONDS", 0.1)
-    monkeypatch.setattr(thresholds, "NOISY_SECONDS", 0.1)
     monkeypatch.setattr(pacing, "EARLY_SECONDS", 0)
 
     def run(source, *options):

@@ -116,7 +116,7 @@ def test_a_fading_rise_after_a_heavy_first_step_is_not_taken_for_slack():
 @pytest.mark.parametrize(("entries", "levelled"), [(1000, False), (5000, True), (1_000_000, False)])
 def test_only_a_cache_that_filled_late_is_worth_more_time(entries, levelled):
     samples = run(0.012, budget=100, heap=total(cache(114_000, entries), line(8)))
-    assert Curves(samples, samples.traces[0]).has_levelled(0.75) == levelled
+    assert Curves(samples, samples.traces[0]).has_levelled() == levelled
 
 
 @pytest.mark.parametrize(("live", "verdict"), [(4 * MIB, "retained"), (500 * MIB, "bounded")])

@@ -12,6 +12,8 @@ from leakmatrix.verdict.series import Series
 
 # A plateau counts as reached at this share of its usual level.
 REACHED = 0.95
+BURST_BYTES, BURST_SECONDS = thresholds.LAST_BURST
+OWN_GARBAGE = thresholds.DRIFT[Counter.HEAP] / 2  # less than this may come from taking the sample
 LEVELLING = (
     *(Counter.HEAP, Counter.BUNDLED, Counter.JAVA_HEAP),
     *(Counter.CHILD_MEMORY, Counter.CHILD_RESIDENT, Counter.MEMORY_FILES),
@@ -33,10 +35,10 @@ class Plateau:
 
 def next_burst(samples: Samples, trace: Trace) -> RunBurst | None:
     """Even past the budget: without them, a backlog would pass for clean."""
-    if samples.by_time or (not samples.sync_call and max(trace.collected[2:], default=0) <= thresholds.OWN_GARBAGE):
+    if samples.by_time or (not samples.sync_call and max(trace.collected[2:], default=0) <= OWN_GARBAGE):
         return None
-    room, steps = min(2 * thresholds.BURST_BYTES, samples.memory_limit // 8), 2 ** len(trace.bursts)
-    if len(trace.bursts) >= thresholds.LEAST_BURSTS and not _is_piling_up_unseen(samples, trace):
+    room, steps = min(2 * BURST_BYTES, samples.memory_limit // 8), 2 ** len(trace.bursts)
+    if len(trace.bursts) >= thresholds.REPEATS and not _is_piling_up_unseen(samples, trace):
         last = trace.bursts[-1]
         has_room = max(last.drained, last.collected) < room / 2 and last.steps == steps < trace.steps[-1]
         if not has_room or last.seconds >= _burst_seconds(trace):
@@ -47,7 +49,7 @@ def next_burst(samples: Samples, trace: Trace) -> RunBurst | None:
 def _is_piling_up_unseen(samples: Samples, trace: Trace) -> bool:
     """Native memory never prompts a JVM to collect, so garbage that doubles with the burst is followed to a pile."""
     before, last = trace.bursts[-2:]
-    has_doubled = last.collected >= max(thresholds.OWN_GARBAGE, thresholds.DOUBLING_RATIO[0] * before.collected)
+    has_doubled = last.collected >= max(OWN_GARBAGE, thresholds.DOUBLING_RATIO[0] * before.collected)
     has_time = last.steps == 2 * before.steps and last.seconds < samples.budget / 4
     return samples.runtime == "jvm" and has_doubled and has_time and not garbage(trace)
 
@@ -55,14 +57,14 @@ def _is_piling_up_unseen(samples: Samples, trace: Trace) -> bool:
 def _burst_seconds(trace: Trace) -> float:
     """On a busy machine a queue fills unevenly, so a drain that returns something without a trend gets longest."""
     if max(burst.drained for burst in trace.bursts) >= thresholds.PILE / 4:
-        return thresholds.TELLING_SECONDS if backlog(trace) else thresholds.UNCLEAR_SECONDS
-    little_garbage = trace.bursts[-1].collected >= thresholds.OWN_GARBAGE and not garbage(trace)
-    return thresholds.TELLING_SECONDS if little_garbage else thresholds.QUIET_SECONDS
+        return BURST_SECONDS if backlog(trace) else thresholds.BACKGROUND_SECONDS
+    little_garbage = trace.bursts[-1].collected >= OWN_GARBAGE and not garbage(trace)
+    return BURST_SECONDS if little_garbage else thresholds.NEGLIGIBLE * BURST_SECONDS
 
 
 def backlog(trace: Trace) -> Pile | None:
     """What a drain returns, or how long it takes, keeps pace with the burst. With a bounded queue, both stop rising."""
-    if len(trace.bursts) < thresholds.LEAST_BURSTS:
+    if len(trace.bursts) < thresholds.REPEATS:
         return None
     # On a busy machine the engine may have caught up in one of them.
     for last in sorted(trace.bursts[-2:], key=lambda burst: -burst.drained):
@@ -71,9 +73,7 @@ def backlog(trace: Trace) -> Pile | None:
             continue
         more_memory = last.drained >= 2 * max(burst.drained for burst in shorter)
         # With few and slow steps, the running one's temporaries outweigh the queue.
-        more_time = last.drain_seconds >= max(
-            thresholds.LONG_DRAIN_SECONDS, *(2 * burst.drain_seconds for burst in shorter)
-        )
+        more_time = last.drain_seconds >= 2 * max(BURST_SECONDS, *(burst.drain_seconds for burst in shorter))
         if more_memory or more_time:
             return Pile(last.drained, last.drained / last.steps)
     return None
@@ -104,13 +104,13 @@ def retention(trace: Trace) -> Plateau | None:
     idle = min(_rise_after_warm_up(held), _rise_after_warm_up(unused))
     # What warm-up left counts too, if a trim returns it and it is most of what the process gained.
     returned = min(
-        trace.trimmed or 0, *(min(each.values[-thresholds.LAST_ROWS :]) - each.values[0] for each in (unused, held))
+        trace.trimmed or 0, *(min(each.values[-thresholds.LEAST_ROWS :]) - each.values[0] for each in (unused, held))
     )
     if returned > _plateau(heap).size:
         idle = max(idle, returned)
     # Beside a larger cache, trimming would not cure what the user sees.
-    live = median(heap.last(0.5).values) - heap.values[0]
-    least = max(thresholds.IDLE_LEAST, thresholds.IDLE_SHARE * resident.values[0], live)
+    live = median(heap.doublings(1).values) - heap.values[0]
+    least = max(thresholds.IDLE_LEAST, thresholds.NEGLIGIBLE * resident.values[0], live)
     return Plateau(idle, _plateau(resident).step) if idle >= least else None
 
 
@@ -119,7 +119,7 @@ def plateau(trace: Trace) -> Plateau | None:
     rss = Series(trace.steps, trace.counters.get(Counter.RSS, []))
     # RSS goes on rising while a mapped file is read, and what still rises has not levelled off.
     has_level_rss = bool(rss.values) and not (
-        rss.last(thresholds.FLAT_SHARE).rise > thresholds.PLATEAU / 2 and rss.last(thresholds.FLAT_SHARE).is_steady()
+        rss.doublings(1).rise > thresholds.PLATEAU / 2 and rss.doublings(1).is_steady()
     )
     watched = (*LEVELLING, *PLACES, *([Counter.RSS] if has_level_rss else []))
     notable = []
@@ -128,7 +128,7 @@ def plateau(trace: Trace) -> Plateau | None:
         found = _plateau(Series(trace.steps, values), PLACES.get(counter, "host"))
         least: float = thresholds.HEAP_PLATEAU if counter in (Counter.HEAP, Counter.BUNDLED) else thresholds.PLATEAU
         if counter is (Counter.HEAP if Counter.HEAP in trace.counters else Counter.RSS):
-            least = min(least, max(thresholds.SMALL_PLATEAU, thresholds.IDLE_SHARE * values[0]))
+            least = min(least, max(thresholds.SMALL_PLATEAU, thresholds.NEGLIGIBLE * values[0]))
         if found.size >= least:
             notable.append(found)
     if notable and has_level_rss:  # what to budget for is what `top` shows
@@ -150,21 +150,18 @@ def plateau_under_leak(series: Series, rate: float) -> Plateau | None:
     """A cache that filled before the leak was left on its own."""
     rest = [round(value - rate * step) for step, value in zip(series.steps, series.values, strict=True)]
     found = _plateau(Series(series.steps, rest))
-    return found if found.size >= max(thresholds.PLATEAU, thresholds.IDLE_SHARE * rate * series.steps[-1]) else None
+    return found if found.size >= max(thresholds.PLATEAU, thresholds.NEGLIGIBLE * rate * series.steps[-1]) else None
 
 
 def _plateau(series: Series, place: Place = "host") -> Plateau:
-    start, settled = series.values[0], series.last(0.5).values
+    start, settled = series.values[0], series.doublings(1).values
     level = start + REACHED * (median(settled) - start)
     step = next((step for step, value in zip(series.steps, series.values, strict=True) if value >= level), 0)
     return Plateau(max(series.values) - start, max(1, step), place)
 
 
 def _rise_after_warm_up(series: Series) -> int:
-    warm = max(
-        value for step, value in zip(series.steps, series.values, strict=True) if step <= thresholds.WARM_UP_STEPS
-    )
-    return min(series.values[-thresholds.LAST_ROWS :]) - warm
+    return min(series.values[-thresholds.LEAST_ROWS :]) - series.after_warm_up()
 
 
 def _difference(trace: Trace, whole: Counter, part: Counter) -> Series:

@@ -250,7 +250,7 @@ def undecided(samples: Samples) -> Judgement:
     if trace.near_limit:
         reason = f"The probe came near a limit after {say.length()}, too soon to tell a leak from warm-up."
         return inconclusive(samples, reason, "Make a step smaller, or raise --memory.")
-    spans = {gauge.counter: (gauge.series.last(thresholds.GROWTH_SHARE), gauge.drift) for gauge in curves.restless}
+    spans = {gauge.counter: (gauge.series.doublings(2), gauge.drift) for gauge in curves.restless}
     for counter, (span, drift) in spans.items():
         if span.rise > 0:
             reason = say.still_growing(counter, span.line.slope, is_fading=span.is_fading())

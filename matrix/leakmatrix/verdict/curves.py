@@ -13,6 +13,8 @@ from leakmatrix.verdict.series import Series
 MAPPINGS = (Counter.MAPPED, Counter.SHARED)
 PLACES: dict[Counter, Place] = {Counter.DEVICE_ALLOCATED: "device allocator", Counter.DRIVER: "driver"}
 OF_CHILDREN = (Counter.CHILD_MEMORY, Counter.CHILD_RESIDENT)
+# Enough for a line through each half, and through each third.
+FLAT_ROWS, GROWTH_ROWS = 2 * thresholds.LEAST_ROWS, 3 * thresholds.LEAST_ROWS
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,12 +36,12 @@ class Gauge:
 
     @property
     def too_much(self) -> int:
-        return thresholds.TOO_MANY.get(self.counter, thresholds.TOO_MANY_BYTES)
+        return thresholds.TOO_MUCH[self.counter]
 
     @property
     def too_much_for_a_cache(self) -> int:
-        least_share = thresholds.TOO_MANY_BYTES / thresholds.TOO_MUCH_ADDRESS_SPACE
-        return round(self.too_much / max(self.resident_share, least_share))
+        """Pages that are never touched cost next to nothing, so they get further."""
+        return round(self.too_much / max(self.resident_share, thresholds.NEGLIGIBLE))
 
 
 def gauges(trace: Trace) -> list[Gauge]:
@@ -63,8 +65,9 @@ def gauges(trace: Trace) -> list[Gauge]:
         for counter, values in columns.items()
     ]
     if rss and Counter.HEAP in columns and Counter.PRIVATE not in columns:
+        # RSS stands in for `private`, as in the JVM, and counts only once its rise is worth planning for.
         ever_held = list(accumulate(trace.counters.get(Counter.HELD, []), max))
-        found.append(Gauge(Counter.RSS, Series(trace.steps, _less(rss, ever_held)), thresholds.BACKSTOP_DRIFT, True))
+        found.append(Gauge(Counter.RSS, Series(trace.steps, _less(rss, ever_held)), thresholds.PLATEAU // 2, True))
     return found
 
 
@@ -121,7 +124,7 @@ class Curves:
 
     @cached_property
     def has_flat_rows(self) -> bool:
-        return len(Series(self.trace.steps, self.trace.steps).last(thresholds.FLAT_SHARE)) >= thresholds.FLAT_ROWS
+        return len(Series(self.trace.steps, self.trace.steps).doublings(1)) >= FLAT_ROWS
 
     @cached_property
     def restless(self) -> list[Gauge]:
@@ -139,8 +142,8 @@ class Curves:
             return False
         if self.misses_wanted_floor():
             return False
-        noise = (gauge.series.last(thresholds.FLAT_SHARE).floor(0) for gauge in self._memory_gauges())
-        return seconds >= thresholds.NOISY_SECONDS or max(noise) <= thresholds.FINE_FLOOR
+        noise = (gauge.series.doublings(1).floor(0) for gauge in self._memory_gauges())
+        return seconds >= horizons.longest_flat() or max(noise) <= thresholds.FINE_FLOOR
 
     def misses_wanted_floor(self) -> float:
         """By what factor the floor is too coarse for a neighbouring release's leak to show; 0 if it is not."""
@@ -152,23 +155,22 @@ class Curves:
         """Not flat, but all that still rises is the slack of a full cache. It counts only when time has run out."""
         return bool(self.restless) and all(map(_is_slack, self.restless))
 
-    def has_levelled(self, share: float) -> bool:
-        """Whether growth has all but stopped, compared with this share of the run."""
+    def has_levelled(self) -> bool:
+        """Whether growth has all but stopped, compared with the last two doublings."""
         return any(
-            gauge.series[-thresholds.FLAT_ROWS :].line.slope
-            < thresholds.FILLED_SHARE * gauge.series.last(share).line.slope
+            gauge.series[-FLAT_ROWS:].line.slope < thresholds.NEGLIGIBLE * gauge.series.doublings(2).line.slope
             for gauge in self.restless
         )
 
     def has_just_filled_a_cache(self) -> bool:
         """A large rise in one counter has ended. The others may only be following it."""
-        spans = (each.series.last(thresholds.GROWTH_SHARE) for each in self.gauges if each.counter not in self.rises)
+        spans = (each.series.doublings(2) for each in self.gauges if each.counter not in self.rises)
         return not self.runaway and any(
             span.values[-1] - span.values[0] > thresholds.PLATEAU
-            and span[-thresholds.LAST_ROWS :].line.slope < thresholds.FILLED_SHARE * span.line.slope
+            and span[-thresholds.LEAST_ROWS :].line.slope < thresholds.NEGLIGIBLE * span.line.slope
             and span[: len(span) // 2].is_steady()
             for span in spans
-            if len(span) >= thresholds.GROWTH_ROWS
+            if len(span) >= GROWTH_ROWS
         )
 
     def is_worth_more_time(self) -> bool:
@@ -176,11 +178,11 @@ class Curves:
         if 0 < self.misses_wanted_floor() < thresholds.MOST_BUDGETS:
             return True
         if self.is_settling():
-            return self.has_levelled(thresholds.GROWTH_SHARE)
+            return self.has_levelled()
         return bool(self.restless)
 
     def floors(self) -> dict[Counter, float]:
-        spans = {gauge: gauge.series.last(thresholds.FLAT_SHARE) for gauge in self.gauges}
+        spans = {gauge: gauge.series.doublings(1) for gauge in self.gauges}
         return {gauge.counter: span.floor(_least_rise(gauge, span)) for gauge, span in spans.items()}
 
     def _memory_gauges(self) -> list[Gauge]:
@@ -204,7 +206,7 @@ def growth_of(counter: Counter, span: Series) -> Growth:
 def _is_flat(gauge: Gauge, trace: Trace) -> bool:
     if gauge.backstop:
         return not _sustained(gauge, trace)
-    span, late = gauge.series.last(thresholds.GROWTH_SHARE), gauge.series.last(thresholds.FLAT_SHARE)
+    span, late = gauge.series.doublings(2), gauge.series.doublings(1)
     # A jump in the first rows widens the scatter by enough to pass for noise.
     if not late.is_flat(gauge.drift) or gauge.series.may_double_again(gauge.drift):
         return False
@@ -215,7 +217,7 @@ def _is_flat(gauge: Gauge, trace: Trace) -> bool:
     # Within the drift, a clear line still counts: if the counter is exact, or it is a block for each step.
     if late.rise > max(gauge.resolution, thresholds.CLEARANCE * late.line.scatter) and gauge.resolution < gauge.drift:
         return False
-    return not (span.line.slope >= thresholds.FINE_FLOOR and len(span) >= thresholds.GROWTH_ROWS and span.is_steady())
+    return not (span.line.slope >= thresholds.FINE_FLOOR and len(span) >= GROWTH_ROWS and span.is_steady())
 
 
 def _least_rise(gauge: Gauge, span: Series) -> float:
@@ -227,16 +229,18 @@ def _least_rise(gauge: Gauge, span: Series) -> float:
 
 
 def _is_slack(gauge: Gauge) -> bool:
-    warm, full = (gauge.series.last(1 - share).values[0] for share in (thresholds.WARM_UP_SHARE, thresholds.FULL_SHARE))
-    small = gauge.series.values[-1] - full <= thresholds.SLACK_SHARE * (full - warm)
-    span = gauge.series.last(thresholds.FLAT_SHARE)
+    """A full cache goes on replacing its entries, and the allocator gives them blocks that fit less well. So the heap
+    creeps for about ten turnovers, ever more slowly, by under a hundredth of the cache."""
+    full = gauge.series.last(1 - thresholds.FULL_SHARE).values[0]
+    small = gauge.series.values[-1] - full <= thresholds.NEGLIGIBLE**2 * (full - gauge.series.after_warm_up())
+    span = gauge.series.doublings(1)
     return gauge.counter is Counter.HEAP and small and len(span) > 2 and span.rise > 0 and span.is_fading()
 
 
 def _sustained(gauge: Gauge, trace: Trace) -> Rise | None:
-    span = gauge.series.last(thresholds.GROWTH_SHARE)
+    span = gauge.series.doublings(2)
     # Twice the drift leaves a band between flat and growing, where the run just goes on.
-    if len(span) < thresholds.GROWTH_ROWS or span.values[-1] <= span.values[0] or span.rise < 2 * gauge.drift:
+    if len(span) < GROWTH_ROWS or span.values[-1] <= span.values[0] or span.rise < 2 * gauge.drift:
         return None
     # Memory that grows by the second is a line against time, however the speed of the steps varies.
     by_time = Series([round(1e6 * seconds) for seconds in trace.seconds[-len(span) :]], span.values)
@@ -252,8 +256,8 @@ def _sustained(gauge: Gauge, trace: Trace) -> Rise | None:
 def _runaway(gauge: Gauge, near_limit: bool) -> Rise | None:
     if not near_limit and gauge.series.values[-1] - min(gauge.series.values) < gauge.too_much:
         return None
-    span = gauge.series.last_rise(gauge.too_much_for_a_cache, thresholds.GROWTH_ROWS)
+    span = gauge.series.last_rise(gauge.too_much_for_a_cache, GROWTH_ROWS)
     if near_limit and not (span and span.is_steady()):
         # Only what drove the process to its limit: that accounts for most of the recent rise in size.
-        span = gauge.series.last_rise(gauge.too_much // 16, thresholds.GROWTH_ROWS_AT_LIMIT)
+        span = gauge.series.last_rise(gauge.too_much // 16, thresholds.LEAST_ROWS + 1)
     return Rise(growth_of(gauge.counter, span), span.width) if span and span.is_steady() else None

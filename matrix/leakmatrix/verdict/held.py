@@ -58,7 +58,7 @@ class Holding:
         """Long enough for growth that comes in lumps."""
         series = next(gauge.series for gauge in self.curves.gauges if gauge.counter is self.main.growth.counter)
         lull = series.last(self.main.steps / series.steps[-1]).longest_lull()
-        return max(4, round(self.main.steps * thresholds.CENSUS_SHARE), min(2 * lull, self.main.steps // 2))
+        return max(4, round(self.main.steps * thresholds.NEGLIGIBLE), min(2 * lull, self.main.steps // 2))
 
     @cached_property
     def suspects(self) -> list[Suspect]:
@@ -67,7 +67,7 @@ class Holding:
             return []
         census, restraints = self.censuses[1:][::2][-1], self.curves.trace.restraints
         growth = self.main.growth
-        least = thresholds.HOLDER_SHARE * growth.per_step
+        least = thresholds.NEGLIGIBLE * growth.per_step
         # A Python object may be only the handle of native memory, or of a descriptor.
         if not census.by_weight:
             least = thresholds.HOLDER_BYTES * min(1, growth.per_step if growth.counter in COUNTS else least)
@@ -90,7 +90,7 @@ class Holding:
     @property
     def limited(self) -> list[Suspect]:
         """Without those that are too small to matter beside the others."""
-        least = thresholds.HOLDER_SHARE * sum(suspect.per_step for suspect in self.unlimited)
+        least = thresholds.NEGLIGIBLE * sum(suspect.per_step for suspect in self.unlimited)
         return [suspect for suspect in self.suspects if suspect.has_limit and suspect.per_step >= least]
 
     def next_experiment(self, depth: Depth) -> TakeCensus | FindLimit | Restrain | None:

@@ -27,12 +27,23 @@ def has_reached(horizons: Horizons, samples: Samples) -> bool:
     return progress(samples)[1] >= seconds_to(horizons, samples)
 
 
+def longest_flat() -> float:
+    """In seconds. A noisy run goes on for as long, for a finer floor."""
+    return thresholds.FLAT[-1][1]
+
+
+def long(has_grown_little: bool) -> Horizons:
+    """A little growth is what any table of recent strings does, so slow steps then get one more doubling."""
+    *quick, (steps, seconds) = thresholds.LONG
+    return (*quick, (steps, seconds * (2 if has_grown_little else 1)))
+
+
 def seconds_for_flat(samples: Samples) -> float:
     """Memory that grows by the second needs seconds to show, however quick the steps are."""
     trace, waits = samples.stages[-1], [seconds_to(thresholds.FLAT, samples)]
     if samples.can_inspect:
         threads, children = (trace.counters.get(each, [0])[-1] for each in (Counter.THREADS, Counter.CHILDREN))
-        has_busy_threads = threads > 1 and trace.parked_step < trace.steps[-1] * thresholds.FLAT_SHARE
+        has_busy_threads = threads > 1 and trace.parked_step < trace.steps[-1] / 2
         waits += [
             thresholds.BACKGROUND_SECONDS * (has_busy_threads or children > 0),
             thresholds.SLEEPER_SECONDS * (trace.has_sleeper and not samples.restrained),

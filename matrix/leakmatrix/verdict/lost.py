@@ -14,6 +14,9 @@ from leakmatrix.verdict.series import Series
 
 HEAPS = (Counter.HEAP, Counter.CHILD_MEMORY)
 SCANNED = (*HEAPS, Counter.BUNDLED, Counter.PRIVATE)  # the others, as far as they are a jemalloc's
+LOST_BLOCKS = thresholds.REPEATS - 1  # one for each window after the first
+MOST_SCANS = 2 * (thresholds.REPEATS + 1)  # two rounds
+BLOCKS_FOR_A_RATE = thresholds.NEGLIGIBLE**-2  # chance then moves their number by a negligible share
 
 
 @dataclass(frozen=True)
@@ -50,14 +53,14 @@ class Loss:
 
     def leaves_growth_unexplained(self, trace: Trace) -> bool:
         """Much more grows than is lost. A cache may be filling beside the leak, and the rate must not include it."""
-        lately = Series(trace.steps, _heaps(trace)).last(thresholds.FLAT_SHARE / 2).line.slope
+        lately = Series(trace.steps, _heaps(trace)).last(1 / 4).line.slope
         alongside = sum(growth.per_step for growth in self.alongside if growth.counter in HEAPS)
         return min(lately, alongside) > thresholds.SAME_RATE * sum(growth.per_step for growth in self.lost)
 
 
 def proven_loss(curves: Curves) -> Loss | None:
-    scans = last_round(curves.trace)[-thresholds.LOSING_WINDOWS - 1 :]
-    if len(scans) <= thresholds.LOSING_WINDOWS or scans[-1].blocks - scans[1].blocks < thresholds.LOST_BLOCKS:
+    scans = last_round(curves.trace)[-thresholds.REPEATS - 1 :]
+    if len(scans) <= thresholds.REPEATS or scans[-1].blocks - scans[1].blocks < LOST_BLOCKS:
         return None
     steps = [scan.step for scan in scans]
     if not (lost := list(filter(None, (_lost_from(each, last_round(curves.trace)) for each in SCANNED)))):
@@ -70,7 +73,7 @@ def proven_loss(curves: Curves) -> Loss | None:
         if gauge.counter in HEAPS or values[-1] - values[0] > gauge.drift
     ]
     counts = {name: [scan.types.get(name, 0) for scan in scans] for name in scans[-1].types}
-    types = [name for name, each in counts.items() if 0 < each[1] <= each[-1] - thresholds.LOST_BLOCKS]
+    types = [name for name, each in counts.items() if 0 < each[1] <= each[-1] - LOST_BLOCKS]
     return Loss(
         lost=lost,
         alongside=list(filter(None, alongside)),
@@ -78,14 +81,14 @@ def proven_loss(curves: Curves) -> Loss | None:
         step=steps[-1],
         width=steps[-1] - steps[0],
         types=sorted(types, key=lambda name: -counts[name][-1]),
-        is_seldom=scans[-1].blocks - scans[0].blocks < min(thresholds.BLOCKS_FOR_A_RATE, (steps[-1] - steps[0]) / 2),
+        is_seldom=scans[-1].blocks - scans[0].blocks < min(BLOCKS_FOR_A_RATE, (steps[-1] - steps[0]) / 2),
     )
 
 
 def is_losing(trace: Trace) -> bool:
     """A round of scans is under way."""
     scans = last_round(trace)
-    is_open = 0 < len(scans) < thresholds.MOST_SCANS and not trace.not_scanned
+    is_open = 0 < len(scans) < MOST_SCANS and not trace.not_scanned
     return is_open and (len(scans) == 1 or sum(scans[-1].alike.values()) > sum(scans[-2].alike.values()))
 
 
@@ -93,11 +96,12 @@ def next_scan_step(trace: Trace) -> int:
     """Windows that lose memory too unevenly for a proof are doubled."""
     scans = last_round(trace)
     if len(scans) > 1:
-        return scans[-1].step + (scans[-1].step - scans[-2].step) * (2 if len(scans) > thresholds.LOSING_WINDOWS else 1)
+        return scans[-1].step + (scans[-1].step - scans[-2].step) * (2 if len(scans) > thresholds.REPEATS else 1)
     first, row = scans[0].step, trace.steps.index(scans[0].step)
-    span = Series(trace.steps[: row + 1], _heaps(trace)[: row + 1]).last(thresholds.FLAT_SHARE)
-    affordable = thresholds.WINDOW_BYTES * span.width / max(1, span.values[-1] - span.values[0])
-    longest = first * (thresholds.CENSUS_SHARE if any(census.depth for census in trace.censuses) else 1)
+    span = Series(trace.steps[: row + 1], _heaps(trace)[: row + 1]).doublings(1)
+    # Each new block is looked at, so a round may gain only as much again as it took to start one.
+    affordable = thresholds.FIRST_SCAN[2] / thresholds.REPEATS * span.width / max(1, span.values[-1] - span.values[0])
+    longest = first * (thresholds.NEGLIGIBLE if any(census.depth for census in trace.censuses) else 1)
     return first + max(thresholds.WARM_UP_STEPS, int(min(longest, affordable)))
 
 
@@ -106,14 +110,14 @@ def is_time_for_a_round(trace: Trace) -> bool:
     if trace.not_scanned or trace.steps[-1] < thresholds.WARM_UP_STEPS:
         return False
     heaps = Series(trace.steps, _heaps(trace))
-    span = heaps.last(thresholds.FLAT_SHARE)
+    span = heaps.doublings(1)
     rise = span.values[-1] - min(span.values)
     if not trace.scans:
         steps, seconds, size = thresholds.FIRST_SCAN
         return rise > 0 and (
             trace.steps[-1] >= steps or trace.seconds[-1] - trace.seconds[1] >= seconds or rise >= size
         )
-    if is_losing(trace) or len(trace.scans) >= thresholds.MOST_SCANS or span.steps[0] < trace.scans[-1].step:
+    if is_losing(trace) or len(trace.scans) >= MOST_SCANS or span.steps[0] < trace.scans[-1].step:
         return False
     start, end = (trace.steps.index(scan.step) for scan in trace.scans[-2:])
     scanned = max(0, heaps.values[end] - heaps.values[start]) / (trace.steps[end] - trace.steps[start])
@@ -124,7 +128,7 @@ def is_time_for_a_round(trace: Trace) -> bool:
 def may_have_been_missed(curves: Curves) -> bool:
     """Memory grows, and was scanned long ago if at all: in a window that may have been too short for a rare loss."""
     trace = curves.trace
-    is_stale = not trace.scans or trace.scans[-1].step < trace.steps[-1] * thresholds.CENSUS_SHARE / 2
+    is_stale = not trace.scans or trace.scans[-1].step < trace.steps[-1] * thresholds.NEGLIGIBLE / 2
     return is_stale and not trace.not_scanned and not trace.near_limit and bool(curves.rises.keys() & SCANNED)
 
 
@@ -141,8 +145,8 @@ def _lost_from(counter: Counter, scans: list[Scan]) -> Growth | None:
     """Like rates show that the loss does not fade. Where the work comes unevenly, as on a busy machine, so does a
     whole round whose last window is not its slowest."""
     rates = _rates([scan.step for scan in scans], [scan.alike.get(counter, 0) for scan in scans])
-    last = rates[-thresholds.LOSING_WINDOWS :]
-    has_lasted = len(scans) >= thresholds.MOST_SCANS and 0 < min(rates) < rates[-1]
+    last = rates[-thresholds.REPEATS :]
+    has_lasted = len(scans) >= MOST_SCANS and 0 < min(rates) < rates[-1]
     return _growth(counter, last) if are_alike(*last) or has_lasted else None
 
 

@@ -2,7 +2,7 @@
 
 import random
 
-from leakmatrix.samples import Samples, Trace
+from leakmatrix.samples import COUNTS, Counter, Samples, Trace
 from leakmatrix.verdict import thresholds
 
 # Batches widen with the run, which gives about 22 rows for each doubling of it.
@@ -18,7 +18,7 @@ JITTER = (0.75, 1.25)
 
 
 def max_growth(memory_limit: int) -> int:
-    return min(thresholds.TOO_MANY_BYTES, memory_limit // 2) // ROWS_PER_RUNAWAY
+    return min(thresholds.TOO_MUCH[Counter.HEAP], memory_limit // 2) // ROWS_PER_RUNAWAY
 
 
 def next_batch(trace: Trace, seconds_left: float, memory_limit: int) -> int:
@@ -55,10 +55,6 @@ def _steps_to_overgrow(trace: Trace, memory_limit: int) -> list[float]:
         values, steps = trace.counters[counter], trace.steps
         rate = min((values[row] - values[row - 1]) / (steps[row] - steps[row - 1]) for row in (-1, -2))
         if rate > 0:
-            room = (
-                thresholds.TOO_MANY[counter] / ROWS_PER_RUNAWAY
-                if counter in thresholds.TOO_MANY
-                else max_growth(memory_limit)
-            )
+            room = thresholds.TOO_MUCH[counter] / ROWS_PER_RUNAWAY if counter in COUNTS else max_growth(memory_limit)
             allowed.append(room / rate)
     return allowed

@@ -10,7 +10,7 @@ from functools import cached_property
 from leakmatrix.experiments import Advance, Experiment, Pause, ScanHeap, SkipMinutes, TakeCensus, Trim
 from leakmatrix.samples import Counter, Samples, Trace
 from leakmatrix.verdict import causes, conclusions, horizons, lost, pacing, thresholds
-from leakmatrix.verdict.curves import Curves
+from leakmatrix.verdict.curves import GROWTH_ROWS, Curves
 from leakmatrix.verdict.held import Depth, Holding
 from leakmatrix.verdict.model import Judgement
 from leakmatrix.verdict.programs import judge_program
@@ -112,7 +112,7 @@ class _Rule:
         if not horizons.has_reached(thresholds.HELD, samples) or curves.has_just_filled_a_cache():
             is_soon = horizons.seconds_to(thresholds.HELD, samples) < 2 * horizons.progress(samples)[1]
             return Depth.NONE if is_soon and not self.holding.censuses else Depth.FIRST
-        horizon = thresholds.LONG_IF_SMALL if curves.has_grown_little() else thresholds.LONG
+        horizon = horizons.long(curves.has_grown_little())
         return Depth.LONG if horizons.has_reached(horizon, samples) or not self._more_steps() else Depth.HELD
 
     def _about_holders(self) -> Experiment | None:
@@ -132,7 +132,7 @@ class _Rule:
         is_proved = lost.proven_loss(self.curves) or self.holding.suspects
         if not is_proved and (counter := next(filter(shared.get, self.curves.rises), None)):
             if self.can_experiment and trace.idle_drift is None:
-                return Pause(counter, max(1.0, min(thresholds.NOISY_SECONDS, trace.seconds[-1] / 2)))
+                return Pause(counter, max(1.0, min(horizons.longest_flat(), trace.seconds[-1] / 2)))
             if trace.idle_drift != 0:
                 return conclusions.shared_with_others(self.curves, counter)
         has_room = self.can_experiment and not (self.curves.runaway or trace.near_limit)
@@ -145,7 +145,7 @@ class _Rule:
     def _out_of_time(self) -> Decision:
         samples, curves, trace = self.samples, self.curves, self.trace
         is_clocked = horizons.grows_by_the_clock(samples) and trace.seconds[-1] < thresholds.CLOCKED_SECONDS
-        is_losing = lost.is_losing(trace) and trace.scans[-1].blocks >= 2 * thresholds.LOST_BLOCKS
+        is_losing = lost.is_losing(trace) and trace.scans[-1].blocks >= 2 * lost.LOST_BLOCKS
         is_level = (curves.is_flat() or curves.is_settling()) and not is_clocked and not is_losing
         if is_level and horizons.is_long_enough_for_an_answer(samples):
             return self._not_a_leak()
@@ -174,7 +174,7 @@ class _Rule:
             left = horizons.seconds_left(samples, extended=True)
         if samples.restrained:
             # The experiment that restrained a holder is finished even past the budget.
-            is_over = left <= 0 and len(trace.steps) > 2 * thresholds.GROWTH_ROWS
+            is_over = left <= 0 and len(trace.steps) > 2 * GROWTH_ROWS
             steps = 0 if is_over else pacing.even_batch(samples)
         else:
             steps = pacing.next_batch(trace, left, samples.memory_limit) if left > 0 else 0

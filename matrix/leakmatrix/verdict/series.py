@@ -34,6 +34,13 @@ class Series:
         """The rows that cover this share of the steps, at the end."""
         return self[self._row_at(self.steps[-1] * (1 - share)) :]
 
+    def doublings(self, count: int) -> "Series":
+        """The rows of the run's last doublings: with one, its later half."""
+        return self.last(1 - 2**-count)
+
+    def after_warm_up(self) -> int:
+        return max(self.values[: self._row_at(thresholds.WARM_UP_STEPS) + 1])
+
     def last_rise(self, rise: float, rows: int) -> "Series | None":
         """The shortest end, of at least so many rows, over which the counter rose by this much."""
         for start in range(len(self) - rows, -1, -1):
@@ -89,11 +96,11 @@ class Series:
         """Welch's t-test on the slopes of its halves, which are the run's last two doublings."""
         middle = len(self) // 2
         early, late = self[: middle + 1].line, self[middle:].line
-        return late.slope < thresholds.UNFADED_SHARE * early.slope - math.hypot(early.error, late.error)
+        return late.slope < (1 - thresholds.NEGLIGIBLE) * early.slope - math.hypot(early.error, late.error)
 
     def is_doubling(self, drift: float) -> bool:
         """Grows in jumps that double in size and spacing. That is no line, yet it has no end."""
-        marks = [self._row_at(self.steps[-1] / 2**back) for back in range(thresholds.DOUBLINGS, -1, -1)]
+        marks = [self._row_at(self.steps[-1] / 2**back) for back in range(thresholds.REPEATS + 1, -1, -1)]
         rises = [self.values[end] - self.values[start] for start, end in pairwise(marks)]
         least, most = thresholds.DOUBLING_RATIO
         if rises[0] < drift or not all(least <= later / max(1, earlier) <= most for earlier, later in pairwise(rises)):
@@ -103,9 +110,9 @@ class Series:
 
     def may_double_again(self, drift: float) -> bool:
         """Its last doubling has a lasting jump, about as large as all that the two before it gained."""
-        late = self.last(thresholds.FLAT_SHARE).values
+        late = self.doublings(1).values
         jump = max(min(late[row:]) - max(late[:row]) for row in range(1, len(late)))
-        earlier = late[0] - self.values[self._row_at(self.steps[-1] / 8)]
+        earlier = late[0] - self.doublings(3).values[0]
         least, most = thresholds.DOUBLING_RATIO
         return jump > drift and jump / most <= earlier <= jump * least
 

@@ -8,7 +8,7 @@ from leakmatrix.verdict.model import Judgement
 def would_have_shown(rate: float | None, count_rate: float, floor: float | None, steps: int) -> bool:
     """`count_rate` is in descriptors, threads or children per step. `floor` and `steps` are the other release's."""
     most_drift = max(thresholds.DRIFT[counter] for counter in COUNTS)
-    return (floor is not None and floor < (rate or 0)) or count_rate * steps * thresholds.FLAT_SHARE > most_drift
+    return (floor is not None and floor < (rate or 0)) or count_rate * steps / 2 > most_drift
 
 
 def is_too_coarse(other: Judgement, leak: Judgement) -> bool:

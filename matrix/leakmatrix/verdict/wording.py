@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from leakmatrix import units
 from leakmatrix.samples import COUNTS, Counter, Holder, Limit, Samples
-from leakmatrix.verdict import horizons, thresholds
+from leakmatrix.verdict import horizons
 from leakmatrix.verdict.causes import Pile, Plateau
 from leakmatrix.verdict.held import Suspect
+from leakmatrix.verdict.lost import LOST_BLOCKS
 from leakmatrix.verdict.model import Growth
 
 LIFETIMES = ((60, "a minute"), (600, "ten minutes"), (3600, "an hour"), (86_400, "a day"))
@@ -153,7 +154,7 @@ class Wording:
             unproven = f"No scan for lost memory was possible: {trace.not_scanned}."
         elif samples.can_inspect and trace.near_limit and not trace.censuses:
             unproven = "It came too near a limit, such as --memory, to look for an object that holds it."
-        elif len(trace.scans) > 1 and trace.scans[-1].blocks - trace.scans[-2].blocks >= thresholds.LOST_BLOCKS:
+        elif len(trace.scans) > 1 and trace.scans[-1].blocks - trace.scans[-2].blocks >= LOST_BLOCKS:
             unproven = "Scans found lost blocks, but too unevenly to prove that this goes on."
         elif samples.can_inspect:
             unproven = "No lost heap block or growing Python object accounts for it."

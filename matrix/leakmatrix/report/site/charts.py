@@ -14,7 +14,6 @@ from leakmatrix.text import LARGEST_NUMBER, sane
 from leakmatrix.units import duration
 from leakmatrix.verdict.lost import last_round
 from leakmatrix.verdict.model import Verdict
-from leakmatrix.verdict.thresholds import FLAT_SHARE
 
 MOST_POINTS = 64
 # The height of a flat plot, in leaks at the floor, so that drift under the floor looks as flat as the verdict says.
@@ -120,7 +119,7 @@ def _chart(cell: Cell, counter: Counter, own: Curve, theirs: Curve) -> Chart:
         return chart
     elif cell.verdict is Verdict.CLEAN:
         # The part of the run that the verdict is about, beside a leak of the size that it rules out.
-        start = own.x[min(bisect_left(own.x, own.x[-1] * (1 - FLAT_SHARE)), len(own.x) - 2)]
+        start = own.x[min(bisect_left(own.x, own.x[-1] / 2), len(own.x) - 2)]
         chart.floor = 0 if chart.is_count else max(0, sane(cell.floor_bytes_per_step) or 0)
         chart.least_span = min(LARGEST_NUMBER, FLOORS_IN_VIEW * chart.floor * (own.x[-1] - start))
     if start:
