@@ -1,5 +1,6 @@
 """The command line. Each command imports its machinery when it runs, so that `--help` and `check` start fast."""
 
+import atexit
 import errno
 import gc
 import signal
@@ -43,8 +44,9 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> object:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        # The default spends much of a start, and of a large report, on collections that find nothing.
+        # The default spends much of a start, of a large report and of the exit on collections that find nothing.
         gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
         try:
             return super().invoke(ctx)
         except LeakmatrixError as error:
