@@ -3,8 +3,10 @@
 import csv
 import os
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 
 from benchmarks.harness import CASES, is_right, leakmatrix, note, tally
 
@@ -17,7 +19,7 @@ def measure() -> dict[str, float]:
 
 
 def measure_table(path: Path, probe_of: Callable[[dict[str, str]], object]) -> dict[str, float]:
-    outcomes, lost, rates_off = [], [], 0
+    outcomes, lost, rates_off, stepping = [], [], 0, defaultdict(list)
     with tempfile.TemporaryDirectory() as scratch, path.open() as table:
         out = os.environ.get("LEAKMATRIX_BENCH_RESULTS", scratch)
         for row in csv.DictReader(table):
@@ -30,11 +32,13 @@ def measure_table(path: Path, probe_of: Callable[[dict[str, str]], object]) -> d
             is_off = bool(rate and labelled and not 1 / RATE_FACTOR <= rate / labelled <= RATE_FACTOR)
             outcomes.append((row["truth"], cell["verdict"]))
             lost += [cell] * (cell["evidence"] == "lost")
+            stepping[cell["evidence"] if cell["verdict"] == "leak" else cell["verdict"]].append(cell["seconds"] or 0)
             rates_off += is_off
             mark = "right" if is_right(*outcomes[-1]) else "NOT RIGHT"
             figures = (cell[key] for key in ("probe", "verdict", "evidence", "bytes_per_step", "steps", "seconds"))
             note(mark, target, *figures, f"(labelled {labelled:g})" * is_off)
     return tally(outcomes) | {
+        **{f"median_stepping_seconds_{kind}": median(seconds) for kind, seconds in stepping.items()},
         "rates_off": rates_off,
         "lost": len(lost),
         "lost_in_time": sum(cell["steps"] <= PROOF_STEPS and cell["seconds"] <= PROOF_SECONDS for cell in lost),
