@@ -15,7 +15,7 @@ from pathlib import Path
 
 import msgspec
 from leakmatrix.locations import DATA
-from leakmatrix.results.model import Cell
+from leakmatrix.results.cell import Cell
 from leakmatrix.results.store import read_all
 
 PROBES, RELEASES = 25, 40

@@ -17,7 +17,7 @@ from leakmatrix.report.bug_report import bug_report
 from leakmatrix.report.markdown import literal
 from leakmatrix.report.site.timeline import group_of, in_order
 from leakmatrix.results import store
-from leakmatrix.results.model import Cell
+from leakmatrix.results.cell import Cell
 from leakmatrix.text import file_name
 
 UPSTREAM, MOST_RELEASES = "upstream", 12

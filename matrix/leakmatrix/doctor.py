@@ -12,18 +12,18 @@ from pathlib import Path
 import psutil
 from packaging.version import Version
 
-from leakmatrix.catalogue.model import Device
+from leakmatrix.catalogue.specs import Device
 from leakmatrix.environment.backends.docker.base_image import base_names, present_base
 from leakmatrix.environment.backends.docker.engine import NoEngine, connect, engine_errors
 from leakmatrix.environment.cache.budget import BUDGET_VARIABLE, budget_bytes
 from leakmatrix.environment.devices import gpu_name, require_device
-from leakmatrix.environment.model import Limits
+from leakmatrix.environment.interfaces import Limits
 from leakmatrix.environment.sandbox.launching import NoSandbox, mechanism_here
 from leakmatrix.environment.solving import intel_archive
 from leakmatrix.environment.solving.lock import MACHINE, OLDEST_GLIBC
 from leakmatrix.errors import LeakmatrixError, Unavailable
 from leakmatrix.locations import cache_dir
-from leakmatrix.plan.model import Interpreter
+from leakmatrix.plan.cells import Interpreter
 from leakmatrix.units import size
 
 

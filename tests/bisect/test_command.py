@@ -1,9 +1,9 @@
 import pytest
 from leakmatrix.bisect.blame import blame
 from leakmatrix.bisect.outcome import summarise
-from leakmatrix.catalogue.model import Release
-from leakmatrix.environment.model import Origin
-from leakmatrix.verdict.model import Judgement, Verdict
+from leakmatrix.catalogue.specs import Release
+from leakmatrix.environment.interfaces import Origin
+from leakmatrix.verdict.judgement import Judgement, Verdict
 
 
 @pytest.mark.slow

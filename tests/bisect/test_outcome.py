@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from leakmatrix.bisect import releases
 from leakmatrix.bisect.wording import describe_releases
-from leakmatrix.catalogue.model import Release
 from leakmatrix.catalogue.probes import load_probe
-from leakmatrix.environment.model import Origin
-from leakmatrix.plan.model import NoBuild, PlannedCell, Request
+from leakmatrix.catalogue.specs import Release
+from leakmatrix.environment.interfaces import Origin
+from leakmatrix.plan.cells import NoBuild, PlannedCell, Request
 from leakmatrix.samples import Samples
-from leakmatrix.verdict.model import Finding, Judgement, Verdict
+from leakmatrix.verdict.judgement import Finding, Judgement, Verdict
 from msgspec import field
 from msgspec.structs import replace
 from packaging.requirements import Requirement

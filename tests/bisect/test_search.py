@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from leakmatrix.analysis.ranges import leak_ranges
 from leakmatrix.bisect import search
-from leakmatrix.verdict.model import Judgement, Verdict
+from leakmatrix.verdict.judgement import Judgement, Verdict
 
 GAPS = {"u": Verdict.UNAVAILABLE, "e": Verdict.ERROR, "i": Verdict.INCONCLUSIVE}
 

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from leakmatrix.environment.backends.local import LocalBackend
-from leakmatrix.plan.model import Request
+from leakmatrix.plan.cells import Request
 from leakmatrix.plan.planner import plan
 from leakmatrix.plan.pypi import ARCHITECTURE
 

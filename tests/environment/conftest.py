@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from leakmatrix.catalogue.model import Recipe
 from leakmatrix.catalogue.probes import load_probe
+from leakmatrix.catalogue.specs import Recipe
 from leakmatrix.environment.backends.choice import choose_backend
-from leakmatrix.environment.model import Launch, Limits
+from leakmatrix.environment.interfaces import Launch, Limits
 
 SETUP = b'{"do": "setup", "device": "cpu", "version": "", "proof": null}\n'
 

@@ -5,13 +5,13 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from leakmatrix.catalogue.model import Recipe
 from leakmatrix.catalogue.recipes import catalogue_recipes
+from leakmatrix.catalogue.specs import Recipe
 from leakmatrix.environment.backends.choice import choose_backend
 from leakmatrix.environment.solving import intel_archive
 from leakmatrix.environment.solving.lock import find_lock
 from leakmatrix.errors import BuildFailed, Unavailable, UsageError
-from leakmatrix.plan.model import Image
+from leakmatrix.plan.cells import Image
 from msgspec.structs import replace
 
 

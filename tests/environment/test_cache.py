@@ -3,7 +3,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from leakmatrix.catalogue.model import Recipe
+from leakmatrix.catalogue.specs import Recipe
 from leakmatrix.environment.backends.choice import choose_backend
 from leakmatrix.environment.cache.budget import prune_downloads
 from leakmatrix.environment.cache.entries import disk_use
@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 BUILD_AND_DIE = """
 import os
-from leakmatrix.catalogue.model import Recipe
+from leakmatrix.catalogue.specs import Recipe
 from leakmatrix.environment.backends.choice import choose_backend
 recipe = Recipe(name="six-1.16.0-py3.10", python="3.10", pypi=("six==1.16.0",))
 with choose_backend("local", print).prepare(recipe, lambda text: "PyPI" in text and os.kill(os.getpid(), 9)):

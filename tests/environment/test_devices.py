@@ -4,11 +4,11 @@ from contextlib import nullcontext
 import pytest
 from leakmatrix.agent import drm
 from leakmatrix.agent.channel import Refusal
-from leakmatrix.catalogue.model import Recipe
+from leakmatrix.catalogue.specs import Recipe
 from leakmatrix.environment import devices
 from leakmatrix.environment.devices import gpu_name, require_device
 from leakmatrix.errors import Unavailable
-from leakmatrix.plan.model import Request
+from leakmatrix.plan.cells import Request
 from leakmatrix.plan.planner import plan
 
 H100 = "NVIDIA H100 80GB HBM3, 550.54.15, 9.0"

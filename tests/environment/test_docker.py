@@ -14,15 +14,15 @@ from contextlib import contextmanager, suppress
 
 import psutil
 import pytest
-from leakmatrix.catalogue.model import Recipe
+from leakmatrix.catalogue.specs import Recipe
 from leakmatrix.environment.backends.choice import choose_backend
 from leakmatrix.environment.backends.docker.base_image import present_base
 from leakmatrix.environment.backends.docker.engine import OWNER_LABEL, RUN_LABEL, NoEngine, owner
 from leakmatrix.environment.cleaning import clean
 from leakmatrix.environment.devices import gpu_name
-from leakmatrix.environment.model import Limits
+from leakmatrix.environment.interfaces import Limits
 from leakmatrix.errors import Unavailable, UsageError
-from leakmatrix.plan.model import Image
+from leakmatrix.plan.cells import Image
 from msgspec.structs import replace
 
 

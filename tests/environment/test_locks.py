@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from leakmatrix.catalogue.model import Recipe
+from leakmatrix.catalogue.specs import Recipe
 from leakmatrix.environment import network
 from leakmatrix.environment.backends.choice import choose_backend
 from leakmatrix.environment.solving.lock import find_lock, lock_name, read_lock, write_lock

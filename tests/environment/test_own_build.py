@@ -8,8 +8,8 @@ from leakmatrix.analysis.audit import audit
 from leakmatrix.analysis.complaints import answers_in
 from leakmatrix.analysis.overview import Overview
 from leakmatrix.errors import UsageError
-from leakmatrix.plan.model import Request
-from leakmatrix.plan.pins.model import Pin
+from leakmatrix.plan.cells import Request
+from leakmatrix.plan.pins.pin_file import Pin
 from leakmatrix.plan.planner import plan
 from leakmatrix.report.exports import write_report
 from leakmatrix.report.terminal import print_matrix

@@ -4,7 +4,7 @@ import os
 import uuid
 
 import pytest
-from leakmatrix.catalogue.model import Recipe
+from leakmatrix.catalogue.specs import Recipe
 from leakmatrix.environment.solving.solver import solve
 from leakmatrix.plan.index_address import extra_indexes
 

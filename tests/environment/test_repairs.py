@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from leakmatrix.catalogue.model import Recipe
+from leakmatrix.catalogue.specs import Recipe
 from leakmatrix.cli import main
 from leakmatrix.environment.solving import conda
 from leakmatrix.environment.solving.solver import solve

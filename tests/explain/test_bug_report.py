@@ -4,7 +4,7 @@ import sys
 
 import pytest
 from leakmatrix.report.bug_report import bug_report
-from leakmatrix.results.model import Culprit, Explanation, ProbeRecord
+from leakmatrix.results.cell import Culprit, Explanation, ProbeRecord
 from markdown_it import MarkdownIt
 
 from tests.report.scripted import cell, history

@@ -9,7 +9,7 @@ from leakmatrix.explain.explainer import MOST_BYTES, within_limit
 from leakmatrix.explain.recording import BlockChange, Frame, heap_changes
 from leakmatrix.explain.sizing import lengths
 from leakmatrix.explain.stacks import native_culprits
-from leakmatrix.results.model import Culprit, Explanation
+from leakmatrix.results.cell import Culprit, Explanation
 from leakmatrix.samples import Samples, Trace
 
 from tests.report.scripted import cell

@@ -3,9 +3,9 @@
 import sys
 
 import pytest
-from leakmatrix.catalogue.model import Recipe, Release
 from leakmatrix.catalogue.probes import load_probe
-from leakmatrix.plan.model import Image, PlannedCell
+from leakmatrix.catalogue.specs import Recipe, Release
+from leakmatrix.plan.cells import Image, PlannedCell
 from leakmatrix.running.variables import inherited
 from msgspec.structs import replace
 

@@ -6,10 +6,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from leakmatrix.catalogue.model import Handling, Release
 from leakmatrix.catalogue.probes import load_probe, with_options
-from leakmatrix.environment.model import Origin
-from leakmatrix.plan.model import Interpreter, PlannedCell
+from leakmatrix.catalogue.specs import Handling, Release
+from leakmatrix.environment.interfaces import Origin
+from leakmatrix.plan.cells import Interpreter, PlannedCell
 from leakmatrix.results.redaction import DECLINED, Redactor
 from leakmatrix.running.cells import cell_key, make_cell
 from leakmatrix.samples import Failure, Samples

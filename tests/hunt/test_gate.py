@@ -112,6 +112,16 @@ def test_a_new_holder_passes_if_it_is_allowed(shop, write):
     assert [each["holder"] for cell in done.json["cells"] for each in cell["findings"]] == ["shop.AUDIT[...]"]
 
 
+@pytest.mark.slow
+def test_an_old_suspect_unlike_any_that_was_judged_leaves_no_answer(shop, write):
+    write("tests/test_audit.py", "import shop\ndef test_audit(): shop.audit()")
+    write("tests/test_lose.py", f"{LOSES}\ndef test_lose(): parse()")
+    shop.commit()
+    shop.lock(2, 4)
+    done = shop.hunt("--limit", 1)
+    assert (done.status, "could hide in 1 suspect" in done.stdout) == (125, True), done.stdout + done.stderr
+
+
 def test_a_new_leak_is_blamed_on_the_first_bad_release_of_its_pin(shop):
     shop.lock(4, 1)
     done = shop.hunt("--json")

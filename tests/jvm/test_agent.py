@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 from leakmatrix.catalogue.frameworks import find_package
-from leakmatrix.catalogue.model import Probe, Proof
 from leakmatrix.catalogue.rules import build_of, recipe_of
+from leakmatrix.catalogue.specs import Probe, Proof
 from leakmatrix.environment.backends.choice import choose_backend
-from leakmatrix.environment.model import Launch, Limits
+from leakmatrix.environment.interfaces import Launch, Limits
 from leakmatrix.experiments import Advance
 from leakmatrix.locations import PROBES
 from leakmatrix.measure.link import ProbeFailed

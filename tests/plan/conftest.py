@@ -3,7 +3,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from leakmatrix.plan.model import Request
+from leakmatrix.plan.cells import Request
 from leakmatrix.plan.planner import plan
 
 

@@ -2,10 +2,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from leakmatrix.catalogue.model import Recipe
 from leakmatrix.catalogue.recipes import catalogue_recipes
+from leakmatrix.catalogue.specs import Recipe
 from leakmatrix.errors import UsageError
-from leakmatrix.plan.model import Image, Interpreter, NoBuild, Request
+from leakmatrix.plan.cells import Image, Interpreter, NoBuild, Request
 from leakmatrix.plan.planner import plan
 from leakmatrix.plan.pypi import ARCHITECTURE
 

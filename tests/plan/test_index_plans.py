@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from leakmatrix.errors import LeakmatrixError, UsageError
+from leakmatrix.plan.cells import NoBuild
 from leakmatrix.plan.choose_python import steadiest
 from leakmatrix.plan.index_address import configured_index
-from leakmatrix.plan.model import NoBuild
 from leakmatrix.plan.pypi import ARCHITECTURE
 
 PURE = "py3-none-any"

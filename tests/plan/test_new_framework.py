@@ -1,7 +1,7 @@
 import pytest
 from leakmatrix.catalogue import frameworks, targets
 from leakmatrix.errors import UsageError
-from leakmatrix.plan.model import NoBuild
+from leakmatrix.plan.cells import NoBuild
 
 DEMO = """
 [packages.demo]

@@ -1,6 +1,6 @@
 import pytest
 from leakmatrix.errors import UsageError
-from leakmatrix.plan.model import Request
+from leakmatrix.plan.cells import Request
 from leakmatrix.plan.settings import with_project_settings
 
 SETTINGS = """\

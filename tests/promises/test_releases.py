@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 import pytest
 from leakmatrix.results.store import read
-from leakmatrix.verdict.model import Verdict
+from leakmatrix.verdict.judgement import Verdict
 
 from tests.promises import surface
 

@@ -5,12 +5,12 @@ import os
 import re
 from html import unescape
 
-from leakmatrix.environment.model import Origin
+from leakmatrix.environment.interfaces import Origin
 from leakmatrix.report.site.plot import BOTTOM, TOP, svg
 from leakmatrix.results import store
-from leakmatrix.results.model import Cell, Machine, ProbeRecord
+from leakmatrix.results.cell import Cell, Machine, ProbeRecord
 from leakmatrix.samples import Burst, Counter, Samples, Trace
-from leakmatrix.verdict.model import Growth, Verdict
+from leakmatrix.verdict.judgement import Growth, Verdict
 
 STEPS = list(range(0, 20_001, 400))
 LETTERS = {

@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from leakmatrix.analysis.overview import Overview
 from leakmatrix.analysis.ranges import leak_ranges
-from leakmatrix.results.model import ProbeRecord
+from leakmatrix.results.cell import ProbeRecord
 from leakmatrix.samples import Counter, Samples
-from leakmatrix.verdict.model import Finding, Growth, Verdict
+from leakmatrix.verdict.judgement import Finding, Growth, Verdict
 
 from tests.report.scripted import cell, history
 

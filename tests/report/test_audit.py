@@ -10,7 +10,7 @@ from leakmatrix.analysis.overview import Overview
 from leakmatrix.analysis.pins import pins_in
 from leakmatrix.errors import UsageError
 from leakmatrix.plan.pins.files import MOST_BYTES
-from leakmatrix.plan.pins.model import Pin
+from leakmatrix.plan.pins.pin_file import Pin
 
 from tests.report.scripted import cell, history, saved
 

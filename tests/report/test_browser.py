@@ -3,7 +3,7 @@ import re
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from leakmatrix.report.site.pages import write_site
-from leakmatrix.results.model import Culprit, Explanation, ProbeRecord
+from leakmatrix.results.cell import Culprit, Explanation, ProbeRecord
 from leakmatrix.samples import Failure, Samples
 from playwright.sync_api import expect
 

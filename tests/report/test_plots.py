@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from leakmatrix.report.site.charts import charts_of, drawable
 from leakmatrix.report.site.plot import HEIGHT, WIDTH, svg
 from leakmatrix.samples import Burst, Counter, Samples, Scan, Trace
-from leakmatrix.verdict.model import Growth, Verdict
+from leakmatrix.verdict.judgement import Growth, Verdict
 
 from tests.report.scripted import STEPS, cell, drawn_rise
 

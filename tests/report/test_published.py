@@ -14,14 +14,14 @@ from leakmatrix.analysis.overview import Overview
 from leakmatrix.analysis.published_leaks import fitting_leaks
 from leakmatrix.catalogue.probes import load_probe
 from leakmatrix.cli import main
-from leakmatrix.plan.pins.model import Pin
+from leakmatrix.plan.pins.pin_file import Pin
 from leakmatrix.report.site.charts import charts_of, drawable
 from leakmatrix.report.site.pages import write_site
 from leakmatrix.report.site.remedies import bisect_command
 from leakmatrix.report.site.timeline import timelines_of
 from leakmatrix.results.store import read_all
 from leakmatrix.units import size
-from leakmatrix.verdict.model import Finding, Verdict
+from leakmatrix.verdict.judgement import Finding, Verdict
 from playwright.sync_api import expect
 
 from benchmarks.harness import CASES, is_right

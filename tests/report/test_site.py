@@ -8,9 +8,9 @@ from leakmatrix.report.exports import write_report
 from leakmatrix.report.site import release_pages
 from leakmatrix.report.site.pages import write_site
 from leakmatrix.report.terminal import print_matrix
-from leakmatrix.results.model import Culprit, Explanation, ProbeRecord
+from leakmatrix.results.cell import Culprit, Explanation, ProbeRecord
 from leakmatrix.samples import Counter, Samples
-from leakmatrix.verdict.model import Finding, Growth, Verdict
+from leakmatrix.verdict.judgement import Finding, Growth, Verdict
 from msgspec.structs import replace
 
 from tests.report.scripted import assert_links_resolve, cell, history, plain, showcase, words

@@ -4,9 +4,9 @@ from collections import deque
 from pathlib import Path
 
 import pytest
-from leakmatrix.catalogue.model import Release
 from leakmatrix.catalogue.probes import load_probe
-from leakmatrix.plan.model import Interpreter, PlannedCell
+from leakmatrix.catalogue.specs import Release
+from leakmatrix.plan.cells import Interpreter, PlannedCell
 from leakmatrix.running.display import display
 from leakmatrix.running.runner import Job, Runner
 from leakmatrix.samples import Samples

@@ -4,9 +4,9 @@ import sys
 from contextlib import nullcontext
 
 import pytest
-from leakmatrix.catalogue.model import Proof
+from leakmatrix.catalogue.specs import Proof
 from leakmatrix.measure.link import ProbeFailed
-from leakmatrix.measure.proof import check_release
+from leakmatrix.measure.session import check_release
 
 from tests.running.helpers import LEAKY, NOOP, SMALL, eventually, running, start, stored
 

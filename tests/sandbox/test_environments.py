@@ -7,10 +7,10 @@ import time
 import uuid
 
 import pytest
-from leakmatrix.catalogue.model import Recipe
 from leakmatrix.catalogue.probes import load_probe
+from leakmatrix.catalogue.specs import Recipe
 from leakmatrix.environment.backends.choice import choose_backend
-from leakmatrix.environment.model import Launch, Limits
+from leakmatrix.environment.interfaces import Launch, Limits
 from leakmatrix.environment.solving import intel_archive
 from leakmatrix.errors import BuildFailed
 from leakmatrix.measure.link import Link, ProbeFailed

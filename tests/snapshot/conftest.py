@@ -3,7 +3,7 @@ import subprocess
 from contextlib import ExitStack, closing
 
 import pytest
-from leakmatrix.catalogue.model import Recipe
+from leakmatrix.catalogue.specs import Recipe
 from leakmatrix.environment.solving.prefix import built_prefix
 from leakmatrix.environment.solving.solver import contents_of
 from leakmatrix.snapshot.changes import Observer

@@ -2,7 +2,7 @@
 
 from leakmatrix import experiments
 from leakmatrix.samples import Burst, Census, Counter, Samples, Scan, Trace
-from leakmatrix.verdict.model import Judgement
+from leakmatrix.verdict.judgement import Judgement
 from leakmatrix.verdict.rule import what_next
 
 KIB, MIB = 1 << 10, 1 << 20

@@ -11,11 +11,11 @@ from leakmatrix.analysis.overview import Overview
 from leakmatrix.analysis.release_status import PROBABLY, Leak, ReleaseStatus, Standing, suspected_standing
 from leakmatrix.analysis.releases import MeasuredRelease, VersionKey, version_key
 from leakmatrix.analysis.rows import Record, grouped
-from leakmatrix.catalogue import model
+from leakmatrix.catalogue import specs
 from leakmatrix.catalogue.frameworks import catalogue_packages
 from leakmatrix.catalogue.names import canonical_package, requirement_pin
 from leakmatrix.catalogue.rules import specifier
-from leakmatrix.plan.pins.model import Pin
+from leakmatrix.plan.pins.pin_file import Pin
 from leakmatrix.text import listing, one_line
 
 MOST_RELEASES = 8
@@ -108,7 +108,7 @@ def _look_up(package: str, version: str, releases: PinnedReleases) -> Audited:
         "" if status.release.name == f"{package} {version}" else f"{package} {version}:",
         status.headline,
         status.advice,
-        "" if status.builds == [model.BUILD_NAMES["pypi"]] else status.build,
+        "" if status.builds == [specs.BUILD_NAMES["pypi"]] else status.build,
     )
     return Audited(
         package=package,
@@ -156,7 +156,7 @@ def _audited_leak(leak: Leak) -> AuditedLeak:
 @lru_cache(maxsize=4096)
 def _pin_of(release: MeasuredRelease) -> tuple[str, str]:
     order = str(release.number or "")
-    return requirement_pin(model.Release(package=release.package, version=release.version, order=order))
+    return requirement_pin(specs.Release(package=release.package, version=release.version, order=order))
 
 
 def _public(version: str) -> VersionKey:

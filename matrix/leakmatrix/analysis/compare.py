@@ -9,7 +9,7 @@ from leakmatrix.analysis.rates import losing, outcome, rate_differs
 from leakmatrix.analysis.releases import VersionKey, releases_of, version_key
 from leakmatrix.analysis.rows import Identity, Row, grouped, newest_rows
 from leakmatrix.analysis.statements import title
-from leakmatrix.results.model import Cell
+from leakmatrix.results.cell import Cell
 from leakmatrix.text import plural
 
 

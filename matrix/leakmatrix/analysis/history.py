@@ -10,8 +10,8 @@ from packaging.version import Version
 from leakmatrix.analysis.ranges import LeakRange, leak_ranges
 from leakmatrix.analysis.releases import MeasuredRelease
 from leakmatrix.analysis.rows import Row, grouped
-from leakmatrix.catalogue.model import BUILD_NAMES, Device
-from leakmatrix.verdict.model import Verdict
+from leakmatrix.catalogue.specs import BUILD_NAMES, Device
+from leakmatrix.verdict.judgement import Verdict
 from leakmatrix.verdict.witness import would_have_shown
 
 Setting = tuple[str, Device, str, str]  # package, device, variant, and the time of a watch

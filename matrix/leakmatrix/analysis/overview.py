@@ -19,7 +19,7 @@ from leakmatrix.analysis.statements import (
     plateau_statements,
     workload_statements,
 )
-from leakmatrix.results.model import Cell
+from leakmatrix.results.cell import Cell
 from leakmatrix.text import file_name, plural
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from leakmatrix.catalogue.python_names import names_a_patch, python_version
 from leakmatrix.catalogue.rules import specifier
-from leakmatrix.plan.pins.model import Pin, PinFile
+from leakmatrix.plan.pins.pin_file import Pin, PinFile
 from leakmatrix.plan.pins.reader import read_any_file
 
 _SERIES = ("2.7", *(f"3.{minor}" for minor in range(5, 30)))

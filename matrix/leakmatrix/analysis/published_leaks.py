@@ -9,7 +9,7 @@ from leakmatrix.analysis.overview import Overview
 from leakmatrix.analysis.rates import losing
 from leakmatrix.analysis.rows import Row
 from leakmatrix.catalogue.names import canonical_package
-from leakmatrix.verdict.model import Finding
+from leakmatrix.verdict.judgement import Finding
 
 MOST_FITS = 3
 _ATTRIBUTE = re.compile(r"\.([A-Za-z_]\w*)")

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from leakmatrix.analysis.rows import WORKLOAD, Row
 from leakmatrix.text import listing, plural, size
 from leakmatrix.units import MILLISECONDS_PER_HOUR, number
-from leakmatrix.verdict.model import Finding, Verdict
+from leakmatrix.verdict.judgement import Finding, Verdict
 
 # Allocator overhead moves a rate by several percent between builds, however narrow its interval.
 CHANGED_RATE_RATIO = 1.2

@@ -12,7 +12,7 @@ from leakmatrix.analysis.releases import MeasuredRelease
 from leakmatrix.analysis.rows import Row
 from leakmatrix.analysis.statements import growth, is_large_plateau, needs_action, own_builds, setting
 from leakmatrix.catalogue.frameworks import INTERPRETERS, find_package
-from leakmatrix.catalogue.model import BUILD_NAMES
+from leakmatrix.catalogue.specs import BUILD_NAMES
 from leakmatrix.text import listing, plural
 
 

@@ -9,14 +9,13 @@ from msgspec import Struct, structs
 
 from leakmatrix.agent.languages import JVM_SUFFIXES
 from leakmatrix.catalogue.frameworks import find_package
-from leakmatrix.catalogue.model import Device
 from leakmatrix.catalogue.rules import specifier
-from leakmatrix.plan.model import means_not_applicable, with_tag
-from leakmatrix.results.builds import build_of_cell
-from leakmatrix.results.model import Cell
+from leakmatrix.catalogue.specs import Device
+from leakmatrix.plan.cells import means_not_applicable, with_tag
+from leakmatrix.results.cell import Cell, build_of_cell
 from leakmatrix.samples import COUNTS, Counter
 from leakmatrix.text import digest, file_name, one_line, sane, slug, web_link
-from leakmatrix.verdict.model import Evidence, Finding, Place, Verdict
+from leakmatrix.verdict.judgement import Evidence, Finding, Place, Verdict
 
 SENTENCE_LIMIT, PATH_LIMIT, MOST_FINDINGS, MOST_TYPES = 1000, 400, 20, 5
 WORKLOAD = "workload"

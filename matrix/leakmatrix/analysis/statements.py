@@ -9,9 +9,9 @@ from leakmatrix.analysis.ranges import LeakRange
 from leakmatrix.analysis.rates import UNPROVED, figures, losing, loss, outcome, rate_differs, size_span
 from leakmatrix.analysis.releases import MeasuredRelease, version_key
 from leakmatrix.analysis.rows import Row, grouped
-from leakmatrix.plan.model import FROM_SOURCE
+from leakmatrix.plan.cells import FROM_SOURCE
 from leakmatrix.text import listing, size
-from leakmatrix.verdict.model import Verdict
+from leakmatrix.verdict.judgement import Verdict
 
 MOST_NAMES = 6
 # A plateau of this size is worth a sentence if the next release measured has shed nine tenths of it.

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from leakmatrix.results.model import Cell
+from leakmatrix.results.cell import Cell
 
 PYTHON = "python"
 # Each suspect that is tried alone costs an environment.

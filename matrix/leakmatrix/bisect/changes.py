@@ -10,7 +10,7 @@ from packaging.utils import canonicalize_name
 
 from leakmatrix.bisect.blame import PYTHON
 from leakmatrix.environment.solving.metadata import Installed
-from leakmatrix.plan.pins.model import holds
+from leakmatrix.plan.pins.pin_file import holds
 
 Names = frozenset[str]  # packages that are taken from the new side; Python counts as one
 Versions = dict[str, str]  # of an environment's packages and its Python

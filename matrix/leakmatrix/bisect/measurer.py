@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from leakmatrix.plan.model import PlannedCell, Request
-from leakmatrix.results.model import Cell
+from leakmatrix.plan.cells import PlannedCell, Request
+from leakmatrix.results.cell import Cell
 from leakmatrix.running.display import say
 from leakmatrix.running.executor import LocalExecutor
 from leakmatrix.running.runner import Runner
 from leakmatrix.text import listing
-from leakmatrix.verdict.model import Judgement, Verdict
+from leakmatrix.verdict.judgement import Judgement, Verdict
 from leakmatrix.verdict.witness import is_too_coarse
 
 

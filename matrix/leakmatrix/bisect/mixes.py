@@ -10,19 +10,19 @@ from leakmatrix.bisect.blame import PYTHON
 from leakmatrix.bisect.changes import Versions
 from leakmatrix.bisect.measurer import Measurer
 from leakmatrix.bisect.search import Answer
-from leakmatrix.catalogue.model import Probe
 from leakmatrix.catalogue.python_names import names_a_patch
 from leakmatrix.catalogue.pythons import satisfies
 from leakmatrix.catalogue.requirements import folders
+from leakmatrix.catalogue.specs import Probe
 from leakmatrix.errors import UsageError
 from leakmatrix.files import write_atomically
+from leakmatrix.plan.cells import PlannedCell, Request
 from leakmatrix.plan.cpython import as_target
-from leakmatrix.plan.model import PlannedCell, Request
 from leakmatrix.plan.pinned import BaseEnvironment, pinned_cells
 from leakmatrix.plan.pins.installable import read_installable
-from leakmatrix.plan.pins.model import Pin, PinFile
+from leakmatrix.plan.pins.pin_file import Pin, PinFile
 from leakmatrix.plan.request import checked, checked_python, named_probes, places
-from leakmatrix.results.model import Cell
+from leakmatrix.results.cell import Cell
 from leakmatrix.running.display import say
 from leakmatrix.text import digest
 

@@ -8,9 +8,9 @@ from packaging.specifiers import SpecifierSet
 
 from leakmatrix.analysis.ranges import LeakRange, leak_ranges
 from leakmatrix.bisect.blame import PYTHON, Blame
-from leakmatrix.catalogue.model import Release
 from leakmatrix.catalogue.names import requirement_pin
-from leakmatrix.results.model import Cell
+from leakmatrix.catalogue.specs import Release
+from leakmatrix.results.cell import Cell
 
 
 class Range(Struct, frozen=True):

@@ -14,10 +14,10 @@ from leakmatrix.catalogue.names import find_release, requirement_pin
 from leakmatrix.catalogue.requirements import overridden
 from leakmatrix.catalogue.targets import parse_target
 from leakmatrix.errors import UsageError
-from leakmatrix.plan.model import PlannedCell, Request
+from leakmatrix.plan.cells import PlannedCell, Request
 from leakmatrix.plan.planner import plan
 from leakmatrix.plan.request import places
-from leakmatrix.results.model import Cell
+from leakmatrix.results.cell import Cell
 from leakmatrix.running.cells import stored_name
 from leakmatrix.verdict.witness import is_too_coarse
 

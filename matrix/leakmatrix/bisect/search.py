@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
 from leakmatrix.analysis.rates import CHANGED_RATE_RATIO
-from leakmatrix.verdict.model import Judgement
+from leakmatrix.verdict.judgement import Judgement
 
 # If this many places, spread over the range, all fail to answer, the fault is not theirs.
 HOPELESS = 8

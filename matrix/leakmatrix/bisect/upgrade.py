@@ -15,11 +15,11 @@ from leakmatrix.bisect.search import Answer
 from leakmatrix.catalogue.spelling import fold
 from leakmatrix.environment.repairs import repaired
 from leakmatrix.environment.solving.metadata import installed_from_pypi
+from leakmatrix.plan.cells import PlannedCell, Request
 from leakmatrix.plan.choose_python import runs_on
-from leakmatrix.plan.model import PlannedCell, Request
 from leakmatrix.plan.pinned import BaseEnvironment
 from leakmatrix.plan.pypi import pypi_releases
-from leakmatrix.results.model import Cell
+from leakmatrix.results.cell import Cell
 from leakmatrix.results.redaction import code_files
 from leakmatrix.running.display import say
 from leakmatrix.text import listing, plural

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from leakmatrix.bisect.blame import PYTHON
 from leakmatrix.bisect.outcome import Boundary, CulpritPin, LeakCause, Outcome
-from leakmatrix.results.model import Cell
+from leakmatrix.results.cell import Cell
 from leakmatrix.text import listing, plural, size
 from leakmatrix.units import MILLISECONDS_PER_HOUR
-from leakmatrix.verdict.model import Verdict
+from leakmatrix.verdict.judgement import Verdict
 
 MOST_NAMES = 30
 MOST_DIFFERENCES = 8

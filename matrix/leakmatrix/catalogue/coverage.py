@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from leakmatrix.catalogue.frameworks import Entry, Package, catalogue_packages, frameworks
-from leakmatrix.catalogue.model import Probe
 from leakmatrix.catalogue.probes import catalogue_probes, load_probe
+from leakmatrix.catalogue.specs import Probe
 from leakmatrix.catalogue.targets import parse_target
 
 

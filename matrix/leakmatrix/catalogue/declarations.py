@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from leakmatrix.catalogue.model import Device, Selection
+from leakmatrix.catalogue.specs import Device, Selection
 from leakmatrix.catalogue.tables import Seconds, convert, parse_toml
 from leakmatrix.errors import UsageError
 

@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec import Struct, structs
 from packaging.version import InvalidVersion, Version
 
-from leakmatrix.catalogue.model import Device, Index, Release
+from leakmatrix.catalogue.specs import Device, Index, Release
 from leakmatrix.catalogue.spelling import fold
 from leakmatrix.catalogue.tables import convert, read_toml
 from leakmatrix.errors import UsageError

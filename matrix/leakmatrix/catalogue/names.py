@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from packaging.version import InvalidVersion, Version
 
 from leakmatrix.catalogue.frameworks import Entry, Package, find_package
-from leakmatrix.catalogue.model import Release
 from leakmatrix.catalogue.rules import build_of
+from leakmatrix.catalogue.specs import Release
 from leakmatrix.catalogue.spelling import fold, nearest
 from leakmatrix.errors import UsageError
 

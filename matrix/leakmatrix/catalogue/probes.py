@@ -12,8 +12,8 @@ from leakmatrix.agent.languages import LANGUAGES
 from leakmatrix.agent.workloads.probe_or_script import is_probe
 from leakmatrix.catalogue.declarations import read_declarations, split_block, summary
 from leakmatrix.catalogue.imports import imported_files
-from leakmatrix.catalogue.model import Handling, Mounts, Probe, Selection
 from leakmatrix.catalogue.services import parse_service
+from leakmatrix.catalogue.specs import Handling, Mounts, Probe, Selection
 from leakmatrix.catalogue.spelling import did_you_mean, fold
 from leakmatrix.catalogue.tables import read_bytes, read_text
 from leakmatrix.catalogue.workload_files import (

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from leakmatrix.catalogue.coverage import Pairing, applies, default_pairings, full_pairings
 from leakmatrix.catalogue.frameworks import Entry, Package, catalogue_packages, find_package, frameworks
-from leakmatrix.catalogue.model import Device, Recipe
 from leakmatrix.catalogue.pythons import closest
 from leakmatrix.catalogue.rules import build_of, recipe_of
+from leakmatrix.catalogue.specs import Device, Recipe
 from leakmatrix.catalogue.spelling import did_you_mean, fold
 from leakmatrix.errors import UsageError
 

@@ -8,9 +8,9 @@ from msgspec import structs
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from leakmatrix.catalogue.frameworks import CPYTHON, INTERPRETERS, Build, Entry, Rule, find_package
-from leakmatrix.catalogue.model import Device, Index, Proof, Recipe
 from leakmatrix.catalogue.python_names import python_version
 from leakmatrix.catalogue.requirements import parse_requirement
+from leakmatrix.catalogue.specs import Device, Index, Proof, Recipe
 from leakmatrix.catalogue.spelling import fold
 from leakmatrix.errors import UsageError
 

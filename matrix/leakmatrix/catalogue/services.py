@@ -10,7 +10,7 @@ from urllib.parse import quote
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 
-from leakmatrix.catalogue.model import Service, ServiceRequest
+from leakmatrix.catalogue.specs import Service, ServiceRequest
 from leakmatrix.catalogue.tables import convert, parse_toml
 from leakmatrix.errors import UsageError
 

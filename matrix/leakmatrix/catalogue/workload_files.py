@@ -8,8 +8,8 @@ from pathlib import Path
 
 from leakmatrix.agent.workloads.notebook_source import cells_of
 from leakmatrix.catalogue.imports import imported_files
-from leakmatrix.catalogue.model import Service
 from leakmatrix.catalogue.services import named_modules
+from leakmatrix.catalogue.specs import Service
 from leakmatrix.catalogue.tables import read_bytes
 from leakmatrix.errors import UsageError
 

@@ -13,7 +13,7 @@ from leakmatrix.errors import UsageError
 from leakmatrix.text import listing, one_line
 
 if TYPE_CHECKING:
-    from leakmatrix.plan.pins.model import Pin
+    from leakmatrix.plan.pins.pin_file import Pin
 
 LOCK_FILES = ("uv.lock", "poetry.lock", "pylock.toml")
 MOST_LEFT_OUT = 8

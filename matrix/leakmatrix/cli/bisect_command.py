@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from leakmatrix.bisect.outcome import Outcome
     from leakmatrix.bisect.releases import ReleaseSearch
     from leakmatrix.bisect.upgrade import Upgrade
-    from leakmatrix.plan.model import PlannedCell
-    from leakmatrix.results.model import Cell
+    from leakmatrix.plan.cells import PlannedCell
+    from leakmatrix.results.cell import Cell
     from leakmatrix.running.commands import Command
     from leakmatrix.running.executor import BackendName
 
@@ -67,7 +67,7 @@ def command(
     from leakmatrix.bisect.wording import describe_releases, describe_upgrade
     from leakmatrix.cli.measuring import local_executor, publish, write_bug_report
     from leakmatrix.cli.output import print_json
-    from leakmatrix.plan.model import Request
+    from leakmatrix.plan.cells import Request
     from leakmatrix.plan.settings import with_project_settings
     from leakmatrix.results import store
     from leakmatrix.running.display import display, say

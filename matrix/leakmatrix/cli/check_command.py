@@ -10,7 +10,7 @@ from leakmatrix.cli.workload_options import WorkloadCommand, workload
 from leakmatrix.errors import LeakmatrixError, UsageError
 
 if TYPE_CHECKING:
-    from leakmatrix.catalogue.model import Device, Handling, Mounts
+    from leakmatrix.catalogue.specs import Device, Handling, Mounts
 
 
 @click.command("check", cls=WorkloadCommand, short_help="Judge a script, test, service or probe, building nothing.")
@@ -41,10 +41,10 @@ def command(
 
     The exit status suits `git bisect run`: 1 for a leak, 125 for no answer, and otherwise 0.
     """
-    from leakmatrix.catalogue.model import Release
     from leakmatrix.catalogue.probes import load_probe, with_options
+    from leakmatrix.catalogue.specs import Release
     from leakmatrix.cli.output import exit_status, print_cell, print_json
-    from leakmatrix.plan.model import Interpreter, PlannedCell
+    from leakmatrix.plan.cells import Interpreter, PlannedCell
     from leakmatrix.plan.settings import with_project_allow
     from leakmatrix.results import store
     from leakmatrix.running.display import display, say

@@ -6,7 +6,7 @@ import click
 
 from leakmatrix.cli.output import print_json
 from leakmatrix.environment.solving.lock import find_lock
-from leakmatrix.plan.model import PlannedCell
+from leakmatrix.plan.cells import PlannedCell
 from leakmatrix.running.cells import stored_name
 from leakmatrix.running.executor import LocalExecutor
 from leakmatrix.running.runner import Runner

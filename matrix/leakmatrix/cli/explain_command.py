@@ -10,8 +10,8 @@ from leakmatrix.cli.workload_options import WorkloadCommand, workload
 from leakmatrix.errors import UsageError
 
 if TYPE_CHECKING:
-    from leakmatrix.plan.model import PlannedCell, Request
-    from leakmatrix.results.model import Cell
+    from leakmatrix.plan.cells import PlannedCell, Request
+    from leakmatrix.results.cell import Cell
     from leakmatrix.running.executor import BackendName
 
 
@@ -48,7 +48,7 @@ def command(
     from leakmatrix.explain.cures import find_cure
     from leakmatrix.explain.explainer import explain
     from leakmatrix.explain.sizing import visible_rate
-    from leakmatrix.plan.model import Request
+    from leakmatrix.plan.cells import Request
     from leakmatrix.results import store
     from leakmatrix.running.commands import command_for
     from leakmatrix.running.display import display, say
@@ -115,7 +115,7 @@ def _print(cell: "Cell", *, has_cure: bool) -> None:
     from msgspec.structs import replace
 
     from leakmatrix.cli.output import print_cell
-    from leakmatrix.explain.sentences import answer, describe
+    from leakmatrix.explain.wording import answer, describe
     from leakmatrix.text import printable
 
     if cell.explanation and (lines := list(answer(cell, cell.explanation))):

@@ -122,7 +122,7 @@ def command(
     from leakmatrix.hunt.release_suite import HuntOptions
     from leakmatrix.hunt.sides import both_sides
     from leakmatrix.hunt.suites import OPERATORS
-    from leakmatrix.plan.model import Request
+    from leakmatrix.plan.cells import Request
     from leakmatrix.plan.settings import with_project_allow
     from leakmatrix.running.cluster import cluster_jobs
     from leakmatrix.running.display import display

@@ -9,14 +9,14 @@ from msgspec.structs import replace
 
 from leakmatrix.cli.options import require_replaceable
 from leakmatrix.environment.backends.choice import choose_backend
-from leakmatrix.environment.model import Backend
+from leakmatrix.environment.interfaces import Backend
 from leakmatrix.errors import LeakmatrixError
 from leakmatrix.files import sealed, write_atomically
-from leakmatrix.plan.model import PlannedCell
+from leakmatrix.plan.cells import PlannedCell
 from leakmatrix.report.bug_report import bug_report
 from leakmatrix.report.site.pages import write_site
 from leakmatrix.results import store
-from leakmatrix.results.model import Cell
+from leakmatrix.results.cell import Cell
 from leakmatrix.running.cells import with_source
 from leakmatrix.running.commands import Command
 from leakmatrix.running.display import say

@@ -5,10 +5,10 @@ import msgspec
 
 from leakmatrix import units
 from leakmatrix.cli import options
-from leakmatrix.results.model import Cell
+from leakmatrix.results.cell import Cell
 from leakmatrix.results.redaction import holds_source
 from leakmatrix.text import printable
-from leakmatrix.verdict.model import Judgement, Verdict
+from leakmatrix.verdict.judgement import Judgement, Verdict
 
 LOG_LINES = 20
 

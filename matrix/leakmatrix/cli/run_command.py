@@ -9,8 +9,8 @@ from leakmatrix.cli import options
 from leakmatrix.cli.workload_options import WorkloadCommand, workload
 
 if TYPE_CHECKING:
-    from leakmatrix.plan.model import PlannedCell
-    from leakmatrix.results.model import Cell
+    from leakmatrix.plan.cells import PlannedCell
+    from leakmatrix.results.cell import Cell
     from leakmatrix.running.executor import BackendName
 
 
@@ -63,13 +63,13 @@ def command(
     from leakmatrix.cli.dry_run import print_plan
     from leakmatrix.cli.measuring import local_executor, publish
     from leakmatrix.cli.output import print_json
-    from leakmatrix.plan.model import Request
+    from leakmatrix.plan.cells import Request
     from leakmatrix.plan.planner import plan
     from leakmatrix.plan.settings import with_project_settings
     from leakmatrix.running.display import display, say
     from leakmatrix.running.runner import Runner, by_environment, local_jobs, shard
     from leakmatrix.text import listing
-    from leakmatrix.verdict.model import Verdict
+    from leakmatrix.verdict.judgement import Verdict
 
     request = with_project_settings(Request(**question), Path.cwd())
     planned = shard(plan(request), *part)

@@ -11,10 +11,10 @@ from leakmatrix.analysis.overview import Overview
 from leakmatrix.analysis.published_leaks import FittingLeak, fitting_leaks
 from leakmatrix.errors import UsageError
 from leakmatrix.locations import DATA
-from leakmatrix.results.model import Cell
+from leakmatrix.results.cell import Cell
 from leakmatrix.results.store import read_all
 from leakmatrix.text import one_line
-from leakmatrix.verdict.model import Finding
+from leakmatrix.verdict.judgement import Finding
 
 
 def cells_in(sources: Sequence[Path]) -> Iterator[Cell]:

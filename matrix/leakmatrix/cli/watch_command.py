@@ -9,7 +9,7 @@ from leakmatrix.cli import options, workload_options
 from leakmatrix.errors import UsageError
 
 if TYPE_CHECKING:
-    from leakmatrix.results.model import Cell
+    from leakmatrix.results.cell import Cell
 
 PLOT_WIDTH = 60
 MOST_LEAKS = 2  # published ones, for each finding
@@ -48,7 +48,7 @@ def command(
     import msgspec
 
     from leakmatrix import units
-    from leakmatrix.catalogue.model import Handling
+    from leakmatrix.catalogue.specs import Handling
     from leakmatrix.cli.output import exit_status, print_json, print_judgement
     from leakmatrix.measure.watcher import sparkline, watch
     from leakmatrix.plan.settings import with_project_allow

@@ -77,7 +77,7 @@ def handling(command: F) -> F:
     def with_handling(
         no_sandbox: bool, network: bool, include_source: bool, allow: tuple[str, ...], **rest: Any
     ) -> Any:
-        from leakmatrix.catalogue.model import Handling
+        from leakmatrix.catalogue.specs import Handling
 
         if no_sandbox:
             os.environ["LEAKMATRIX_NO_SANDBOX"] = "1"  # for builds, which know of no workload

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from leakmatrix.catalogue.model import Device, Recipe
+from leakmatrix.catalogue.specs import Device, Recipe
 from leakmatrix.errors import Unavailable
-from leakmatrix.plan.model import Source
+from leakmatrix.plan.cells import Source
 
 DRI = Path("/dev/dri")
 DRM_CLASS = Path("/sys/class/drm")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from leakmatrix.catalogue.model import Recipe
+from leakmatrix.catalogue.specs import Recipe
 from leakmatrix.environment.solving.lock import SUBDIR, cached_locks, digest, lock_name
 from leakmatrix.files import write_atomically
 

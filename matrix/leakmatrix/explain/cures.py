@@ -5,11 +5,11 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from leakmatrix import units
-from leakmatrix.plan.model import PlannedCell
-from leakmatrix.results.model import Cell
+from leakmatrix.plan.cells import PlannedCell
+from leakmatrix.results.cell import Cell
 from leakmatrix.running.runner import CURED
 from leakmatrix.samples import Counter
-from leakmatrix.verdict.model import Verdict
+from leakmatrix.verdict.judgement import Verdict
 
 Setting = tuple[str, str]
 FOR_RETENTION: dict[str, list[Setting]] = {

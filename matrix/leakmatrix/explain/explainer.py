@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable
 import msgspec
 
 from leakmatrix.environment.cache.entries import scratch
-from leakmatrix.environment.model import Progress
+from leakmatrix.environment.interfaces import Progress
 from leakmatrix.explain.objects import main_line_and_library, python_culprits
 from leakmatrix.explain.profiles import Profiles
 from leakmatrix.explain.profiling import Profiling
 from leakmatrix.explain.sizing import lengths, visible_rate
 from leakmatrix.explain.stacks import PYTHON_CODE, native_culprits
-from leakmatrix.plan.model import PlannedCell
-from leakmatrix.results.model import Cell, Culprit, Explanation
+from leakmatrix.plan.cells import PlannedCell
+from leakmatrix.results.cell import Cell, Culprit, Explanation
 from leakmatrix.results.redaction import redact
 from leakmatrix.running.executor import LocalExecutor
 from leakmatrix.text import listing

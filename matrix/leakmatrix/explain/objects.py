@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from leakmatrix.explain.blocks import block_bytes
-from leakmatrix.results.model import Culprit
+from leakmatrix.results.cell import Culprit
 
 T = TypeVar("T")
 

@@ -12,7 +12,7 @@ from leakmatrix.explain.profiling import Profiling
 from leakmatrix.explain.recording import BlockChange, heap_changes, memray_changes
 from leakmatrix.explain.sizing import HEAPS, grows, has_memray, leaks_mappings, visible_rate
 from leakmatrix.measure.link import ProbeFailed
-from leakmatrix.results.model import Cell
+from leakmatrix.results.cell import Cell
 from leakmatrix.results.redaction import Redactor
 from leakmatrix.samples import Counter
 from leakmatrix.text import printable

@@ -7,15 +7,15 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from leakmatrix.catalogue.model import Recipe
-from leakmatrix.environment.model import Progress
+from leakmatrix.catalogue.specs import Recipe
+from leakmatrix.environment.interfaces import Progress
 from leakmatrix.environment.solving.prefix import built_prefix
 from leakmatrix.environment.solving.solver import contents_of
 from leakmatrix.explain.sizing import Lengths
 from leakmatrix.measure.process import MeasuredProcess
 from leakmatrix.measure.protocol import Answers, Finished
 from leakmatrix.measure.session import Session
-from leakmatrix.plan.model import PlannedCell
+from leakmatrix.plan.cells import PlannedCell
 from leakmatrix.verdict.thresholds import DEFAULT_BUDGET
 
 # We read these versions' formats. heaptrack's Python is there only because every recipe has one.

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from leakmatrix.catalogue.pythons import minor
-from leakmatrix.results.model import Cell
+from leakmatrix.results.cell import Cell
 from leakmatrix.samples import Counter
 from leakmatrix.verdict.thresholds import DRIFT
 from leakmatrix.verdict.wording import NAMES

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import dropwhile, groupby, takewhile
 
 from leakmatrix.explain.recording import BlockChange, Frame
-from leakmatrix.results.model import Culprit
+from leakmatrix.results.cell import Culprit
 
 INTERPRETER = re.compile(r"(lib)?python[\d.]*[dmtu]*(\.so[\d.]*)?")
 # These allocate only on a caller's behalf.

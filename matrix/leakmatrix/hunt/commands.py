@@ -9,8 +9,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from leakmatrix.hunt.suites import OPERATORS, OPERATORS_FOLDER, SDIST
-from leakmatrix.plan.model import Interpreter, PlannedCell
-from leakmatrix.results.model import Cell
+from leakmatrix.plan.cells import Interpreter, PlannedCell
+from leakmatrix.results.cell import Cell
 from leakmatrix.results.redaction import Redactor, redact
 from leakmatrix.running.commands import Command, command_for
 

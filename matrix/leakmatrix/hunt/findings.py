@@ -10,8 +10,8 @@ from msgspec import Struct
 from leakmatrix.analysis.rows import grouped
 from leakmatrix.hunt.commands import NextCommands
 from leakmatrix.hunt.sites import Site
-from leakmatrix.plan.model import PlannedCell
-from leakmatrix.results.model import Cell
+from leakmatrix.plan.cells import PlannedCell
+from leakmatrix.results.cell import Cell
 
 _TEST_MODULE = re.compile(r"_?pytest|conftest|tests?|test_\w+|\w+_test")
 

@@ -24,8 +24,8 @@ from leakmatrix.hunt.screening import Screened
 from leakmatrix.hunt.sides import Side
 from leakmatrix.hunt.suites import is_path
 from leakmatrix.hunt.windows import FLAT_BYTES
-from leakmatrix.plan.model import PlannedCell
-from leakmatrix.results.model import Cell
+from leakmatrix.plan.cells import PlannedCell
+from leakmatrix.results.cell import Cell
 from leakmatrix.running.display import say
 from leakmatrix.text import digest, plural
 
@@ -57,7 +57,7 @@ class Gate:
         self._base_problem = ""
         self.comparisons: list[Comparison] = []
         self.culprits: list[CulpritPin] = []
-        self.unjudged_but_old = 0
+        self.unjudged_but_old = self._unjudged_looks = 0
 
     def of_kind(self, kind: Kind) -> list[Comparison]:
         return [each for each in self.comparisons if each.kind == kind]
@@ -68,6 +68,9 @@ class Gate:
             return self._base_problem or f"{plural(len(undecided), 'suspect')} could not be compared with the base."
         if unknown := len(self.head.unjudged) - self.unjudged_but_old:
             return f"{plural(unknown, 'suspect')} that grew less on the base went unjudged. Raise --limit."
+        if self._unjudged_looks:
+            unlike = f"{plural(self._unjudged_looks, 'suspect')} unlike any that was judged"
+            return f"A cache that lost its limit could hide in {unlike}. Raise --limit."
         return self.head.blindness
 
     def document(self) -> dict[str, object]:
@@ -87,7 +90,8 @@ class Gate:
             self._screen_the_base(suites, suspects)
         old = [each for each in suspects if self._grew_on_the_base(each)]
         # A cache that has lost its limit fills as it did before, so one of each look is judged even of those.
-        examples = head.within_limit(old, 1)[: head.options.limit]
+        looks = head.within_limit(old, 1)
+        examples, self._unjudged_looks = looks[: head.options.limit], len(looks[head.options.limit :])
         others = head.within_limit(each for each in suspects if not self._grew_on_the_base(each))
         waiting = [*sorted(others, key=lambda each: (each.screened.seconds, -each.screened.rate)), *examples]
         judged: set[str] = set()

@@ -12,8 +12,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from leakmatrix.analysis.rows import grouped
-from leakmatrix.catalogue.model import Probe
 from leakmatrix.catalogue.requirements import overridden
+from leakmatrix.catalogue.specs import Probe
 from leakmatrix.catalogue.targets import parse_target
 from leakmatrix.errors import BuildFailed, LeakmatrixError, Unavailable, UsageError
 from leakmatrix.files import write_atomically
@@ -25,17 +25,17 @@ from leakmatrix.hunt.screening import Name, Screened
 from leakmatrix.hunt.sites import Site, find_site
 from leakmatrix.hunt.suites import ANY_TEST, find_suite, is_path, needs_a_release, usual_requirements
 from leakmatrix.measure.link import ProbeFailed
-from leakmatrix.plan.model import Interpreter, PlannedCell, Request
+from leakmatrix.plan.cells import Interpreter, PlannedCell, Request
 from leakmatrix.plan.planner import plan
 from leakmatrix.plan.releases import is_wheel
 from leakmatrix.plan.request import places
-from leakmatrix.results.model import Cell
+from leakmatrix.results.cell import Cell
 from leakmatrix.results.redaction import Redactor
 from leakmatrix.running.display import Display, say
 from leakmatrix.running.executor import Executor, LocalExecutor
 from leakmatrix.running.runner import Job, Runner, by_environment
 from leakmatrix.text import plural
-from leakmatrix.verdict.model import Verdict
+from leakmatrix.verdict.judgement import Verdict
 
 # Planning asks for a workload. Every test needs the same environment, so any id will do.
 STAND_IN = f"suite::{ANY_TEST}"

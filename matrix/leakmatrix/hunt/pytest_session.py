@@ -8,11 +8,11 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from leakmatrix.environment.model import Progress
+from leakmatrix.environment.interfaces import Progress
 from leakmatrix.hunt.windows import Window
 from leakmatrix.measure.process import MeasuredProcess
 from leakmatrix.measure.protocol import Answers
-from leakmatrix.plan.model import PlannedCell
+from leakmatrix.plan.cells import PlannedCell
 from leakmatrix.running.executor import LocalExecutor
 
 COLLECTING_SECONDS = 300.0

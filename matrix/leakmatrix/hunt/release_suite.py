@@ -11,15 +11,15 @@ import msgspec
 from msgspec.structs import replace
 
 from leakmatrix.analysis.rows import grouped
-from leakmatrix.catalogue.model import Handling, Mounts, Probe
 from leakmatrix.catalogue.probes import with_options
-from leakmatrix.environment.model import Progress
+from leakmatrix.catalogue.specs import Handling, Mounts, Probe
+from leakmatrix.environment.interfaces import Progress
 from leakmatrix.errors import LeakmatrixError, Unavailable, UsageError
 from leakmatrix.hunt.pytest_session import pytest_session
 from leakmatrix.hunt.screening import Batch, Name, Part, Screened, describe, unreadable
 from leakmatrix.hunt.suites import ANY_TEST, Suite
 from leakmatrix.measure.link import ProbeFailed
-from leakmatrix.plan.model import PlannedCell
+from leakmatrix.plan.cells import PlannedCell
 from leakmatrix.results.redaction import Redactor
 from leakmatrix.running.executor import LocalExecutor
 from leakmatrix.text import digest

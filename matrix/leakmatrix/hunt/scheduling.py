@@ -7,12 +7,12 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from functools import partial
 
-from leakmatrix.environment.model import Progress
+from leakmatrix.environment.interfaces import Progress
 from leakmatrix.errors import LeakmatrixError
 from leakmatrix.hunt.release_suite import ReleaseSuite
 from leakmatrix.hunt.screening import Batch, Screened, screen_batch
 from leakmatrix.measure.link import ProbeFailed
-from leakmatrix.plan.model import PlannedCell
+from leakmatrix.plan.cells import PlannedCell
 from leakmatrix.running.cluster import RemoteExecutor
 from leakmatrix.running.display import Display
 from leakmatrix.running.executor import Executor, LocalExecutor

@@ -11,11 +11,11 @@ from typing import Literal
 from msgspec import Struct
 
 from leakmatrix import units
-from leakmatrix.environment.model import Progress
+from leakmatrix.environment.interfaces import Progress
 from leakmatrix.hunt.pytest_session import PytestSession, pytest_session
 from leakmatrix.hunt.windows import PLAIN_BYTES, Window, next_window
 from leakmatrix.measure.link import ProbeFailed
-from leakmatrix.plan.model import PlannedCell
+from leakmatrix.plan.cells import PlannedCell
 from leakmatrix.running.executor import LocalExecutor
 from leakmatrix.samples import Failure
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from leakmatrix.catalogue.model import Release
+from leakmatrix.catalogue.specs import Release
 from leakmatrix.environment.cache.entries import scratch
 from leakmatrix.environment.solving.sdists import download_sdist
 from leakmatrix.errors import Unavailable

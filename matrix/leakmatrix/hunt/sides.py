@@ -14,10 +14,10 @@ from leakmatrix.environment.cache.entries import scratch
 from leakmatrix.errors import UsageError
 from leakmatrix.hunt.hunter import STAND_IN
 from leakmatrix.hunt.suites import is_path
-from leakmatrix.plan.model import PlannedCell, Request
+from leakmatrix.plan.cells import PlannedCell, Request
 from leakmatrix.plan.pinned import BaseEnvironment, pinned_cells
 from leakmatrix.plan.pins.installable import read_installable
-from leakmatrix.plan.pins.model import PinFile
+from leakmatrix.plan.pins.pin_file import PinFile
 from leakmatrix.plan.projects import folder_and_extras, git, is_project, requires_python
 from leakmatrix.plan.request import checked, checked_python, named_probes, places
 from leakmatrix.text import listing

@@ -4,14 +4,14 @@ import re
 from itertools import takewhile
 
 from leakmatrix.environment.cache.entries import scratch
-from leakmatrix.environment.model import Progress
+from leakmatrix.environment.interfaces import Progress
 from leakmatrix.explain.objects import object_changes, python_culprits
 from leakmatrix.explain.profiling import Profiling
 from leakmatrix.explain.recording import heap_changes
 from leakmatrix.explain.sizing import Lengths, has_memray, lengths, visible_rate
 from leakmatrix.explain.stacks import PYTHON_CODE, native_culprits
-from leakmatrix.plan.model import PlannedCell
-from leakmatrix.results.model import Cell, Culprit
+from leakmatrix.plan.cells import PlannedCell
+from leakmatrix.results.cell import Cell, Culprit
 from leakmatrix.results.redaction import redact
 from leakmatrix.running.executor import LocalExecutor
 

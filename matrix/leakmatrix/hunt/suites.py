@@ -7,8 +7,8 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from leakmatrix.catalogue.model import Probe, Release
 from leakmatrix.catalogue.probes import MODULE_NAME, load_probe
+from leakmatrix.catalogue.specs import Probe, Release
 from leakmatrix.catalogue.workload_files import project_of
 from leakmatrix.errors import UsageError
 from leakmatrix.files import write_atomically

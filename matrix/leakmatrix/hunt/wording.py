@@ -10,11 +10,11 @@ from leakmatrix.hunt.commands import shareable_command
 from leakmatrix.hunt.findings import Discovery
 from leakmatrix.hunt.gate import Comparison, Gate
 from leakmatrix.hunt.hunter import Hunter
-from leakmatrix.plan.model import PlannedCell
+from leakmatrix.plan.cells import PlannedCell
 from leakmatrix.report.bug_report import bug_report
-from leakmatrix.results.model import Cell
+from leakmatrix.results.cell import Cell
 from leakmatrix.text import listing, one_line, plural
-from leakmatrix.verdict.model import Verdict
+from leakmatrix.verdict.judgement import Verdict
 
 MOST_LISTED, MOST_FRAMES, LONGEST_ID = 8, 4, 100
 

@@ -1,6 +1,6 @@
 """Carries out the rule's experiments on a process, and records what they show."""
 
-from leakmatrix.environment.model import Environment, Progress
+from leakmatrix.environment.interfaces import Environment, Progress
 from leakmatrix.measure.programs import measure_program
 from leakmatrix.measure.protocol import Ready
 from leakmatrix.measure.session import Session, Workload

@@ -11,7 +11,7 @@ import psutil
 from msgspec.structs import replace
 
 from leakmatrix import units
-from leakmatrix.environment.model import Limits, Process
+from leakmatrix.environment.interfaces import Limits, Process
 from leakmatrix.measure import tree
 from leakmatrix.measure.protocol import Event, Exited, Failed, Reply
 from leakmatrix.samples import Failure

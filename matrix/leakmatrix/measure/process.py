@@ -1,16 +1,16 @@
 """One agent, as the experiments see it: a worker and its children, which step and can be read."""
 
 import time
+from collections import Counter as Totals
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import msgspec
 
-from leakmatrix.catalogue.model import Device, Proof
+from leakmatrix.catalogue.specs import Device, Proof
 from leakmatrix.measure import tree
 from leakmatrix.measure.link import E, Link, ProbeFailed
 from leakmatrix.measure.protocol import Answers, Ready, Sample, Survey
-from leakmatrix.measure.readings import combined
 from leakmatrix.samples import Counter, Failure, Reading
 
 STEPPING = "step or sync"
@@ -18,6 +18,8 @@ STEPPING = "step or sync"
 GRACE_SECONDS = 15.0
 INSPECTION_SECONDS = 120.0
 FIRST_CALL_MILLISECONDS = 4000  # for a service's client to start
+# Python children report these as the worker does. Their heap is kept apart, to show in which process it grows.
+SUMMED = (Counter.MAPPED, Counter.SHARED, Counter.PRIVATE, Counter.BUNDLED, Counter.DESCRIPTORS, Counter.THREADS)
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class MeasuredProcess:
         self.steps += sample.steps
         self.seconds += sample.seconds if self.steps else 0.0
         survey = self.ask("survey", Survey, "a sample", steps=self.steps, thorough=thorough)
-        reading = combined(sample.counters, survey, is_client=self.ready.is_client)
+        reading = _combined(sample.counters, survey, is_client=self.ready.is_client)
         if self.ready.is_client and self.device != "cpu":
             sample.driver_scope = self._scope_in_server(survey)
         return Observation(sample, survey, self._without_proc() | reading if survey.memory_files is None else reading)
@@ -97,3 +99,28 @@ class MeasuredProcess:
             Counter.CHILDREN: len(children),
             Counter.CHILD_MEMORY: tree.resident(children),
         }
+
+
+def _combined(worker: Reading, survey: Survey, *, is_client: bool) -> Reading:
+    """The counters of the worker and of its children, added up."""
+    if survey.memory_files is None:
+        return worker
+    pythons, others = Totals[Counter](), Totals[Counter]()
+    for child in survey.python_children:
+        pythons.update(child.counters)
+    for counters in survey.other_children:
+        others.update(counters)
+    if is_client:
+        reading = dict(pythons) | {Counter.RSS: pythons[Counter.RSS] + others[Counter.RSS]}
+        if whole := [each.counters[Counter.DRIVER] for each in survey.python_children if each.driver_scope == "device"]:
+            reading[Counter.DRIVER] = whole[-1]  # each of them reads the same figure
+    else:
+        reading = worker | {each: worker.get(each, 0) + pythons[each] for each in SUMMED if each in pythons}
+        reading[Counter.CHILD_MEMORY] = pythons[Counter.HEAP]
+    for counter in (Counter.DESCRIPTORS, Counter.THREADS):
+        reading[counter] = reading.get(counter, 0) + others[counter]
+    return reading | {
+        Counter.CHILD_RESIDENT: others[Counter.PRIVATE],
+        Counter.CHILDREN: len(survey.python_children) + len(survey.other_children),
+        Counter.MEMORY_FILES: survey.memory_files,
+    }

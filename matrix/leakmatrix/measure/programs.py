@@ -7,8 +7,8 @@ from leakmatrix.measure.protocol import Finished, Observed
 from leakmatrix.measure.session import Session
 from leakmatrix.own_run import Loop, OwnRun, Step
 from leakmatrix.samples import Failure, Samples
+from leakmatrix.verdict.judgement import Verdict
 from leakmatrix.verdict.loops import QUICK_SECONDS, Loops
-from leakmatrix.verdict.model import Verdict
 from leakmatrix.verdict.programs import name_of_step, speaks_for_the_program
 from leakmatrix.verdict.rule import judge
 

@@ -8,14 +8,15 @@ from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import Any, Protocol
 
-from leakmatrix.catalogue.model import Proof
-from leakmatrix.environment.model import Environment, Launch, Progress
+from packaging.version import InvalidVersion, Version
+
+from leakmatrix.catalogue.specs import Proof
+from leakmatrix.environment.interfaces import Environment, Launch, Progress
 from leakmatrix.measure.link import Link, ProbeFailed
 from leakmatrix.measure.process import GRACE_SECONDS, MeasuredProcess
-from leakmatrix.measure.proof import check_release
 from leakmatrix.measure.protocol import Ready
-from leakmatrix.samples import METHOD, Samples
-from leakmatrix.verdict.model import Judgement
+from leakmatrix.samples import METHOD, Failure, Samples
+from leakmatrix.verdict.judgement import Judgement
 from leakmatrix.verdict.rule import what_next
 from leakmatrix.verdict.thresholds import DEFAULT_BUDGET
 
@@ -101,3 +102,19 @@ class Session:
         except ProbeFailed as failed:
             samples.failure = failed.failure
         return samples
+
+
+def check_release(proof: Proof | None, installed: str) -> None:
+    if proof and proof.may_lack_metadata and not installed:
+        return
+    if proof and (asked := proof.version or proof.base_version) and not _is_same(asked, installed, bool(proof.version)):
+        reason = f"Asked for {proof.distribution} {asked}, but this environment has {installed or 'none'}."
+        raise ProbeFailed(Failure(kind="wrong_release", reason=reason))
+
+
+def _is_same(asked: str, installed: str, exactly: bool) -> bool:
+    try:
+        found = Version(installed.removesuffix("-SNAPSHOT"))
+        return Version(Version(asked).public) == Version(found.public if exactly else found.base_version)
+    except InvalidVersion:
+        return asked == installed

@@ -12,7 +12,7 @@ import psutil
 from msgspec.structs import replace
 
 from leakmatrix import units
-from leakmatrix.environment.model import Progress
+from leakmatrix.environment.interfaces import Progress
 from leakmatrix.experiments import Wait
 from leakmatrix.measure import access, tree
 from leakmatrix.measure.gpu_memory import cuda_users, gpu_memory

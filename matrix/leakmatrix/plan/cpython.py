@@ -3,10 +3,10 @@
 from packaging.version import Version
 
 from leakmatrix.catalogue.frameworks import CPYTHON, FREE_THREADED_CPYTHON, Entry
-from leakmatrix.catalogue.model import Release
 from leakmatrix.catalogue.names import nearest_releases
 from leakmatrix.catalogue.python_names import is_free_threaded, minor, names_a_patch, python_version, series
 from leakmatrix.catalogue.pythons import PYTHONS
+from leakmatrix.catalogue.specs import Release
 from leakmatrix.errors import UsageError
 from leakmatrix.plan.conda_forge import conda_releases
 from leakmatrix.plan.listing import IndexRelease

@@ -7,13 +7,13 @@ from msgspec.structs import replace
 from leakmatrix.agent.languages import JVM_SUFFIXES
 from leakmatrix.catalogue.coverage import applies, packages_of
 from leakmatrix.catalogue.frameworks import INTERPRETERS, Entry, Package, ReleaseTable
-from leakmatrix.catalogue.model import Probe, Proof, Release
 from leakmatrix.catalogue.names import requirement_pin
 from leakmatrix.catalogue.rules import build_of
+from leakmatrix.catalogue.specs import Probe, Proof, Release
 from leakmatrix.catalogue.targets import Target, parse_target
 from leakmatrix.errors import UsageError
+from leakmatrix.plan.cells import NoBuild, OwnBuild, PlannedCell, Request, Source, not_applicable_reason
 from leakmatrix.plan.mismatch import probe_mismatch
-from leakmatrix.plan.model import NoBuild, OwnBuild, PlannedCell, Request, Source, not_applicable_reason
 from leakmatrix.plan.pairing import probes_by_package
 from leakmatrix.plan.releases import is_wheel
 

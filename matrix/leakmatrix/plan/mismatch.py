@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from leakmatrix.catalogue.frameworks import Entry
-from leakmatrix.catalogue.model import Device, Probe
-from leakmatrix.plan.model import NoBuild
+from leakmatrix.catalogue.specs import Device, Probe
+from leakmatrix.plan.cells import NoBuild
 
 
 def device_mismatch(entry: Entry, probe: Probe, device: Device) -> NoBuild | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from leakmatrix.catalogue.targets import parse_target
 from leakmatrix.errors import UsageError
-from leakmatrix.plan.model import Interpreter, OwnBuild, Request, Source
+from leakmatrix.plan.cells import Interpreter, OwnBuild, Request, Source
 from leakmatrix.plan.releases import is_wheel
 
 MAX_LABEL_CHARACTERS = 80

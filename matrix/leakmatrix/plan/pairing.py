@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 
 from leakmatrix.catalogue.coverage import Pairing, concerns, default_pairings, full_pairings, packages_of, probes_of
 from leakmatrix.catalogue.frameworks import Entry, Package, catalogue_packages
-from leakmatrix.catalogue.model import Probe
+from leakmatrix.catalogue.specs import Probe
 from leakmatrix.catalogue.spelling import did_you_mean
 from leakmatrix.catalogue.targets import parse_target
 from leakmatrix.errors import UsageError
-from leakmatrix.plan.model import Request
+from leakmatrix.plan.cells import Request
 from leakmatrix.plan.releases import Indexes, is_wheel, wheel_entry
 
 

@@ -8,16 +8,16 @@ from functools import cached_property
 from msgspec.structs import replace
 from packaging.version import InvalidVersion, Version
 
-from leakmatrix.catalogue.model import Probe, Recipe, Release
 from leakmatrix.catalogue.python_names import minor, series
 from leakmatrix.catalogue.pythons import PYTHONS, satisfies
 from leakmatrix.catalogue.requirements import folders, normalise, overridden, packages, parse_requirement
+from leakmatrix.catalogue.specs import Probe, Recipe, Release
 from leakmatrix.errors import UsageError
+from leakmatrix.plan.cells import PlannedCell, Request
 from leakmatrix.plan.choose_python import OLDEST_PREFERRED, WHEELS_LAG, runs_on
 from leakmatrix.plan.listing import IndexRelease
 from leakmatrix.plan.mismatch import probe_mismatch
-from leakmatrix.plan.model import PlannedCell, Request
-from leakmatrix.plan.pins.model import Pin, PinFile
+from leakmatrix.plan.pins.pin_file import Pin, PinFile
 from leakmatrix.plan.projects import is_project, requires_python, with_projects
 from leakmatrix.plan.pypi import pypi_releases
 from leakmatrix.text import digest, listing

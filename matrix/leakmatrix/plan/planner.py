@@ -7,16 +7,16 @@ from msgspec.structs import replace
 
 from leakmatrix.catalogue.coverage import Pairing
 from leakmatrix.catalogue.frameworks import INTERPRETERS
-from leakmatrix.catalogue.model import Probe
 from leakmatrix.catalogue.names import canonical_package
 from leakmatrix.catalogue.python_names import names_a_patch, series
 from leakmatrix.catalogue.pythons import closest
 from leakmatrix.catalogue.requirements import folders, packages, parse_requirement
+from leakmatrix.catalogue.specs import Probe
 from leakmatrix.errors import UsageError
+from leakmatrix.plan.cells import PlannedCell, Request
 from leakmatrix.plan.cpython import as_target
 from leakmatrix.plan.existing import existing_cells, own_cells, refuse_installing
 from leakmatrix.plan.mismatch import device_mismatch
-from leakmatrix.plan.model import PlannedCell, Request
 from leakmatrix.plan.own_build import own_build, own_place
 from leakmatrix.plan.pairing import pairings
 from leakmatrix.plan.pinned import BaseEnvironment, pinned_cells

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from leakmatrix.catalogue.model import Recipe
 from leakmatrix.catalogue.python_names import minor
 from leakmatrix.catalogue.requirements import folders
+from leakmatrix.catalogue.specs import Recipe
 from leakmatrix.catalogue.tables import read_toml
 from leakmatrix.errors import UsageError
 from leakmatrix.plan.pins.poetry_project import python_specifier

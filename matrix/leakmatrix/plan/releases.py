@@ -21,9 +21,9 @@ from leakmatrix.catalogue.frameworks import (
     catalogue_packages,
     find_package,
 )
-from leakmatrix.catalogue.model import Device, Index
 from leakmatrix.catalogue.names import nearest_releases, unknown_release
 from leakmatrix.catalogue.rules import build_of
+from leakmatrix.catalogue.specs import Device, Index
 from leakmatrix.catalogue.spelling import did_you_mean
 from leakmatrix.catalogue.targets import Target
 from leakmatrix.errors import UsageError

@@ -10,13 +10,13 @@ from pathlib import Path
 from msgspec import structs
 from packaging.version import Version
 
-from leakmatrix.catalogue.model import Probe
 from leakmatrix.catalogue.probes import load_probe, with_options
 from leakmatrix.catalogue.python_names import is_free_threaded, minor, python_version, series
 from leakmatrix.catalogue.pythons import PYTHONS
 from leakmatrix.catalogue.requirements import normalise
+from leakmatrix.catalogue.specs import Probe
 from leakmatrix.errors import UsageError
-from leakmatrix.plan.model import Image, Interpreter, Request, Source
+from leakmatrix.plan.cells import Image, Interpreter, Request, Source
 
 FIRST_FREE_THREADED = (3, 13)
 _VERSION = re.compile(r"|[\d.]+((a|b|rc)\d+)?t?")

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from msgspec import Struct, field, structs
 
-from leakmatrix.catalogue.model import Device, Handling, Index
+from leakmatrix.catalogue.specs import Device, Handling, Index
 from leakmatrix.catalogue.tables import Seconds, convert, read_toml
-from leakmatrix.plan.model import Request
+from leakmatrix.plan.cells import Request
 
 
 class _Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

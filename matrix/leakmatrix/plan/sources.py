@@ -6,14 +6,14 @@ from functools import cache
 
 from leakmatrix.catalogue.coverage import Pairing, applies, concerns
 from leakmatrix.catalogue.frameworks import INTERPRETERS, Entry
-from leakmatrix.catalogue.model import Device, Recipe
 from leakmatrix.catalogue.pythons import PYTHONS, closest, satisfies
 from leakmatrix.catalogue.requirements import overridden, packages
 from leakmatrix.catalogue.rules import build_of, proof_of, recipe_of
+from leakmatrix.catalogue.specs import Device, Recipe
+from leakmatrix.plan.cells import NoBuild, not_applicable_reason
 from leakmatrix.plan.choose_python import runs_on, steadiest, suitable_pythons
 from leakmatrix.plan.cpython import python_of
 from leakmatrix.plan.mismatch import device_mismatch
-from leakmatrix.plan.model import NoBuild, not_applicable_reason
 from leakmatrix.plan.pinned import BaseEnvironment
 from leakmatrix.plan.projects import requires_python, with_projects
 from leakmatrix.plan.pypi import ARCHITECTURE

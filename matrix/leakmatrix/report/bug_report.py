@@ -10,9 +10,9 @@ from leakmatrix.analysis.rates import loss, outcome
 from leakmatrix.analysis.rows import SENTENCE_LIMIT, Row, newest_rows
 from leakmatrix.locations import AGENT
 from leakmatrix.report.markdown import literal
-from leakmatrix.results.model import Cell, Culprit, Explanation
+from leakmatrix.results.cell import Cell, Culprit, Explanation
 from leakmatrix.text import listing, one_line, printable, sane, size
-from leakmatrix.verdict.model import Verdict
+from leakmatrix.verdict.judgement import Verdict
 
 MOST_HELPER_CHARACTERS = 48_000  # GitHub takes 65,536 in all
 REPEAT = AGENT / "repeat.py"

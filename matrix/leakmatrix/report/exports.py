@@ -13,7 +13,7 @@ from leakmatrix.report import junit, markdown
 from leakmatrix.report.output_folder import writing_to
 from leakmatrix.report.results_json import report_json, schemas
 from leakmatrix.report.site.pages import draw_site
-from leakmatrix.results.model import Cell
+from leakmatrix.results.cell import Cell
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from leakmatrix.analysis.rates import figure
 from leakmatrix.analysis.releases import MeasuredRelease
 from leakmatrix.analysis.rows import Row, grouped
-from leakmatrix.catalogue.model import Device
+from leakmatrix.catalogue.specs import Device
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from leakmatrix.analysis.rates import describe, losing
 from leakmatrix.analysis.releases import MeasuredRelease
 from leakmatrix.analysis.rows import Row
 from leakmatrix.analysis.statements import setting
-from leakmatrix.verdict.model import Verdict
+from leakmatrix.verdict.judgement import Verdict
 
 _OPENING = '<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="leakmatrix"'
 # A cell without an answer never passes.

@@ -12,7 +12,7 @@ from leakmatrix.analysis.rows import grouped
 from leakmatrix.analysis.statements import title
 from leakmatrix.report.grid import bands, cell_text, header_text, label_text, lines_of
 from leakmatrix.text import plural
-from leakmatrix.verdict.model import Verdict
+from leakmatrix.verdict.judgement import Verdict
 
 # GitHub drops a step's whole summary if it passes 1 MiB.
 MOST_BYTES = 900_000

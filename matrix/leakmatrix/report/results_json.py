@@ -8,8 +8,8 @@ from msgspec import Struct
 from leakmatrix.analysis.overview import Overview
 from leakmatrix.analysis.rows import Record
 from leakmatrix.analysis.statements import Statement
-from leakmatrix.catalogue.model import Device
-from leakmatrix.results.model import Cell
+from leakmatrix.catalogue.specs import Device
+from leakmatrix.results.cell import Cell
 
 
 class KnownLeak(Struct, frozen=True, kw_only=True):

@@ -14,9 +14,9 @@ from leakmatrix.analysis.releases import MeasuredRelease
 from leakmatrix.analysis.rows import Row, grouped
 from leakmatrix.analysis.statements import needs_action, title
 from leakmatrix.report.grid import cell_text, header_text, label_text, lines_of
-from leakmatrix.results.model import Cell
+from leakmatrix.results.cell import Cell
 from leakmatrix.text import one_line, plural
-from leakmatrix.verdict.model import Verdict
+from leakmatrix.verdict.judgement import Verdict
 
 STYLES = {
     Verdict.LEAK: "bold red",

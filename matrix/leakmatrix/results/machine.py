@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 
 from leakmatrix.environment.devices import gpu_name
-from leakmatrix.results.model import Machine
+from leakmatrix.results.cell import Machine
 
 POOL_VARIABLE = "LEAKMATRIX_MACHINE"
 

@@ -19,10 +19,10 @@ from msgspec.structs import asdict, replace
 
 from leakmatrix.agent.languages import LANGUAGES
 from leakmatrix.agent.workloads.notebook_source import cells_of
-from leakmatrix.catalogue.model import Probe, Service
+from leakmatrix.catalogue.specs import Probe, Service
 from leakmatrix.locations import DATA, cache_dir
-from leakmatrix.plan.model import PlannedCell
-from leakmatrix.results.model import Cell
+from leakmatrix.plan.cells import PlannedCell
+from leakmatrix.results.cell import Cell
 from leakmatrix.samples import Failure, Samples
 
 # Shorter values, such as "1" or "true", stand in too much ordinary text to be masked.

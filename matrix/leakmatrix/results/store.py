@@ -13,7 +13,7 @@ import msgspec
 
 from leakmatrix.errors import LeakmatrixError, UsageError
 from leakmatrix.files import write_atomically
-from leakmatrix.results.model import FORMAT, Cell
+from leakmatrix.results.cell import FORMAT, Cell
 
 # A cell is about 20 KiB. The limit keeps a foreign file from filling memory.
 MAX_CELL_BYTES = 4 << 20

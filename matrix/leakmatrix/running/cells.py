@@ -9,15 +9,14 @@ from functools import cache
 import msgspec
 from msgspec.structs import asdict, replace
 
-from leakmatrix.catalogue.model import BUILD_NAMES, Handling, Probe, Recipe, Release
 from leakmatrix.catalogue.python_names import is_free_threaded, series
-from leakmatrix.environment.model import Origin
+from leakmatrix.catalogue.specs import BUILD_NAMES, Handling, Probe, Recipe, Release
+from leakmatrix.environment.interfaces import Origin
 from leakmatrix.environment.solving.lock import find_lock
 from leakmatrix.measure.protocol import Ready
-from leakmatrix.plan.model import PlannedCell, means_not_applicable
-from leakmatrix.results.builds import installed_build
+from leakmatrix.plan.cells import PlannedCell, means_not_applicable
+from leakmatrix.results.cell import Cell, ProbeRecord, installed_build
 from leakmatrix.results.machine import this_machine
-from leakmatrix.results.model import Cell, ProbeRecord
 from leakmatrix.results.redaction import Redactor, code_files, is_private
 from leakmatrix.running.commands import command_for
 from leakmatrix.samples import Samples

@@ -12,13 +12,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from leakmatrix.environment.backends.choice import choose_backend
-from leakmatrix.environment.model import Progress
+from leakmatrix.environment.interfaces import Progress
 from leakmatrix.errors import LeakmatrixError, UsageError
 from leakmatrix.files import write_atomically
 from leakmatrix.locations import cache_dir
-from leakmatrix.plan.model import PlannedCell, Source
+from leakmatrix.plan.cells import PlannedCell, Source
+from leakmatrix.results.cell import Cell
 from leakmatrix.results.machine import this_machine
-from leakmatrix.results.model import Cell
 from leakmatrix.running.display import say
 from leakmatrix.running.executor import BackendName, LocalExecutor, share_memory
 from leakmatrix.running.runner import Job, Queue

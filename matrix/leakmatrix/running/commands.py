@@ -7,9 +7,9 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from leakmatrix.catalogue.model import Handling
-from leakmatrix.environment.model import Origin
-from leakmatrix.plan.model import OwnBuild, PlannedCell
+from leakmatrix.catalogue.specs import Handling
+from leakmatrix.environment.interfaces import Origin
+from leakmatrix.plan.cells import OwnBuild, PlannedCell
 from leakmatrix.results.redaction import Redactor, is_private
 
 Option = tuple[str, ...]  # a flag, and its value if it takes one

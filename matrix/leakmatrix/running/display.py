@@ -7,9 +7,9 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Protocol
 
 from leakmatrix import units
-from leakmatrix.environment.model import Progress
-from leakmatrix.plan.model import PlannedCell
-from leakmatrix.results.model import Cell
+from leakmatrix.environment.interfaces import Progress
+from leakmatrix.plan.cells import PlannedCell
+from leakmatrix.results.cell import Cell
 from leakmatrix.results.redaction import Redactor
 from leakmatrix.text import printable
 

@@ -10,15 +10,15 @@ from msgspec.structs import replace
 
 from leakmatrix.environment import repairs
 from leakmatrix.environment.backends.sources import providers
-from leakmatrix.environment.model import Backend, Environment, Launch, Limits, Origin, Progress
+from leakmatrix.environment.interfaces import Backend, Environment, Launch, Limits, Origin, Progress
 from leakmatrix.errors import BuildFailed, Unavailable
 from leakmatrix.locations import cache_dir
 from leakmatrix.measure import measure
 from leakmatrix.measure.protocol import Ready
 from leakmatrix.measure.session import EXACT_STATISTICS, Session, Workload
-from leakmatrix.plan.model import PlannedCell, Source
+from leakmatrix.plan.cells import PlannedCell, Source
+from leakmatrix.results.cell import Cell
 from leakmatrix.results.machine import this_machine
-from leakmatrix.results.model import Cell
 from leakmatrix.results.redaction import Redactor, is_private
 from leakmatrix.running.cells import cell_key, make_cell
 from leakmatrix.running.display import say

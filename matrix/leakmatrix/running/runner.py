@@ -11,16 +11,16 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from leakmatrix.environment.model import Progress
-from leakmatrix.plan.model import PlannedCell, Source
+from leakmatrix.environment.interfaces import Progress
+from leakmatrix.plan.cells import PlannedCell, Source
 from leakmatrix.results import store
-from leakmatrix.results.model import Cell
+from leakmatrix.results.cell import Cell
 from leakmatrix.results.redaction import holds_source, is_private
 from leakmatrix.running.cells import judged_again, stored_name
 from leakmatrix.running.display import LONGER, REUSED, Display, say
 from leakmatrix.running.executor import Executor
 from leakmatrix.samples import METHOD
-from leakmatrix.verdict.model import Verdict
+from leakmatrix.verdict.judgement import Verdict
 from leakmatrix.verdict.witness import is_too_coarse
 from leakmatrix.version import VERSION
 

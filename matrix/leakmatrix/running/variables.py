@@ -8,8 +8,8 @@ import re
 from collections.abc import Collection, Mapping
 from functools import cache
 
-from leakmatrix.catalogue.model import Probe
-from leakmatrix.plan.model import PlannedCell
+from leakmatrix.catalogue.specs import Probe
+from leakmatrix.plan.cells import PlannedCell
 from leakmatrix.results.redaction import code_files
 from leakmatrix.running.display import say
 from leakmatrix.text import listing

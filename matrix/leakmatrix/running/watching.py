@@ -13,11 +13,11 @@ from itertools import pairwise
 import psutil
 from msgspec.structs import asdict
 
-from leakmatrix.environment.model import Origin
+from leakmatrix.environment.interfaces import Origin
 from leakmatrix.errors import UsageError
 from leakmatrix.measure.watcher import Target
+from leakmatrix.results.cell import Cell, ProbeRecord
 from leakmatrix.results.machine import this_machine
-from leakmatrix.results.model import Cell, ProbeRecord
 from leakmatrix.results.redaction import without_keys
 from leakmatrix.samples import Samples
 from leakmatrix.text import digest

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from leakmatrix import units
 from leakmatrix.samples import COUNTS, Counter, Failure, Samples, Trace
-from leakmatrix.verdict import causes, horizons, thresholds
+from leakmatrix.verdict import horizons, lookalikes, thresholds
 from leakmatrix.verdict.curves import MAPPINGS, PLACES, Curves, are_alike, of_memory
 from leakmatrix.verdict.held import Holding, Suspect, full_cache
+from leakmatrix.verdict.judgement import Finding, Growth, Judgement, Verdict
 from leakmatrix.verdict.lost import proven_loss
-from leakmatrix.verdict.model import Finding, Growth, Judgement, Verdict
 from leakmatrix.verdict.series import Series
 from leakmatrix.verdict.wording import NOTHING_TO_DO, Wording
 
@@ -40,7 +40,7 @@ def keeps_growing(curves: Curves) -> Judgement:
     decider, advice = _deciding(found)
     is_exact = main.counter is not Counter.DRIVER and bool(counted)
     series = Series(trace.steps, trace.counters[main.counter])
-    filled = causes.plateau_under_leak(series, main.per_step) if is_exact else None
+    filled = lookalikes.plateau_under_leak(series, main.per_step) if is_exact else None
     proof = decider.reason + say.reserved(
         [each for each in growing if each.counter in MAPPINGS and each not in counted]
     )
@@ -123,8 +123,8 @@ def _restrained(samples: Samples) -> Iterator[Advised]:
 def _piles(curves: Curves) -> Iterator[Advised]:
     say = Wording(curves.samples)
     for verdict, pile, words in (
-        (Verdict.BACKLOG, causes.backlog(curves.trace), say.backlog),
-        (Verdict.DEFERRED, causes.garbage(curves.trace), say.deferred),
+        (Verdict.BACKLOG, lookalikes.backlog(curves.trace), say.backlog),
+        (Verdict.DEFERRED, lookalikes.garbage(curves.trace), say.deferred),
     ):
         if pile:
             reason, advice = words(pile)
@@ -173,11 +173,11 @@ def not_a_leak(curves: Curves) -> Judgement:
     if earlier := _earlier_loss(samples):
         return earlier
     found, level = [*_restrained(samples), *_piles(curves)], None
-    if not samples.restrained and (level := causes.retention(trace)):
+    if not samples.restrained and (level := lookalikes.retention(trace)):
         reason, advice = say.retained(level)
         found.append((Finding(verdict=Verdict.RETAINED, reason=reason, plateau_bytes=level.size), advice))
-    elif not samples.restrained and (level := causes.plateau(trace)):
-        cache = full_cache(trace, causes.heap_growth(trace))
+    elif not samples.restrained and (level := lookalikes.plateau(trace)):
+        cache = full_cache(trace, lookalikes.heap_growth(trace))
         reason, advice = say.bounded(level, cache)
         finding = Finding(verdict=Verdict.BOUNDED, reason=reason, plateau_bytes=level.size)
         found.append((replace(finding, evidence="held", holder=cache.path) if cache else finding, advice))
@@ -209,11 +209,11 @@ def not_a_leak(curves: Curves) -> Judgement:
     )
 
 
-def _larger_plateau(samples: Samples, found: list[Advised]) -> causes.Plateau | None:
+def _larger_plateau(samples: Samples, found: list[Advised]) -> lookalikes.Plateau | None:
     """Something much larger may have filled beside the caches that were named, and is then what to budget for."""
     sizes, first = [finding.plateau_bytes for finding, _ in found], samples.traces[0]
-    is_larger = all(sizes) and causes.heap_growth(first) > thresholds.SAME_RATE * sum(filter(None, sizes))
-    return causes.plateau(first) if is_larger else None
+    is_larger = all(sizes) and lookalikes.heap_growth(first) > thresholds.SAME_RATE * sum(filter(None, sizes))
+    return lookalikes.plateau(first) if is_larger else None
 
 
 def _earlier_loss(samples: Samples) -> Judgement | None:

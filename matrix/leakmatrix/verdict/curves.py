@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from leakmatrix.samples import COUNTS, Counter, Samples, Trace
 from leakmatrix.verdict import horizons, thresholds
-from leakmatrix.verdict.model import Growth, Place
+from leakmatrix.verdict.judgement import Growth, Place
 from leakmatrix.verdict.series import Series
 
 MAPPINGS = (Counter.MAPPED, Counter.SHARED)

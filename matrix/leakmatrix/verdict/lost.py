@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from leakmatrix.samples import Counter, Scan, Trace
 from leakmatrix.verdict import horizons, thresholds
 from leakmatrix.verdict.curves import Curves, are_alike
-from leakmatrix.verdict.model import Growth
+from leakmatrix.verdict.judgement import Growth
 from leakmatrix.verdict.series import Series
 
 HEAPS = (Counter.HEAP, Counter.CHILD_MEMORY)

@@ -11,8 +11,8 @@ from leakmatrix import units
 from leakmatrix.own_run import Container, Loop, OwnRun, Step
 from leakmatrix.samples import Counter, Samples
 from leakmatrix.verdict.held import is_allowed
+from leakmatrix.verdict.judgement import Finding, Judgement, Verdict
 from leakmatrix.verdict.loops import ENOUGH_PASSES, NOISE, Curve, Loops, curve_of, main_container
-from leakmatrix.verdict.model import Finding, Judgement, Verdict
 
 
 def judge_program(samples: Samples, own: OwnRun, rule: Callable[[Samples], Judgement]) -> Judgement:

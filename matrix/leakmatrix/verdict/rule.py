@@ -9,10 +9,10 @@ from functools import cached_property
 
 from leakmatrix.experiments import Advance, Experiment, Pause, ScanHeap, SkipMinutes, TakeCensus, Trim
 from leakmatrix.samples import Counter, Samples, Trace
-from leakmatrix.verdict import causes, conclusions, horizons, lost, pacing, thresholds
+from leakmatrix.verdict import conclusions, horizons, lookalikes, lost, pacing, thresholds
 from leakmatrix.verdict.curves import GROWTH_ROWS, Curves
 from leakmatrix.verdict.held import Depth, Holding
-from leakmatrix.verdict.model import Judgement
+from leakmatrix.verdict.judgement import Judgement
 from leakmatrix.verdict.programs import judge_program
 from leakmatrix.verdict.watched import judge_watch, next_wait
 
@@ -136,7 +136,7 @@ class _Rule:
             if trace.idle_drift != 0:
                 return conclusions.shared_with_others(self.curves, counter)
         has_room = self.can_experiment and not (self.curves.runaway or trace.near_limit)
-        return (causes.next_burst(samples, trace) if has_room else None) or conclusions.keeps_growing(self.curves)
+        return (lookalikes.next_burst(samples, trace) if has_room else None) or conclusions.keeps_growing(self.curves)
 
     def _if_flat(self) -> Decision | None:
         is_decided = self.can_experiment and self.curves.is_flat_for_long_enough()
@@ -156,10 +156,10 @@ class _Rule:
         if self.can_experiment:
             if trace.trimmed is None:
                 return Trim()
-            if burst := causes.next_burst(samples, trace):
+            if burst := lookalikes.next_burst(samples, trace):
                 return burst
         has_census = trace.censuses and trace.censuses[-1].after_row == len(trace.steps) - 1
-        if self.can_inspect and not has_census and not samples.restrained and causes.has_filled_the_heap(trace):
+        if self.can_inspect and not has_census and not samples.restrained and lookalikes.has_filled_the_heap(trace):
             return TakeCensus()
         if self.can_inspect and samples.is_confined and trace.growth_per_skipped_minute is None:
             return SkipMinutes()

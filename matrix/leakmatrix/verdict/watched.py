@@ -15,10 +15,10 @@ from leakmatrix.samples import Counter, Samples
 from leakmatrix.sightings import Watch
 from leakmatrix.text import plural
 from leakmatrix.verdict.held import is_allowed
-from leakmatrix.verdict.model import Finding, Growth, Judgement, Verdict
-from leakmatrix.verdict.sighted import HOUR, causes
+from leakmatrix.verdict.judgement import Finding, Growth, Judgement, Verdict
 from leakmatrix.verdict.steadiness import LEAST_POINTS, Curve
 from leakmatrix.verdict.thresholds import DRIFT
+from leakmatrix.verdict.watched_causes import HOUR, causes
 
 SHORTEST_SECONDS, LONGEST_STRETCH = 3.0, 3
 SHORTEST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS, ROWS_PER_WATCH = 0.1, 30.0, 64

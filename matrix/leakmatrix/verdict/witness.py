@@ -2,7 +2,7 @@
 
 from leakmatrix.samples import COUNTS
 from leakmatrix.verdict import thresholds
-from leakmatrix.verdict.model import Judgement
+from leakmatrix.verdict.judgement import Judgement
 
 
 def would_have_shown(rate: float | None, count_rate: float, floor: float | None, steps: int) -> bool:

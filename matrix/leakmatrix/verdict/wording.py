@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from leakmatrix import units
 from leakmatrix.samples import COUNTS, Counter, Holder, Limit, Samples
 from leakmatrix.verdict import horizons
-from leakmatrix.verdict.causes import Pile, Plateau
 from leakmatrix.verdict.held import Suspect
+from leakmatrix.verdict.judgement import Growth
+from leakmatrix.verdict.lookalikes import Pile, Plateau
 from leakmatrix.verdict.lost import LOST_BLOCKS
-from leakmatrix.verdict.model import Growth
 
 LIFETIMES = ((60, "a minute"), (600, "ten minutes"), (3600, "an hour"), (86_400, "a day"))
 NOTHING_TO_DO = "Nothing to do."

@@ -7,7 +7,7 @@ from typing import Literal
 
 from leakmatrix.environment.backends.local import LocalBackend
 from leakmatrix.environment.cache.budget import budget_bytes
-from leakmatrix.environment.model import Backend
+from leakmatrix.environment.interfaces import Backend
 from leakmatrix.errors import UsageError
 from leakmatrix.locations import cache_dir
 

@@ -5,10 +5,10 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from leakmatrix.catalogue.model import Device
+from leakmatrix.catalogue.specs import Device
 from leakmatrix.environment.backends.subprocess_agent import start_agent
-from leakmatrix.environment.model import Launch, Origin, Process, Progress
-from leakmatrix.plan.model import Interpreter
+from leakmatrix.environment.interfaces import Launch, Origin, Process, Progress
+from leakmatrix.plan.cells import Interpreter
 
 
 @dataclass(frozen=True)

@@ -8,17 +8,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from leakmatrix.catalogue.model import Recipe
+from leakmatrix.catalogue.specs import Recipe
 from leakmatrix.environment.backends.subprocess_agent import start_agent
 from leakmatrix.environment.cache.budget import DiskBudget
 from leakmatrix.environment.cache.entries import prefix_entry, remove_leftovers, scratch
 from leakmatrix.environment.devices import driver_folders
-from leakmatrix.environment.model import Launch, Origin, Process, Progress
+from leakmatrix.environment.interfaces import Launch, Origin, Process, Progress
 from leakmatrix.environment.solving.contents import Contents
 from leakmatrix.environment.solving.prefix import built_prefix
 from leakmatrix.environment.solving.solver import contents_of, known_contents
 from leakmatrix.errors import UsageError
-from leakmatrix.plan.model import Source
+from leakmatrix.plan.cells import Source
 
 # All that a probe sees of the user's variables: which cards it may use, as a scheduler assigned them.
 _INHERITED = re.compile(r"CUDA_VISIBLE_DEVICES|CUDA_DEVICE_ORDER")

@@ -4,13 +4,12 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any, NoReturn, Protocol
 
-from leakmatrix.catalogue.model import Device, Recipe
+from leakmatrix.catalogue.specs import Device, Recipe
 from leakmatrix.environment.backends.existing import ExistingInterpreters
-from leakmatrix.environment.backends.provider import Provider
 from leakmatrix.environment.devices import require_device
-from leakmatrix.environment.model import Backend, Environment, Origin, Progress
+from leakmatrix.environment.interfaces import Backend, Environment, Origin, Progress, Provider
 from leakmatrix.errors import Unavailable
-from leakmatrix.plan.model import Image, Interpreter, NoBuild, Source
+from leakmatrix.plan.cells import Image, Interpreter, NoBuild, Source
 
 
 class CheckingProvider(Provider, Protocol):

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from leakmatrix.environment.backends.pipes import Pipes
-from leakmatrix.environment.model import Launch, Process
+from leakmatrix.environment.interfaces import Launch, Process
 from leakmatrix.environment.sandbox.launching import MECHANISMS, UNCONFINED, Job, Running, started
 from leakmatrix.environment.sandbox.quota import Quota
 from leakmatrix.errors import UsageError

@@ -5,8 +5,8 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from leakmatrix.catalogue.model import Recipe
-from leakmatrix.environment.model import Origin
+from leakmatrix.catalogue.specs import Recipe
+from leakmatrix.environment.interfaces import Origin
 from leakmatrix.environment.solving import intel_archive
 from leakmatrix.environment.solving.lock import Lock, digest
 

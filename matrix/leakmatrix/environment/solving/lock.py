@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from leakmatrix.catalogue.model import Recipe
+from leakmatrix.catalogue.specs import Recipe
 from leakmatrix.errors import LeakmatrixError, UsageError
 from leakmatrix.files import write_atomically
 from leakmatrix.locations import IMAGES, cache_dir

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from leakmatrix.catalogue.model import Recipe
-from leakmatrix.environment.model import Progress
+from leakmatrix.catalogue.specs import Recipe
+from leakmatrix.environment.interfaces import Progress
 from leakmatrix.environment.solving.prefix import built_prefix
 from leakmatrix.environment.solving.pypi import installed_distributions
 from leakmatrix.environment.solving.solver import contents_of

@@ -12,7 +12,7 @@ import pypi_simple
 from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
 from packaging.version import Version
 
-from leakmatrix.catalogue.model import Recipe
+from leakmatrix.catalogue.specs import Recipe
 from leakmatrix.environment.cache.entries import scratch
 from leakmatrix.environment.network import DownloadFailed
 from leakmatrix.environment.solving.installers import run_pip

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from leakmatrix.environment.cache.entries import disk_use, prefix_entry, record_growth
-from leakmatrix.environment.model import Progress
+from leakmatrix.environment.interfaces import Progress
 from leakmatrix.environment.network import FULL_DISK_ADVICE, stop_if_disk_is_full
 from leakmatrix.environment.solving import intel_archive
 from leakmatrix.environment.solving.contents import Contents

@@ -17,8 +17,8 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from leakmatrix.catalogue.model import Recipe
 from leakmatrix.catalogue.python_names import minor
+from leakmatrix.catalogue.specs import Recipe
 from leakmatrix.environment.cache.entries import scratch
 from leakmatrix.environment.solving.installers import NoSolution, NoWheel, run_pip, run_uv
 from leakmatrix.environment.solving.lock import MACHINE, OLDEST_GLIBC, Lock, Pins, file_sha256

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from leakmatrix.catalogue.model import Recipe
-from leakmatrix.environment.model import Progress
+from leakmatrix.catalogue.specs import Recipe
+from leakmatrix.environment.interfaces import Progress
 from leakmatrix.environment.solving.lock import SUBDIR, lock_name, write_lock
 from leakmatrix.environment.solving.solver import solve
 from leakmatrix.errors import BuildFailed, LeakmatrixError, Unavailable

@@ -5,9 +5,9 @@ import sys
 
 from msgspec.structs import replace
 
-from leakmatrix.catalogue.model import Recipe
+from leakmatrix.catalogue.specs import Recipe
 from leakmatrix.environment.cache.entries import file_lock
-from leakmatrix.environment.model import Progress
+from leakmatrix.environment.interfaces import Progress
 from leakmatrix.environment.solving import intel_archive
 from leakmatrix.environment.solving.contents import Contents
 from leakmatrix.environment.solving.lock import Lock, cached_locks, file_sha256, find_lock, lock_name, write_lock

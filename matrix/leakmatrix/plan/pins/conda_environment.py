@@ -10,7 +10,7 @@ from packaging.utils import canonicalize_name
 
 from leakmatrix.errors import UsageError
 from leakmatrix.plan.pins import requirements_txt
-from leakmatrix.plan.pins.model import Pin, PinFile, without_addresses
+from leakmatrix.plan.pins.pin_file import Pin, PinFile, without_addresses
 from leakmatrix.text import one_line
 
 MOST_BYTES = 256 << 10  # some 5,000 entries; the YAML parser is slow

@@ -7,7 +7,7 @@ from leakmatrix.catalogue.python_names import series
 from leakmatrix.catalogue.pythons import PYTHONS
 from leakmatrix.errors import UsageError
 from leakmatrix.plan.index_address import bare_address, configured_index, extra_indexes
-from leakmatrix.plan.pins.model import Pin, PinFile
+from leakmatrix.plan.pins.pin_file import Pin, PinFile
 from leakmatrix.plan.pins.reader import read_pin_file
 from leakmatrix.plan.pypi import has_file
 from leakmatrix.plan.request import checked_python

@@ -10,7 +10,7 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from leakmatrix.errors import UsageError
-from leakmatrix.plan.pins.model import Pin
+from leakmatrix.plan.pins.pin_file import Pin
 
 MOST_SECONDS = 20
 # It runs on Python 2.7 too, and imports nothing that a file in the current folder could replace.

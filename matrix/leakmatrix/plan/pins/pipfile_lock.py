@@ -10,7 +10,7 @@ from packaging.utils import canonicalize_name
 
 from leakmatrix.errors import UsageError
 from leakmatrix.plan.index_address import bare_address
-from leakmatrix.plan.pins.model import Pin, PinFile
+from leakmatrix.plan.pins.pin_file import Pin, PinFile
 from leakmatrix.plan.pins.tables import checked
 
 

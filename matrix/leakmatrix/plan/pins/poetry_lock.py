@@ -18,7 +18,7 @@ from leakmatrix.catalogue.pythons import PYTHONS
 from leakmatrix.catalogue.tables import read_toml
 from leakmatrix.errors import UsageError
 from leakmatrix.plan.index_address import bare_address
-from leakmatrix.plan.pins.model import ALWAYS, NEVER, TEST_GROUPS, Origin, Pin, PinFile, holds
+from leakmatrix.plan.pins.pin_file import ALWAYS, NEVER, TEST_GROUPS, Origin, Pin, PinFile, holds
 from leakmatrix.plan.pins.poetry_project import PoetryProject, Table, dependencies, python_specifier
 from leakmatrix.plan.pins.tables import checked, entries_as, newer_format
 

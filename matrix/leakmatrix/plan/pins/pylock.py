@@ -8,7 +8,7 @@ from packaging.pylock import Package, Pylock, PylockValidationError
 
 from leakmatrix.errors import UsageError
 from leakmatrix.plan.index_address import bare_address
-from leakmatrix.plan.pins.model import ALWAYS, Origin, Pin, PinFile, without_addresses
+from leakmatrix.plan.pins.pin_file import ALWAYS, Origin, Pin, PinFile, without_addresses
 from leakmatrix.plan.pins.tables import newer_format, require_entries
 
 NEWEST_MAJOR = "1"

@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 
 from leakmatrix.errors import UsageError
 from leakmatrix.plan.pins import requirements_txt
-from leakmatrix.plan.pins.model import Pin, PinFile
+from leakmatrix.plan.pins.pin_file import Pin, PinFile
 from leakmatrix.plan.pins.poetry_project import PoetryProject, specifier_of
 from leakmatrix.plan.pins.tables import specifier_text
 

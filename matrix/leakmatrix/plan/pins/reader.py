@@ -17,7 +17,7 @@ from leakmatrix.plan.pins import (
     uv_lock,
 )
 from leakmatrix.plan.pins.files import read_text
-from leakmatrix.plan.pins.model import PinFile
+from leakmatrix.plan.pins.pin_file import PinFile
 
 _Reader = Callable[[Path, dict[str, Any], str], PinFile]  # the file, its table and its text
 _TOML_TABLE = re.compile(r"\[\[package|^\[(project|build-system|dependency-groups|tool\.)", re.M)

@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 from leakmatrix.errors import UsageError
 from leakmatrix.plan.index_address import bare_address
 from leakmatrix.plan.pins.files import read_text
-from leakmatrix.plan.pins.model import Origin, Pin, PinFile, without_addresses
+from leakmatrix.plan.pins.pin_file import Origin, Pin, PinFile, without_addresses
 from leakmatrix.text import one_line
 
 MOST_FILES = 100

@@ -10,7 +10,7 @@ from packaging.utils import InvalidName, canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from leakmatrix.errors import UsageError
-from leakmatrix.plan.pins.model import Pin
+from leakmatrix.plan.pins.pin_file import Pin
 
 T = TypeVar("T")
 

@@ -17,7 +17,7 @@ from leakmatrix.catalogue.tables import read_toml
 from leakmatrix.errors import UsageError
 from leakmatrix.plan.index_address import bare_address
 from leakmatrix.plan.pins import requirements_txt
-from leakmatrix.plan.pins.model import TEST_GROUPS, Origin, Pin, PinFile, without_addresses
+from leakmatrix.plan.pins.pin_file import TEST_GROUPS, Origin, Pin, PinFile, without_addresses
 from leakmatrix.plan.pins.tables import checked, entries_as, newer_format, specifier_text
 from leakmatrix.text import one_line
 

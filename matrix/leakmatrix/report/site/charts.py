@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from leakmatrix.analysis.rows import predates_loop
 from leakmatrix.report.site.plot import Chart, Curve
-from leakmatrix.results.model import Cell
+from leakmatrix.results.cell import Cell
 from leakmatrix.samples import COUNTS, Burst, Counter, Trace
 from leakmatrix.text import LARGEST_NUMBER, sane
 from leakmatrix.units import duration
+from leakmatrix.verdict.judgement import Verdict
 from leakmatrix.verdict.lost import last_round
-from leakmatrix.verdict.model import Verdict
 
 MOST_POINTS = 64
 # The height of a flat plot, in leaks at the floor, so that drift under the floor looks as flat as the verdict says.

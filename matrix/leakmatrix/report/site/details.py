@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from leakmatrix.analysis.history import GRAVITY, History
 from leakmatrix.analysis.rates import are_far_apart, magnitude, per_unit, unit
 from leakmatrix.analysis.rows import Row
-from leakmatrix.environment.model import Origin
+from leakmatrix.environment.interfaces import Origin
 from leakmatrix.report.site.charts import NAMES, charts_of
 from leakmatrix.report.site.plot import Chart
 from leakmatrix.report.site.remedies import advice_for, lines_to_paste
 from leakmatrix.report.site.spool import Spool
-from leakmatrix.results.model import Cell
+from leakmatrix.results.cell import Cell
 from leakmatrix.samples import COUNTS
 from leakmatrix.text import one_line, sane, size
 from leakmatrix.units import duration, number
-from leakmatrix.verdict.model import Verdict
+from leakmatrix.verdict.judgement import Verdict
 
 EVIDENCE = {
     "lost": "Lost: nothing points to the memory any more",

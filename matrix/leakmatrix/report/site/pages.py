@@ -16,7 +16,7 @@ from leakmatrix.report.site.search_index import search_index
 from leakmatrix.report.site.spool import Spool
 from leakmatrix.report.site.templating import TEMPLATES, templates
 from leakmatrix.report.site.timeline import in_order
-from leakmatrix.results.model import Cell
+from leakmatrix.results.cell import Cell
 
 ASSETS = {"leakmatrix.css": ("site.css",), "leakmatrix.js": ("search.js", "filter.js", "copy.js")}
 SEARCH_INDEX = "leakmatrix-releases.js"

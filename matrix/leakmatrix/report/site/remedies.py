@@ -8,11 +8,11 @@ from leakmatrix.analysis.release_status import Leak
 from leakmatrix.analysis.releases import MeasuredRelease
 from leakmatrix.analysis.rows import Row
 from leakmatrix.catalogue.frameworks import find_package
-from leakmatrix.catalogue.model import BUILD_NAMES
-from leakmatrix.results.model import Cell
+from leakmatrix.catalogue.specs import BUILD_NAMES
+from leakmatrix.results.cell import Cell
 from leakmatrix.text import sane
 from leakmatrix.units import duration
-from leakmatrix.verdict.model import Verdict
+from leakmatrix.verdict.judgement import Verdict
 
 _CALL = re.compile(r"[\w.]+\(\)")
 _SETTING = re.compile(r"\b[A-Z][A-Z_]+=[\w:,]*\w")

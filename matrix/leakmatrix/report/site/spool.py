@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from leakmatrix.analysis.rows import Row
 from leakmatrix.report.site.charts import drawable
-from leakmatrix.results.model import Cell, ProbeRecord
+from leakmatrix.results.cell import Cell, ProbeRecord
 from leakmatrix.text import digest, slug
 
 

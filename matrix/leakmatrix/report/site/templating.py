@@ -16,7 +16,7 @@ from leakmatrix.report import grid
 from leakmatrix.report.site import plot
 from leakmatrix.report.site.remedies import before_reproducing, bisect_command, install_command
 from leakmatrix.report.site.timeline import timelines_of
-from leakmatrix.verdict.model import Verdict
+from leakmatrix.verdict.judgement import Verdict
 
 TEMPLATES = Path(__file__).with_name("templates")
 # The browser itself then refuses any inline script or style, and any request to another site.

@@ -8,19 +8,18 @@ from typing import Any
 
 import docker
 
-from leakmatrix.catalogue.model import Recipe
+from leakmatrix.catalogue.specs import Recipe
 from leakmatrix.environment.backends.docker import dockerfiles
 from leakmatrix.environment.backends.docker.base_image import obtain_base
 from leakmatrix.environment.backends.docker.container import DockerEnvironment
 from leakmatrix.environment.backends.docker.engine import connect, find_image, remove_dead_runs, remove_image
 from leakmatrix.environment.backends.docker.images import PREFIX, Images
-from leakmatrix.environment.backends.provider import Provider
 from leakmatrix.environment.cache.budget import DiskBudget
 from leakmatrix.environment.cache.entries import remove_leftovers
-from leakmatrix.environment.model import Environment, Origin, Progress
+from leakmatrix.environment.interfaces import Environment, Origin, Progress, Provider
 from leakmatrix.environment.solving.solver import contents_of, known_contents
 from leakmatrix.errors import UsageError
-from leakmatrix.plan.model import Image, Source
+from leakmatrix.plan.cells import Image, Source
 
 
 class DockerBackend:

@@ -11,7 +11,7 @@ from docker.errors import APIError
 
 from leakmatrix.environment.backends.docker.engine import NoEngine, engine_errors, find_image
 from leakmatrix.environment.cache.entries import scratch
-from leakmatrix.environment.model import Progress
+from leakmatrix.environment.interfaces import Progress
 from leakmatrix.environment.network import tidy_log
 from leakmatrix.errors import LeakmatrixError
 

@@ -17,7 +17,7 @@ from docker.errors import APIError, NotFound
 from docker.types import DeviceRequest, LogConfig, Mount, Ulimit
 from docker.utils.socket import STDOUT, frames_iter
 
-from leakmatrix.catalogue.model import Probe
+from leakmatrix.catalogue.specs import Probe
 from leakmatrix.environment.backends.docker.engine import (
     OWNER_LABEL,
     RUN_LABEL,
@@ -31,7 +31,7 @@ from leakmatrix.environment.backends.docker.running_container import is_on_this_
 from leakmatrix.environment.backends.pipes import Pipes
 from leakmatrix.environment.cache.entries import remove_tree, scratch
 from leakmatrix.environment.devices import DRI, visible_device
-from leakmatrix.environment.model import Launch, Origin, Process
+from leakmatrix.environment.interfaces import Launch, Origin, Process
 from leakmatrix.environment.sandbox.launching import gate_settings
 from leakmatrix.environment.sandbox.quota import Quota
 from leakmatrix.errors import Unavailable

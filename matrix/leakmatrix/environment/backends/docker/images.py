@@ -21,7 +21,7 @@ from leakmatrix.environment.backends.docker.engine import (
     owner,
 )
 from leakmatrix.environment.cache.entries import CacheEntry, files_under, image_entry, record_growth, scratch
-from leakmatrix.environment.model import Progress
+from leakmatrix.environment.interfaces import Progress
 from leakmatrix.environment.network import FULL_DISK_ADVICE
 from leakmatrix.environment.solving.contents import Contents
 from leakmatrix.environment.solving.lock import digest, safe_name

@@ -7,7 +7,7 @@ from leakmatrix.experiments import RunBurst
 from leakmatrix.samples import Counter, Samples, Trace
 from leakmatrix.verdict import thresholds
 from leakmatrix.verdict.curves import PLACES
-from leakmatrix.verdict.model import Place
+from leakmatrix.verdict.judgement import Place
 from leakmatrix.verdict.series import Series
 
 # A plateau counts as reached at this share of its usual level.

@@ -5,7 +5,7 @@ from typing import ClassVar, Protocol
 
 from msgspec import Struct
 
-from leakmatrix.catalogue.model import Device, Handling, Index, Mounts, Probe, Proof, Recipe, Release
+from leakmatrix.catalogue.specs import Device, Handling, Index, Mounts, Probe, Proof, Recipe, Release
 
 _APPLIES_ONLY = "applies only to"  # reports know such cells by these words, so they must stay
 FROM_SOURCE = "built from source"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from leakmatrix import units
 from leakmatrix.explain.sizing import out_of_sight, visible_rate
-from leakmatrix.results.model import Cell, Explanation
+from leakmatrix.results.cell import Cell, Explanation
 from leakmatrix.text import listing
 from leakmatrix.verdict.curves import Curves
 from leakmatrix.verdict.lost import proven_loss

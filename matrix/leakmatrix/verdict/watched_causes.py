@@ -8,7 +8,7 @@ from statistics import median
 from leakmatrix import units
 from leakmatrix.sightings import Sighting
 from leakmatrix.text import listing
-from leakmatrix.verdict.model import Evidence, Finding, Verdict
+from leakmatrix.verdict.judgement import Evidence, Finding, Verdict
 from leakmatrix.verdict.steadiness import LEAST_POINTS, Curve
 
 HOUR, POINTER_BYTES = 3600, 8

@@ -5,13 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from msgspec import Struct
 
-from leakmatrix.catalogue.model import Device, Probe
+from leakmatrix.catalogue.specs import Device, Probe
 from leakmatrix.environment.sandbox.quota import Quota
-from leakmatrix.plan.model import Source
+from leakmatrix.plan.cells import Source
 
 Progress = Callable[[str], None]  # says what is being done now; empty: still the same
 
@@ -103,3 +103,13 @@ class Backend(Protocol):
 
     def prepare(self, source: Source, progress: Progress) -> AbstractContextManager[Environment]:
         """Build if need be. Inside the context, the environment is safe from eviction."""
+
+
+class Provider(Protocol):
+    """The methods of a `Backend`, for one kind of source. It is given no other kind."""
+
+    def identify(self, source: Any, progress: Progress) -> Origin: ...
+
+    def is_built(self, source: Any) -> bool: ...
+
+    def prepare(self, source: Any, progress: Progress) -> AbstractContextManager[Environment]: ...

@@ -1,13 +1,14 @@
 """The stored form of a result. Released versions of it must stay readable: see docs/results.md."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 from msgspec import Struct
 
-from leakmatrix.catalogue.model import Device
-from leakmatrix.environment.model import Origin
+from leakmatrix.catalogue.specs import BUILD_NAMES, Device
+from leakmatrix.environment.interfaces import Origin
 from leakmatrix.samples import Samples
-from leakmatrix.verdict.model import Judgement
+from leakmatrix.verdict.judgement import Judgement
 
 FORMAT = 2  # 1 has no verdict `growing`: its `leak` includes growth that nothing proved
 
@@ -86,3 +87,16 @@ class Cell(Judgement, frozen=True, kw_only=True):
     probe_file: ProbeRecord
     samples: Samples
     explanation: Explanation | None = None
+
+
+def build_of_cell(cell: Cell) -> str:
+    """Cells of older releases do not say, but their list of packages does. Empty if nothing was installed."""
+    return cell.build or installed_build(cell.package, cell.version, cell.environment.packages)
+
+
+def installed_build(package: str, version: str, packages: Mapping[str, str]) -> str:
+    if packages.get(package) == version:
+        return "extra index" if "+" in version else BUILD_NAMES["pypi"]
+    # conda-forge may have it under another name, as torch is pytorch.
+    on_conda = any(package in name and found.startswith(f"{version}=") for name, found in packages.items())
+    return BUILD_NAMES["conda"] if on_conda else ""
