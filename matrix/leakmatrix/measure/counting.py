@@ -18,7 +18,9 @@ from leakmatrix.snapshot.memory import Unreadable
 MOST_GAINS, MOST_CACHES = 5000, 8
 LARGE_BYTES = 1 << 20  # an array whose pages may still be filling
 TELLING_SHARE = 0.02  # of all that was gained: the agent searches every object for one that gained this much
-MOST_RELAYED_BYTES = 512 << 20  # it is quicker to list a larger process's objects than to pass on its memory
+MOST_RELAYED_BYTES = 512 << 20  # passing on more memory takes a minute
+# Counting a block takes up to this much memory, so many small ones would cost more than the process does.
+BYTES_PER_BLOCK, FEW_BLOCKS = 200, 500_000
 
 
 class CensusTaker:
@@ -31,10 +33,15 @@ class CensusTaker:
         self._before = {}
 
     def holders(self, pid: int) -> list[Holder]:
-        """The first time, its largest caches that are full. After that, what has grown since."""
+        """The first time, its largest caches that are full. The second time, what has grown since."""
+        found = self._compare(pid)  # the counts are gone again by the time that the agent weighs a holder
+        return msgspec.convert(self._process.inspect_one(pid, "name_holders", **found), list[Holder])
+
+    def _compare(self, pid: int) -> dict[str, object]:
         start = msgspec.convert(self._process.inspect_one(pid, "start_census"), CensusStart)
-        now = self._count(pid, start)
-        before, self._before[pid] = self._before.get(pid), now
+        now = self._read(pid, start) or self._list(pid)
+        if not (before := self._before.pop(pid, None)):
+            self._before[pid] = now
         grown = gains(before, now, MOST_GAINS) if before else []
         caches, totals = now.rows_of([] if before else start.full_caches), now.totals()
         caches = caches[np.argsort(-totals[caches])[:MOST_CACHES]]
@@ -43,25 +50,30 @@ class CensusTaker:
         least = TELLING_SHARE * sum(max(0, each.bytes) for each in grown)
         large = np.append(arrays, caches[totals[caches] >= LARGE_BYTES // 4])
         changed = now.rows_of([address for each in grown for address in (each.address, each.successor) if address])
-        named = self._process.inspect_one(
-            pid,
-            "name_holders",
-            gains=grown,
-            full_caches=np.array([now.addresses[caches], totals[caches]]).T.tolist(),
-            ways=now.with_ancestors(np.concatenate([changed, caches, arrays])),
-            needed=[each.address for each in grown if each.bytes > least] + now.addresses[large].tolist(),
-            is_first=not before,
-        )
-        return msgspec.convert(named, list[Holder])
+        return {
+            "gains": grown,
+            "full_caches": np.array([now.addresses[caches], totals[caches]]).T.tolist(),
+            "ways": now.with_ancestors(np.concatenate([changed, caches, arrays])),
+            "needed": [each.address for each in grown if each.bytes > least] + now.addresses[large].tolist(),
+            "is_first": not before,
+        }
 
-    def _count(self, pid: int, start: CensusStart) -> Census:
+    def _read(self, pid: int, start: CensusStart) -> Census | None:
+        """None where the engine cannot read the process, or a sample of its objects costs far less."""
+        is_first = pid not in self._before
+        if pid in self._listed or not start.is_readable:
+            return None
+        if is_first and start.resident > MOST_RELAYED_BYTES and self._pauses.is_relayed(pid):
+            return None
+        most = max(FEW_BLOCKS, start.resident // BYTES_PER_BLOCK) if is_first else None
+        with suppress(Unreadable):
+            return self._pauses.read(pid, lambda memory: count_objects(memory, start.roots, start.hidden, most))
+        return None
+
+    def _list(self, pid: int) -> Census:
         if pid not in self._listed:
-            is_slow = pid not in self._before and start.resident > MOST_RELAYED_BYTES and self._pauses.is_relayed(pid)
-            if start.is_readable and not is_slow:
-                with suppress(Unreadable):
-                    return self._pauses.read(pid, lambda memory: count_objects(memory, start.roots, start.hidden))
             self._listed.add(pid)
-            self._before.pop(pid, None)  # the two count sizes differently
+            self._before.pop(pid, None)  # the engine counts sizes differently
         parts, count, received = [], self._process.inspect_one(pid, "list_objects"), 0
         while received < count:
             data = zlib.decompress(base64.b64decode(self._process.inspect_one(pid, "listed", start=received)))

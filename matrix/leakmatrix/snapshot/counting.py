@@ -21,12 +21,19 @@ DATA, BASE_ARRAY = {NDARRAY: 2, ARRAY: 3}, 6
 ENTRY_BYTES = {"bytearray": 1, "list": WORD, DEQUE: WORD, "dict": 5 * WORD, "set": 5 * WORD, "frozenset": 5 * WORD}
 
 
-def count_objects(memory: Memory, roots: Sequence[Sequence[int]], hidden: Sequence[int]) -> Census:
-    """Each group of `roots` is followed to its end before the next, and nothing through the `hidden` objects."""
+def count_objects(
+    memory: Memory, roots: Sequence[Sequence[int]], hidden: Sequence[int], most: int | None = None
+) -> Census | None:
+    """Each group of `roots` is followed to its end before the next, and nothing through the `hidden` objects.
+
+    None if the process has more than `most` blocks.
+    """
     containers = _Containers()
     graph = read_graph(memory, lambda window: window.touched, containers)
     if graph.problem:
         raise Unreadable(graph.problem)
+    if most and len(graph) > most:
+        return None
     _keep_to_references(graph)
     tree = Tree(graph)
     tree.parents[_objects_at(graph, hidden)] = 0
