@@ -63,6 +63,7 @@ class FindLimit:
     window: int  # steps in which it gains several entries
     is_final: bool  # if not, only see whether it drains
     may_tamper: bool  # with the clock and with the numbers in the code
+    most: float  # the entries that fit in memory; bytes, if it is no container
 
 
 @dataclass(frozen=True)

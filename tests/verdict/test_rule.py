@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from leakmatrix import experiments
 from leakmatrix.results.store import read_all
-from leakmatrix.samples import Burst, Counter, Failure, Samples
+from leakmatrix.samples import Burst, Counter, Failure, Limit, Samples
 from leakmatrix.verdict.curves import Curves
 from leakmatrix.verdict.rule import judge, what_next
 
@@ -511,6 +511,16 @@ def test_what_the_allocator_held_before_the_first_step_is_not_retained():
 def test_a_rare_loss_that_the_first_scans_missed_is_scanned_for_again():
     lumps = lambda step: MIB * (step // 500)  # noqa: E731
     assert judge(run(lost=lambda step: lumps(step) * (step > 800), heap=lumps)).evidence == "lost"
+
+
+def test_a_long_experiment_that_uses_up_the_budget_does_not_leave_the_growth_undecided():
+    samples = run(0.002, budget=36, heap=line(200))
+    samples.budget, samples.is_budget_fixed, trace = 120, False, samples.traces[0]
+    trace.limits.append(Limit(path="app.sessions[...]", kind="untested", is_final=True))
+    for column in (trace.steps, trace.seconds, trace.counters[Counter.HEAP]):
+        column.append(5 * column[-1])
+    trace.wall_seconds = trace.seconds[-1]
+    assert isinstance(what_next(samples), experiments.Advance)
 
 
 def test_the_rule_contradicts_no_published_answer():

@@ -182,7 +182,7 @@ class LimitSearch:
         if peak is None:
             return None
         power = 1
-        if factor * SECOND_DOSE < 1:
+        if factor * SECOND_DOSE < 1 and peak / factor <= self.asked.most:  # or it is too large whatever the power
             higher = self._fill(names, factor * SECOND_DOSE, 3 * peak)
             if higher is None or (power := round(math.log(higher / peak, SECOND_DOSE))) < 1:
                 return None

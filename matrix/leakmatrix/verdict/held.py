@@ -102,8 +102,10 @@ class Holding:
         is_final = depth >= Depth.HELD
         for suspect in self.suspects[: thresholds.TESTED_HOLDERS]:
             if not suspect.limit or (is_final and suspect.limit.kind == "untested" and not suspect.limit.is_final):
-                window = self._steps_to_gain(suspect.holder)
-                return FindLimit(suspect.holder.path, window, is_final, is_final and samples.is_confined)
+                holder = suspect.holder
+                most = samples.memory_limit * (holder.entries / max(holder.total, holder.weight) or 1)
+                window = self._steps_to_gain(holder)
+                return FindLimit(holder.path, window, is_final, is_final and samples.is_confined, most)
         if self.limited:
             return Restrain(self._restraints())
         if depth is Depth.LONG and not self.suspects and taken < 4 and self.main.growth.counter not in COUNTS:

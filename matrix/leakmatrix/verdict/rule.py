@@ -170,7 +170,9 @@ class _Rule:
         if not self.can_experiment or trace.near_limit:
             return None
         left = horizons.seconds_left(samples)
-        if left <= 0 and (self.curves.is_worth_more_time() or self.curves.rises or lost.is_losing(trace)):
+        # The steps of an experiment on a holder add no rows, so it takes new ones to see the growth again.
+        was_growing = self.curves.rises or trace.limits or lost.is_losing(trace)
+        if left <= 0 and (was_growing or self.curves.is_worth_more_time()):
             left = horizons.seconds_left(samples, extended=True)
         if samples.restrained:
             # The experiment that restrained a holder is finished even past the budget.
