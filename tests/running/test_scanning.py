@@ -6,6 +6,7 @@ import select
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import psutil
@@ -39,6 +40,20 @@ child = subprocess.Popen([sys.executable, "-c", {THREADS!r}], stdout=subprocess.
 child.stdout.read(1)
 print(child.pid, Pause(child.pid).problem, flush=True)
 time.sleep(600)
+"""
+# As uvicorn watches over its workers.
+SERVER = """
+import multiprocessing, os, sys, time
+ours, theirs = multiprocessing.Pipe()
+if not (worker := os.fork()):
+    ours.close()
+    while True:
+        theirs.send(theirs.recv())
+print(worker, flush=True)
+while ours.send("ping") or ours.poll(3):
+    print(ours.recv(), time.monotonic(), flush=True)
+    time.sleep(0.5)
+os.kill(worker, 9)
 """
 
 
@@ -91,3 +106,17 @@ def test_a_signal_that_comes_during_a_pause_is_not_lost():
                 assert (pause.problem, child.stdout.read(1)) == ("", b"!")
         finally:
             child.kill()
+
+
+def test_a_server_does_not_take_its_paused_worker_for_hung():
+    with subprocess.Popen([sys.executable, "-c", SERVER], stdout=subprocess.PIPE) as server:
+        try:
+            worker = int(server.stdout.readline())
+            server.stdout.readline()
+            pause = Pause(worker)
+            time.sleep(4)
+            pause.end()
+            ended = time.monotonic()
+            assert any(float(line.split()[1]) > ended for line in server.stdout)
+        finally:
+            server.kill()

@@ -58,6 +58,19 @@ def stat_fields(path):
     return read(path + "/stat").rpartition(b")")[2].split()
 
 
+def parent_of(pid):
+    # type: (int) -> int
+    """0 if it has none, or has ended."""
+    fields = stat_fields("/proc/%d" % pid)
+    return int(fields[1]) if fields else 0
+
+
+def is_descendant(pid):
+    # type: (int) -> bool
+    parent = parent_of(pid)
+    return parent == os.getpid() or (parent > 0 and is_descendant(parent))
+
+
 def children_by_parent():
     # type: () -> dict[int, list[int]]
     children = {}  # type: dict[int, list[int]]

@@ -7,7 +7,7 @@ import threading
 import time
 import zlib
 
-from .family import listing, stat_fields
+from .family import is_descendant, listing, parent_of, stat_fields
 
 MYPY = False
 if MYPY:
@@ -15,15 +15,21 @@ if MYPY:
 
 PTRACE_SEIZE, PTRACE_INTERRUPT = 0x4206, 0x4207
 STOP_SECONDS, POLL_SECONDS = 2.0, 0.0002
+HEAD_START_SHARE, MOST_HEAD_START = 0.1, 1.0  # for a process to answer its parent, after a pause
 NOT_RUNNING = (b"t", b"Z", b"X", b"")
 
 
 class Pause(object):
-    """By ptrace, from a thread of its own. The kernel resumes the process when that thread ends, however it ends."""
+    """By ptrace, from a thread of its own. The kernel resumes the process when that thread ends, however it ends.
+
+    A server kills a worker that does not answer in time, so the processes between this one and us are paused too.
+    """
 
     def __init__(self, pid):
         # type: (int) -> None
-        self.folder, self.problem = "/proc/%d/" % pid, ""
+        parent = parent_of(pid)
+        self.of_parent = Pause(parent) if is_descendant(parent) else None
+        self.folder, self.problem, self.started = "/proc/%d/" % pid, "", time.time()
         self.files = {}  # type: dict[str, int]
         self.stopped, self.over = threading.Event(), threading.Event()
         self.own_threads = len(listing("/proc/self/task"))
@@ -93,6 +99,9 @@ class Pause(object):
         for descriptor in self.files.values():
             os.close(descriptor)
         wait_until(lambda: len(listing("/proc/self/task")) <= self.own_threads)
+        if self.of_parent:
+            time.sleep(min(MOST_HEAD_START, HEAD_START_SHARE * abs(time.time() - self.started)))
+            self.of_parent.end()
 
 
 def wait_until(condition):
