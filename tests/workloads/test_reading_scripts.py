@@ -10,7 +10,7 @@ from leakmatrix.agent.workloads import rewriting
 from leakmatrix.agent.workloads.loop_facts import loops_in, source_of
 from leakmatrix.agent.workloads.notebook_source import as_python
 from leakmatrix.agent.workloads.observer import Observer
-from leakmatrix.agent.workloads.probe_or_script import is_probe
+from leakmatrix.agent.workloads.probe_or_script import is_probe, uncalled_entry
 
 
 @pytest.mark.parametrize(
@@ -32,6 +32,27 @@ from leakmatrix.agent.workloads.probe_or_script import is_probe
 )
 def test_a_step_function_makes_a_probe(source, expected):
     assert is_probe(ast.parse(source)) == expected
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("model = Net()\nmodel.eval()\ndef step(): model(x)", "step"),
+        ("for name in files: load(name)\ndef step(model, batch): pass", "step"),
+        ("logging.basicConfig()\ndef main(): work()", "main"),
+        ("django.setup()\ndef test_view(): pass", "test_view"),
+        ("def step(): pass\nthreading.Thread(target=step).start()", ""),
+        ("def step(): pass\nwhile True: serve()", ""),
+        ("def test_view(): pass\npytest.main([__file__])", ""),
+        ("def test_model(): pass\nfor epoch in range(9): model.fit()", ""),
+        ("def train(): pass\ndef test_model(): pass\ntrain()", ""),
+        ("def main(): pass\nif __name__ == '__main__': fire.Fire()", ""),
+        ("def test_a(): pass\nglobals()[sys.argv[1]]()", ""),
+        ("@app.command()\ndef main(): pass\napp()", ""),
+    ],
+)
+def test_work_that_nothing_calls_is_noticed(source, expected):
+    assert uncalled_entry(ast.parse(source)) == expected
 
 
 @pytest.mark.parametrize(
