@@ -5,6 +5,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
+from leakmatrix import agent
 from leakmatrix.catalogue.recipes import catalogue_recipes
 from leakmatrix.catalogue.specs import Recipe
 from leakmatrix.environment.backends.choice import choose_backend
@@ -38,6 +39,9 @@ def test_a_wheel_finds_the_system_libraries_that_manylinux_promises(backend, eva
 def test_the_agent_runs_on_python_27(backend, evaluate):
     with backend.prepare(Recipe(name="six", python="2.7", pypi=("six==1.16.0",)), print) as environment:
         assert evaluate(environment, "[sys.version[:3], six.__version__]", "import six") == ["2.7", "1.16.0"]
+        sources = {path.parent.name + path.name: path.read_text() for path in Path(agent.__file__).parent.rglob("*.py")}
+        compiled = f"len([compile(text, name, 'exec') for name, text in {sources!r}.items()])"
+        assert evaluate(environment, compiled) == len(sources) > 40
 
 
 def test_a_probe_sees_the_recipe_s_variables_and_none_of_the_user_s(backend, six, evaluate, monkeypatch):

@@ -57,7 +57,8 @@ class Census(object):
         tree = ObjectTree(roots, set(ways), is_whole=False)
         if not set(needed) <= set(map(id, tree.objects)):
             tree = ObjectTree(roots, set(ways))
-        rows = {id(item): at for at, item in enumerate(tree.objects) if id(item) in tree.wanted}
+        wanted = tree.wanted  # Python 2.7 cannot delete a variable that a comprehension uses
+        rows = {id(item): at for at, item in enumerate(tree.objects) if id(item) in wanted}
         paths = Paths(tree, {id(namespace(module)) for module in list(sys.modules.values())})
         grown = self.filling_buffers(rows, paths)
         if is_first:
