@@ -44,6 +44,24 @@ def test_the_path_to_a_holder_is_named(cli, write, start, body, holder, allocato
     assert (cell["verdict"], cell["evidence"], cell["holder"]) == ("leak", "held", holder), cell["reason"]
 
 
+def test_an_exception_that_is_raised_again_holds_its_tracebacks(cli, write):
+    source = """
+        CLOSED = ValueError()
+        def send(data): raise CLOSED
+        def step(state):
+            try: send(bytes(sum(range(5000)) % 7 + 1000))
+            except ValueError: pass
+    """
+    cell = check(cli, write("app.py", source))
+    assert (cell["verdict"], cell["holder"]) == ("leak", "app.CLOSED.__traceback__"), cell["reason"]
+
+
+def test_what_a_thread_local_holds_is_the_workload_s_own(cli, write):
+    source = f"import threading\nlocal = threading.local()\nlocal.seen = []\ndef step(state): local.seen.append({ITEM})"
+    (finding,) = check(cli, write("app.py", source))["findings"]
+    assert (finding["verdict"], finding["kept_by"]) == ("leak", "workload")
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("start", "body"),

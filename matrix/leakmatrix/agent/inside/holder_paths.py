@@ -19,7 +19,8 @@ FEW_ITEMS, MOST_LABELS = 16, 16
 # A key may be a user's data. One that reads like a field's name is taken to be one.
 FIELD_NAME = re.compile(r"[A-Za-z_]{1,24}\Z")
 COLLECTIONS = (dict, list, tuple, set, frozenset, collections.deque)
-SPECIAL_ATTRIBUTES = ("__closure__", "__defaults__", "__self__", "__func__", "cell_contents", "gi_frame", "cr_frame")
+OF_FUNCTIONS = ("__closure__", "__defaults__", "__self__", "__func__", "cell_contents")
+SPECIAL_ATTRIBUTES = OF_FUNCTIONS + ("gi_frame", "cr_frame", "__traceback__")
 
 
 class Paths(object):

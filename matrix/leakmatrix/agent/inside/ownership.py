@@ -26,6 +26,8 @@ CONTAINER_MODULES = frozenset(
         "queue",
         "_queue",
         "Queue",
+        "thread",
+        "_thread",
         "types",
         "weakref",
         "_weakrefset",

@@ -90,6 +90,10 @@ def inside(owner):
         names = namespace(owner)
         for name in list(names):
             yield item(names, name)
+        if isinstance(owner, BaseException):  # one that is raised again and again keeps every traceback
+            yield Place(
+                "__traceback__", partial(getattr, owner, "__traceback__"), partial(setattr, owner, "__traceback__")
+            )
         for base in kind.__mro__:
             for name, member in list(vars(base).items()) if "__slots__" in vars(base) else ():
                 if isinstance(member, types.MemberDescriptorType):
