@@ -9,7 +9,16 @@ KIB, MIB = 1 << 10, 1 << 20
 BASE = 20 * MIB
 
 
-def run(step_seconds=1e-5, budget=None, lost=None, wanted_floor=None, lost_from=Counter.HEAP, **counters):
+def run(
+    step_seconds=1e-5,
+    budget=None,
+    lost=None,
+    wanted_floor=None,
+    lost_from=Counter.HEAP,
+    per_minute=0,
+    slowdown=1,
+    **counters,
+):
     """Each counter is a function of the step. `lost` is what scans find; without it, nothing can be inspected."""
     trace = Trace(sample_cost=5e-4)
     samples = Samples(
@@ -27,6 +36,7 @@ def run(step_seconds=1e-5, budget=None, lost=None, wanted_floor=None, lost_from=
         match asked:
             case experiments.Advance():
                 _add_row(trace, asked, step_seconds, counters)
+                trace.wall_seconds = slowdown * trace.seconds[-1]
             case experiments.ScanHeap():
                 _add_scan(trace, asked, lost, Counter.CHILD_MEMORY if "child_memory" in counters else lost_from)
             case experiments.Trim():
@@ -34,7 +44,7 @@ def run(step_seconds=1e-5, budget=None, lost=None, wanted_floor=None, lost_from=
             case experiments.RunBurst():
                 trace.bursts.append(Burst(steps=asked.steps, drained=0))
             case experiments.SkipMinutes():
-                trace.growth_per_skipped_minute = 0
+                trace.growth_per_skipped_minute = per_minute
             case experiments.TakeCensus():
                 trace.censuses.append(Census(after_row=len(trace.steps) - 1, steps=asked.steps, depth=asked.depth))
             case experiments.Pause():
@@ -48,7 +58,6 @@ def _add_row(trace, advance, step_seconds, counters):
     step = advance.steps + (trace.steps[-1] if trace.steps else 0)
     trace.steps.append(step)
     trace.seconds.append(step * step_seconds)
-    trace.wall_seconds = trace.seconds[-1]
     trace.collected.append(0)
     trace.thorough_step = step * advance.thorough
     for name, value in counters.items():

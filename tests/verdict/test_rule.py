@@ -531,3 +531,11 @@ def test_the_rule_contradicts_no_published_answer():
     assert all(was.keeps_growing == now.keeps_growing for was, now in pairs)
     # It may want a longer look than an older method took.
     assert sum(not now.is_answer for _, now in pairs) < len(pairs) / 200
+
+
+def test_the_default_budget_stretches_to_wait_for_the_clock_on_a_busy_machine():
+    busy = {"step_seconds": 0.02, "lost": flat, "heap": flat, "per_minute": 2000, "slowdown": 1.5}
+    assert judge(run(**busy)).verdict == "clean"
+    cut_short = judge(run(budget=120, **busy))
+    assert cut_short.verdict == "inconclusive"
+    assert "the clock" in cut_short.reason

@@ -255,6 +255,9 @@ def undecided(samples: Samples) -> Judgement:
         if span.rise > 0:
             reason = say.still_growing(counter, span.line.slope, is_fading=span.is_fading())
             return inconclusive(samples, reason, longer=2 * drift / span.rise)
+    if horizons.awaits_the_clock(samples):
+        reason = f"Memory rose when the clock was moved forward, and {say.length()} are too few to confirm that."
+        return inconclusive(samples, reason, longer=thresholds.CLOCKED_SECONDS / trace.seconds[-1])
     return inconclusive(samples, f"The run ended after {say.length()}, with too few samples to decide.")
 
 

@@ -174,8 +174,8 @@ class Curves:
         )
 
     def is_worth_more_time(self) -> bool:
-        """It is not flat yet, a cache has only just filled, or the wanted floor is within reach."""
-        if 0 < self.misses_wanted_floor() < thresholds.MOST_BUDGETS:
+        """It is not flat yet, a cache has only just filled, or the wanted floor or wait is within reach."""
+        if 0 < self.misses_wanted_floor() < thresholds.MOST_BUDGETS or horizons.awaits_the_clock(self.samples):
             return True
         if self.is_settling():
             return self.has_levelled()

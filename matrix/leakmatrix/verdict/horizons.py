@@ -56,6 +56,10 @@ def grows_by_the_clock(samples: Samples) -> bool:
     return (samples.stages[-1].growth_per_skipped_minute or 0) >= thresholds.CLOCKED_BYTES
 
 
+def awaits_the_clock(samples: Samples) -> bool:
+    return grows_by_the_clock(samples) and samples.stages[-1].seconds[-1] < thresholds.CLOCKED_SECONDS
+
+
 def is_long_enough_for_an_answer(samples: Samples) -> bool:
     """When the budget ends first, a shorter flat run is still an answer, with its floor and steps stated."""
     done, spent = progress(samples)

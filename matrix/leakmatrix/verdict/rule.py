@@ -144,9 +144,10 @@ class _Rule:
 
     def _out_of_time(self) -> Decision:
         samples, curves, trace = self.samples, self.curves, self.trace
-        is_clocked = horizons.grows_by_the_clock(samples) and trace.seconds[-1] < thresholds.CLOCKED_SECONDS
         is_losing = lost.is_losing(trace) and trace.scans[-1].blocks >= 2 * lost.LOST_BLOCKS
-        is_level = (curves.is_flat() or curves.is_settling()) and not is_clocked and not is_losing
+        is_level = (
+            (curves.is_flat() or curves.is_settling()) and not horizons.awaits_the_clock(samples) and not is_losing
+        )
         if is_level and horizons.is_long_enough_for_an_answer(samples):
             return self._not_a_leak()
         return conclusions.undecided(samples)
