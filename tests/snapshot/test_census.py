@@ -43,3 +43,9 @@ def test_a_chain_belongs_to_what_holds_its_head_even_if_an_old_object_is_in_it(g
     found, ids = grown(shape)
     assert [(each.address, each.bytes) for each in found if each.bytes > 5000] == [(ids["state"], A_ROUND)]
     assert found[0].successor
+
+
+def test_classes_that_numpy_allocates_itself_leave_every_object_under_one_root(stepped):
+    program = stepped(sys.executable, PROGRAM.with_name("numpy_types.py"), PYTHONMALLOC="malloc")
+    census = count_objects(program.memory, [], [])
+    assert census.totals()[1:][census.parents[1:] == 0].sum() == census.sizes.sum() > 100_000

@@ -37,8 +37,8 @@ def count_objects(
     _keep_to_references(graph)
     tree = Tree(graph)
     tree.parents[_objects_at(graph, hidden)] = 0
-    for group in [*(_objects_at(graph, each) for each in roots), graph.types_in_use()]:
-        tree.add_roots(group)
+    for group in [*roots, [each.address for each in graph.types.known]]:
+        tree.add_roots(_objects_at(graph, group))
         tree.spread()
     parents, (sizes, lengths) = tree.parents, containers.sizes(graph)
     is_counted, is_leaf = (parents > 0) & (graph.type_numbers > 0), graph.types.are(*OWN_NOTHING)
@@ -50,6 +50,7 @@ def count_objects(
         np.add.at(sizes, parents[part][is_entry], sizes[part][is_entry])
         is_counted[part] &= ~is_entry
     nodes = np.flatnonzero(is_counted)
+    assert is_counted[parents[nodes]].all()  # or a neighbour would stand for the parent, which can make a cycle
     types = np.array([each.address for each in graph.types.known])[graph.type_numbers[nodes]]
     columns = graph.addresses(nodes), types, np.searchsorted(nodes, parents[nodes]), sizes[nodes], lengths[nodes]
     del graph, tree, parents, sizes, lengths
