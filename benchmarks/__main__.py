@@ -22,6 +22,7 @@ NAMES = (
     "gate",
     "gpu",
     "overhead",
+    "memory",
     "cold",
     "planning",
     "scale",
