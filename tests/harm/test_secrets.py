@@ -10,7 +10,7 @@ from leakmatrix.catalogue.probes import load_probe, with_options
 from leakmatrix.catalogue.specs import Handling, Release
 from leakmatrix.environment.interfaces import Origin
 from leakmatrix.plan.cells import Interpreter, PlannedCell
-from leakmatrix.results.redaction import DECLINED, Redactor
+from leakmatrix.results.redaction import DECLINED, Redactor, redact
 from leakmatrix.running.cells import cell_key, make_cell
 from leakmatrix.samples import Failure, Samples
 from msgspec.structs import replace
@@ -235,3 +235,10 @@ def test_a_bug_report_says_that_it_holds_the_code_and_brings_its_helpers(cli, wr
     assert all(text in (tmp_path / "bug.md").read_text() for text in ("helper.work()", "CANARYhelper"))
     (stored,) = tmp_path.glob("leakmatrix-results/cells/*.json")
     assert json.loads(stored.read_text())["probe_file"]["source"] == ""
+
+
+def test_folders_are_hidden_even_if_the_user_s_name_is_long_enough_to_be_masked(monkeypatch):
+    monkeypatch.setenv("HOME", "/home/margaret")
+    text = "/home/margaret/acme/app.py: margaret cannot read /home/margaret/x"
+    shown = redact(text, Path("/home/margaret/acme"), [("USER", "margaret")])
+    assert shown == "<probe>/app.py: <USER> cannot read ~/x"

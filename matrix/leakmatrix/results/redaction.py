@@ -7,7 +7,7 @@ below, which hold nothing but names. The terminal shows the rest, with every val
 import os
 import re
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise, takewhile
 from pathlib import Path
@@ -81,7 +81,7 @@ def _code_in(file: Path) -> str:
     return file.read_text("utf-8-sig", errors="replace")
 
 
-def redact(text: str, probe_folder: Path, variables: Iterable[Value]) -> str:
+def redact(text: str, probe_folder: Path, variables: Sequence[Value]) -> str:
     """For names, such as a stack's frames: without these values, this machine's folders, or what unlocks a URL."""
     text = _masked(text, variables)
     if "/" not in text:
@@ -96,7 +96,8 @@ def redact(text: str, probe_folder: Path, variables: Iterable[Value]) -> str:
     }
     for folder in sorted(folders, key=lambda folder: -len(folder.parts)):
         if folder != folder.parent:
-            text = re.sub(rf"(?<![\w.>-]){re.escape(str(folder))}(?![\w.-])", folders[folder], text)
+            masked = _masked(str(folder), variables)  # it may hold a variable's value, such as the user's name
+            text = re.sub(rf"(?<![\w.>-]){re.escape(masked)}(?![\w.-])", folders[folder], text)
     return _URL.sub(
         lambda url: "<credentials>@" * bool(url["user"]) + url["place"] + "?<query>" * bool(url["query"]), text
     )
