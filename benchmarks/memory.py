@@ -13,7 +13,8 @@ from benchmarks.harness import LEAKMATRIX, note
 MIB = 1 << 20
 DATA = {
     "arrays": "[bytes([1]) * (1 << 20) for _ in range(1000)]",
-    "small_objects": "[{'id': index, 'name': str(index)} for index in range(3_000_000)]",
+    "records": "[{'id': index, 'name': str(index)} for index in range(3_000_000)]",
+    "small_lists": "[[index, [index]] for index in range(4_500_000)]",  # the collector writes to each of these
 }
 PROBE = "DATA, KEPT = {}, []\ndef step(state): KEPT.append(bytes(200))\n"
 
