@@ -154,8 +154,8 @@ class Wording:
             unproven = f"No scan for lost memory was possible: {trace.not_scanned}."
         elif samples.can_inspect and trace.near_limit and not trace.censuses:
             unproven = "It came too near a limit, such as --memory, to look for an object that holds it."
-        elif trace.interrupted:
-            unproven = "The workload failed during the search for an object that holds it."
+        elif trace.interrupted and not any(census.steps for census in trace.censuses):
+            unproven = "The workload ended or failed before the search for an object that holds it was done."
         elif len(trace.scans) > 1 and trace.scans[-1].blocks - trace.scans[-2].blocks >= LOST_BLOCKS:
             unproven = "Scans found lost blocks, but too unevenly to prove that this goes on."
         elif samples.can_inspect:
