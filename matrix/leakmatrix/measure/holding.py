@@ -20,6 +20,8 @@ FAILURES_AFTER_A_SKIP = 3
 # Expired entries go at the next use, and a service's next request may reach another of its workers.
 PURGING_STEPS, PURGING_SECONDS = 8, 0.1
 SKIPS = 5
+# A service's batch is one connection, to one worker. A holder is known only in the workers where it was seen to grow.
+SERVICE_BATCHES = 32
 LIVE = (Counter.HEAP, Counter.CHILD_MEMORY, Counter.PRIVATE, Counter.MEMORY_FILES)
 
 
@@ -33,8 +35,10 @@ class HolderExperiments:
         first = self._process.steps
         if not asked.steps:
             self.end_census()
+        has_connections = self._process.ready.is_client and not self._process.ready.by_time
+        batch = max(1, asked.steps // SERVICE_BATCHES) if has_connections else asked.steps
         while asked.steps and self._process.steps < first + asked.steps and not trace.near_limit:
-            self._observe(first + asked.steps - self._process.steps)
+            self._observe(min(batch, first + asked.steps - self._process.steps))
         steps = self._process.steps - first
         self.restrain(trace.restraints)
         self._is_counting = True
