@@ -9,7 +9,7 @@ from leakmatrix.bisect.causes import Search
 from leakmatrix.bisect.changes import Changes, Names
 
 from benchmarks import upgrade_scenarios
-from benchmarks.harness import CASES, is_right, leakmatrix, note
+from benchmarks.harness import CASES, leakmatrix, note
 from benchmarks.local_index import local_index
 
 FOLDER = CASES / "workloads/upgrade"
@@ -90,7 +90,7 @@ def repairs() -> dict[str, float]:
     for target, probe in REPAIRED:
         (cell,) = _fresh("run", target, "--python", "3.11", "--probe", CASES / f"public/{probe}.py")[0]["cells"]
         note(target, cell["verdict"], cell["adjustments"])
-        figures[f"{probe}_right"] = is_right("leak", cell["verdict"])
+        figures[f"{probe}_right"] = cell["verdict"] == "leak"
     return figures
 
 
