@@ -68,7 +68,9 @@ def parent_of(pid):
 def is_descendant(pid):
     # type: (int) -> bool
     parent = parent_of(pid)
-    return parent == os.getpid() or (parent > 0 and is_descendant(parent))
+    while parent not in (0, os.getpid()):
+        parent = parent_of(parent)
+    return parent != 0
 
 
 def children_by_parent():

@@ -10,7 +10,7 @@ import socket
 import struct
 
 from . import servers
-from .family import Family, read, stat_fields
+from .family import Family, is_descendant, read, stat_fields
 from .seccomp import Listener
 
 MYPY = False
@@ -141,9 +141,7 @@ class Gatekeeper(object):
             groups = (stat_fields("/proc/%d" % pid)[2:3] for pid in self.family.members())
             return None if [b"%d" % -target] in groups else errno.ESRCH
         # To the workload, the rest of the machine's processes are not there.
-        while target > 0 and target != os.getpid():
-            target = int((stat_fields("/proc/%d" % target) or [b"0", b"0"])[1])
-        return None if target == os.getpid() else errno.ESRCH
+        return None if target == os.getpid() or is_descendant(target) else errno.ESRCH
 
     def change(self, call):
         # type: (Call) -> int | None
