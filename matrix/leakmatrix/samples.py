@@ -20,6 +20,7 @@ class Counter(StrEnum):
     BUNDLED = "bundled"  # in use, by the statistics of allocators that libraries bring with them
     MEMORY_FILES = "memory_files"  # /dev/shm, memfds and shared anonymous mappings
     RSS = "rss"
+    FILE_PAGES = "file_pages"  # the part of RSS that is pages of mapped files
     USS = "uss"
     PSS = "pss"
     CHILD_MEMORY = "child_memory"  # the heap of Python children; without `child_resident`, the RSS of all children

@@ -160,13 +160,14 @@ def test_a_file_that_is_already_in_shared_memory_can_be_read(cli, write, marker)
     assert cell["verdict"] == "clean", cell["reason"]
 
 
-def test_reading_a_mapped_file_is_clean_on_both_back_ends(cli, write, backend):
-    source = """
+@pytest.mark.parametrize("stride", [64, 4096], ids=["part of it", "all of it"])
+def test_reading_a_mapped_file_is_clean_on_both_back_ends(cli, write, backend, stride):
+    source = f"""
         import itertools, mmap, tempfile
         file, pages = tempfile.TemporaryFile(), itertools.count()
         file.truncate(1 << 28)
         data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        def step(state): data[next(pages) * 64 % len(data)]
+        def step(state): data[next(pages) * {stride} % len(data)]
     """
     (cell,) = cli("run", SMALL, "--probe", write("rows.py", source), "--backend", backend, "--json").json["cells"]
     assert cell["verdict"] == "clean", cell["reason"]

@@ -469,8 +469,17 @@ def test_a_run_goes_on_until_its_floor_is_under_a_neighbours_rate():
     assert judge(run(0.01, wanted_floor=33, heap=flat)).floor_bytes_per_step < 33
 
 
-def test_resident_pages_of_a_mapped_file_are_neither_a_leak_nor_a_plateau():
-    assert judge(run(heap=flat, held=flat, private=flat, rss=line(8192))).verdict == "clean"
+@pytest.mark.parametrize("pages", [line(8192), line(150), cache(4096, 10_000)], ids=["fast", "slow", "to its end"])
+def test_resident_pages_of_a_mapped_file_are_neither_a_leak_nor_a_plateau(pages):
+    found = judge(run(1e-6, heap=flat, held=flat, private=flat, rss=pages, file_pages=pages))
+    assert found.verdict == "clean"
+    assert "as mapped files were read" in found.reason
+
+
+def test_a_plateau_beside_a_mapped_file_has_its_own_size():
+    heap, pages = cache(4096, 2048), line(8192)
+    found = judge(run(heap=heap, held=flat, private=flat, rss=total(heap, pages), file_pages=pages))
+    assert (found.verdict, found.plateau_bytes) == ("bounded", 8 * MIB)
 
 
 def test_the_rate_in_a_bundled_allocator_is_what_it_uses():

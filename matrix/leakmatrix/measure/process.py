@@ -111,7 +111,7 @@ def _combined(worker: Reading, survey: Survey, *, is_client: bool) -> Reading:
     for counters in survey.other_children:
         others.update(counters)
     if is_client:
-        reading = dict(pythons) | {Counter.RSS: pythons[Counter.RSS] + others[Counter.RSS]}
+        reading = dict(pythons) | {each: pythons[each] + others[each] for each in (Counter.RSS, Counter.FILE_PAGES)}
         if whole := [each.counters[Counter.DRIVER] for each in survey.python_children if each.driver_scope == "device"]:
             reading[Counter.DRIVER] = whole[-1]  # each of them reads the same figure
     else:

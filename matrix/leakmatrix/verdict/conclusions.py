@@ -188,12 +188,12 @@ def not_a_leak(curves: Curves) -> Judgement:
         found.append((decider, advice))
     floors, (steps, seconds) = curves.floors(), horizons.progress(samples)
     is_pile, is_clean = decider.verdict in (Verdict.BACKLOG, Verdict.DEFERRED), decider.verdict is Verdict.CLEAN
-    full_at = None
+    file_pages, full_at = lookalikes.file_pages_read(samples.traces[0]), None
     if decider.plateau_bytes:
         full_at = level.step if level else round(decider.plateau_bytes / (decider.bytes_per_step or 1))
     return Judgement(
         verdict=decider.verdict,
-        reason=f"{decider.reason} {say.floor(of_memory(floors))}".lstrip(),
+        reason=f"{decider.reason} {say.floor(of_memory(floors))}{say.file_pages(file_pages)}".lstrip(),
         advice=advice,
         evidence=None if is_clean else decider.evidence,
         holder=None if is_clean else decider.holder,

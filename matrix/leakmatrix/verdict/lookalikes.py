@@ -116,24 +116,27 @@ def retention(trace: Trace) -> Plateau | None:
 
 def plateau(trace: Trace) -> Plateau | None:
     """The largest rise from the level after setup, if it is worth planning for."""
-    rss = Series(trace.steps, trace.counters.get(Counter.RSS, []))
-    # RSS goes on rising while a mapped file is read, and what still rises has not levelled off.
-    has_level_rss = bool(rss.values) and not (
-        rss.doublings(1).rise > thresholds.PLATEAU / 2 and rss.doublings(1).is_steady()
-    )
-    watched = (*LEVELLING, *PLACES, *([Counter.RSS] if has_level_rss else []))
+    counters = dict(trace.counters)
+    if Counter.FILE_PAGES in counters:  # the system takes them back when it needs them
+        counters[Counter.RSS] = _difference(trace, Counter.RSS, Counter.FILE_PAGES).values
     notable = []
-    for counter in filter(trace.counters.__contains__, watched):
-        values = trace.counters[counter]
+    for counter in filter(counters.__contains__, (*LEVELLING, *PLACES, Counter.RSS)):
+        values = counters[counter]
         found = _plateau(Series(trace.steps, values), PLACES.get(counter, "host"))
         least: float = thresholds.HEAP_PLATEAU if counter in (Counter.HEAP, Counter.BUNDLED) else thresholds.PLATEAU
         if counter is (Counter.HEAP if Counter.HEAP in trace.counters else Counter.RSS):
             least = min(least, max(thresholds.SMALL_PLATEAU, thresholds.NEGLIGIBLE * values[0]))
         if found.size >= least:
             notable.append(found)
-    if notable and has_level_rss:  # what to budget for is what `top` shows
-        notable.append(_plateau(rss))
+    if notable and Counter.RSS in counters:  # what to budget for includes the allocator's overhead
+        notable.append(_plateau(Series(trace.steps, counters[Counter.RSS])))
     return max(notable, key=lambda found: found.size, default=None)
+
+
+def file_pages_read(trace: Trace) -> int:
+    """How much of the rise that `top` showed is pages of mapped files, if that is worth explaining."""
+    pages = trace.counters.get(Counter.FILE_PAGES, [0])
+    return rise if (rise := pages[-1] - pages[0]) >= thresholds.PLATEAU else 0
 
 
 def heap_growth(trace: Trace) -> int:

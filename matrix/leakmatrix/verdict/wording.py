@@ -211,6 +211,10 @@ class Wording:
             text += f" ({self.rate(floors[Counter.HEAP]).removesuffix(' per step')} in the heap)"
         return f"{text}, over {self._look()}.{self._driver_scope()}"
 
+    def file_pages(self, size: int) -> str:
+        text = f" RSS rose by {units.size(size)} as mapped files were read. The system can take those pages back."
+        return text if size else ""
+
     def _look(self) -> str:
         steps, seconds = horizons.progress(self.samples)
         step = f" ({self.samples.step})" if self.samples.step else ""

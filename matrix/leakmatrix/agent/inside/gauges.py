@@ -12,6 +12,7 @@ MAPPING_LIMIT = "/proc/sys/vm/max_map_count"
 SAFE_SHARE_OF_MAPPINGS = 0.6
 SAFE_ADDRESS_ROOM = 512 << 20  # several batches of the fastest leak
 RECOUNT_PAGES = 4096  # a mapping takes at least a page
+STATM_COLUMNS = (0, 1, 5, 2)
 
 
 class Gauges(object):
@@ -30,11 +31,12 @@ class Gauges(object):
         if self.allocator.name:
             counters.update(heap=in_use, held=taken - in_use)
         if HAS_PROC:
-            total, resident, private = address_space()
+            total, resident, private, file_pages = address_space()
             counters.update(
                 mapped=private - taken,
                 shared=total - private,
                 rss=resident,
+                file_pages=file_pages,
                 private=anonymous_memory("/proc/self") - self.allocator.resident(taken),
                 descriptors=len(os.listdir("/proc/self/fd")),
                 threads=threads(),
@@ -67,14 +69,14 @@ class Gauges(object):
 
 
 def address_space():
-    # type: () -> tuple[int, int, int]
-    """All of it, the resident part, and the private writable part, in bytes."""
+    # type: () -> list[int]
+    """In bytes: all of it, the resident part, the private writable part, and the resident pages of files."""
     if not HAS_PROC:
-        return 0, 0, 0
+        return [0] * len(STATM_COLUMNS)
     descriptor = os.open("/proc/self/statm", os.O_RDONLY)
     pages = os.read(descriptor, 256).split()
     os.close(descriptor)
-    return int(pages[0]) * mmap.PAGESIZE, int(pages[1]) * mmap.PAGESIZE, int(pages[5]) * mmap.PAGESIZE
+    return [int(pages[column]) * mmap.PAGESIZE for column in STATM_COLUMNS]
 
 
 def address_room(size):

@@ -21,6 +21,7 @@ final class Gauges {
     // Columns of /proc/self/statm.
     private static final int TOTAL = 0;
     private static final int RESIDENT = 1;
+    private static final int FILE_PAGES = 2;
     private static final int PRIVATE_WRITABLE = 5;
     // Of /proc/self/stat, counted from the field after the program's name.
     private static final int START_BRK = 44;
@@ -60,6 +61,7 @@ final class Gauges {
         counters.put("mapped", writable - glibc.taken);
         counters.put("shared", statm(TOTAL) - writable);
         counters.put("rss", statm(RESIDENT));
+        counters.put("file_pages", statm(FILE_PAGES));
         if (heapStart > 0 && Files.exists(ROLLUP)) {
             counters.put("private", written() - glibc.resident(heapStart, pageSize));
         }

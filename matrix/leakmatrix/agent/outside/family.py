@@ -107,9 +107,11 @@ def anonymous_memory(folder):
 def counters(pid):
     # type: (int) -> dict[str, int]
     folder = "/proc/%d" % pid
+    sizes = kibibyte_fields(read(folder + "/status"))
     return {
         "private": anonymous_memory(folder),
-        "rss": kibibyte_fields(read(folder + "/status")).get(b"VmRSS", 0),
+        "rss": sizes.get(b"VmRSS", 0),
+        "file_pages": sizes.get(b"RssFile", 0) + sizes.get(b"RssShmem", 0),
         "descriptors": len(listing(folder + "/fd")),
         "threads": len(listing(folder + "/task")),
     }

@@ -30,6 +30,7 @@ NAMES = {
     Counter.MEMORY_FILES: "Shared memory and files in RAM",
     Counter.CHILD_RESIDENT: "Resident memory of child processes",
     Counter.RSS: "Resident memory (RSS)",
+    Counter.FILE_PAGES: "Resident pages of mapped files",
     Counter.USS: "Unique memory (USS)",
     Counter.PSS: "Proportional memory (PSS)",
     Counter.CHILD_MEMORY: "Memory of child processes",
@@ -150,7 +151,7 @@ def _levelled(measured: Mapping[Counter, list[int]], plateau: float, *, is_cache
     rises = {
         counter: sane(max(values) - values[0]) or 0
         for counter, values in measured.items()
-        if values and counter not in (*COUNTS, Counter.SHARED, Counter.HELD)
+        if values and counter not in (*COUNTS, Counter.SHARED, Counter.HELD, Counter.FILE_PAGES)
     }
     nearest = min(rises, key=lambda counter: abs(rises[counter] - plateau), default=None)
     return [nearest] if nearest and not (is_cache and rises[nearest] < plateau / 2) else []
