@@ -163,6 +163,14 @@ def test_a_native_object_is_named_by_the_users_name_for_it(check):
     assert "If your code puts nothing into it, then its library does" in cell["advice"]
 
 
+def test_a_small_container_that_cannot_be_tested_does_not_hide_a_native_holder(check):
+    start = 'import sqlite3\ndb, seen = sqlite3.connect(":memory:"), []\ndb.execute("create table t(a)")'
+    body = 'db.execute("insert into t values (?)", ("x" * 2000,))\nseen.append(n)'
+    cell = check(probe(body, start), "--no-sandbox")
+    half_a_page = 2200  # with SQLite's header
+    assert (cell["holder"], cell["findings"][0]["bytes_per_step"]) == ("app.db", pytest.approx(half_a_page, rel=0.2))
+
+
 def test_a_librarys_private_table_is_blamed_on_what_the_user_gives_it(check):
     cell = check(probe("logger.getChild(str(n))", "import logging\nlogger = logging.getLogger('app')"))
     finding = cell["findings"][0]

@@ -5,7 +5,7 @@ from enum import IntEnum
 from functools import cached_property
 
 from leakmatrix.experiments import FindLimit, Restrain, TakeCensus
-from leakmatrix.samples import COUNTS, Census, Holder, Limit, Restraints, Samples, Trace
+from leakmatrix.samples import COUNTS, Census, Counter, Holder, Limit, Restraints, Samples, Trace
 from leakmatrix.verdict import thresholds
 from leakmatrix.verdict.curves import MAPPINGS, Curves, Rise
 
@@ -62,11 +62,19 @@ class Holding:
 
     @cached_property
     def suspects(self) -> list[Suspect]:
-        """Largest first."""
-        if len(self.censuses) < 2 or not self.curves.rises:
-            return []
-        census, restraints = self.censuses[1:][::2][-1], self.curves.trace.restraints
+        """Largest first, from the last pair of censuses that found any."""
+        pairs = self.censuses[1::2] if self.curves.rises else []
+        return next(filter(None, map(self._suspects_in, reversed(pairs))), [])
+
+    @property
+    def is_unexplained(self) -> bool:
+        """A container that happened to gain a little must not end the search for what holds the rest."""
         growth = self.main.growth
+        least = thresholds.NEGLIGIBLE * growth.per_step if growth.counter is Counter.HEAP else 0
+        return all(each.holder.weight and each.per_step < least and not each.is_leak for each in self.suspects)
+
+    def _suspects_in(self, census: Census) -> list[Suspect]:
+        growth, restraints = self.main.growth, self.curves.trace.restraints
         least = thresholds.NEGLIGIBLE * growth.per_step
         # A Python object may be only the handle of native memory, or of a descriptor.
         if not census.by_weight:
@@ -108,7 +116,7 @@ class Holding:
                 return FindLimit(holder.path, window, is_final, is_final and samples.is_confined, most)
         if self.limited:
             return Restrain(self._restraints())
-        if depth is Depth.LONG and not self.suspects and taken < 4 and self.main.growth.counter not in COUNTS:
+        if depth is Depth.LONG and self.is_unexplained and taken < 4 and self.main.growth.counter not in COUNTS:
             return TakeCensus(self.window * (taken - 2), depth, by_weight=True)
         return None
 

@@ -91,7 +91,7 @@ class _Rule:
         return None
 
     def _if_growing(self) -> Decision | None:
-        is_unexplained = self.depth >= Depth.HELD and len(self.holding.censuses) == 2 and not self.holding.suspects
+        is_unexplained = self.depth >= Depth.HELD and len(self.holding.censuses) == 2 and self.holding.is_unexplained
         if is_unexplained and self.can_inspect and lost.may_have_been_missed(self.curves):
             return ScanHeap(is_first=True)
         if experiment := self._about_holders():
