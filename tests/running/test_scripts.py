@@ -50,10 +50,16 @@ def test_every_pass_does_the_loops_work(cli, write, loop):
     assert (cell["verdict"], cell["bytes_per_step"]) == ("leak", pytest.approx(512, rel=0.1)), cell["reason"]
 
 
+def test_a_loop_that_is_named_is_measured_though_a_function_is_never_called(cli, write):
+    cell = check(cli, write("repro.py", START + "for _ in range(9): lose()\ndef plot(): pass"), "--loop", 3)
+    assert (cell["verdict"], cell["bytes_per_step"]) == ("leak", pytest.approx(512, rel=0.1)), cell["reason"]
+
+
 @pytest.mark.parametrize(
     ("source", "options", "words"),
     [
         ("def stpe(state): lose()", [], "defines no step"),
+        ("print('ready')\ndef predict(batch): lose()", [], "never calls its predict()"),
         ("for _ in []: lose()", [], "made no pass of the loop on line 3"),
         ("if False:\n    while 1: lose()", [], "made no pass of the loop on line 4"),
         ("for _ in range(3): lose()", ["--loop", 1], "no loop starts on line 1. Loops start on lines 3"),

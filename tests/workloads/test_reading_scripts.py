@@ -10,7 +10,8 @@ from leakmatrix.agent.workloads import rewriting
 from leakmatrix.agent.workloads.loop_facts import loops_in, source_of
 from leakmatrix.agent.workloads.notebook_source import as_python
 from leakmatrix.agent.workloads.observer import Observer
-from leakmatrix.agent.workloads.probe_or_script import is_probe, uncalled_entry
+from leakmatrix.agent.workloads.probe_or_script import is_probe
+from leakmatrix.agent.workloads.set_up_only import uncalled_work
 
 
 @pytest.mark.parametrize(
@@ -41,6 +42,20 @@ def test_a_step_function_makes_a_probe(source, expected):
         ("for name in files: load(name)\ndef step(model, batch): pass", "step"),
         ("logging.basicConfig()\ndef main(): work()", "main"),
         ("django.setup()\ndef test_view(): pass", "test_view"),
+        ("model.eval()\ndef predict(x): model(x)", "predict"),
+        ("def predict(x): model(x)\nlog.info('ready')", "predict"),
+        ("for weights in model.parameters(): freeze(weights)\ndef predict(x): model(x)", "predict"),
+        ("def load(): pass\ndef predict(x): model(x)\nmodel = load()", "predict"),
+        ("app.add_middleware(Cors)\n@app.get('/')\ndef index(): pass", "index"),
+        ("@app.get('/')\ndef index(): pass\nhandler = Mangum(app)", "index"),
+        ("torch.set_num_threads(1)\nclass Handler:\n    def handle(self): pass", "Handler"),
+        ("class Model:\n    def predict(self, x): pass\nmodel = Model()", "Model.predict"),
+        ("def setup(ctx): pass\ndef stpe(state): pass\nprint('ready')", "stpe"),
+        ("def show(): pass\ndef train(): pass\nresult = train()", ""),
+        ("class Net:\n    def forward(self, x): pass\nout = Net()(x)", ""),
+        ("def train(): pass\ncProfile.run('train()')", ""),
+        ("def train(): pass\nfire.Fire()", ""),
+        ("def show(): pass\nfor n in range(9): work()\nend = time.time()", ""),
         ("def step(): pass\nthreading.Thread(target=step).start()", ""),
         ("def step(): pass\nwhile True: serve()", ""),
         ("def test_view(): pass\npytest.main([__file__])", ""),
@@ -52,7 +67,7 @@ def test_a_step_function_makes_a_probe(source, expected):
     ],
 )
 def test_work_that_nothing_calls_is_noticed(source, expected):
-    assert uncalled_entry(ast.parse(source)) == expected
+    assert uncalled_work(ast.parse(source)) == expected
 
 
 @pytest.mark.parametrize(

@@ -66,37 +66,3 @@ def has_break(loop):
 def is_main_guard(statement):
     # type: (Any) -> bool
     return kind(statement) == "If" and any(getattr(node, "id", "") == "__name__" for node in ast.walk(statement.test))
-
-
-def runs_something(module):
-    # type: (Any) -> bool
-    """A file of definitions alone is a probe whose `step` is missing or misspelt, and must not pass for clean."""
-    top = list(statements(module.body))
-    nodes = [node for statement in module.body for node in nodes_in(statement)]
-    if any(kind(each) in LOOPS for each in top):
-        return True
-    if any(kind(each) == "Print" or (kind(each) == "Expr" and kind(each.value) == "Call") for each in top):
-        return not any(kind(each) in FUNCTIONS and each.name == "setup" for each in top) or uses_own_function(nodes)
-    has_functions = any(kind(node) in FUNCTIONS for node in nodes)
-    return uses_own_function(nodes) if has_functions else any(kind(node) == "Call" for node in nodes)
-
-
-def uncalled_entry(module):
-    # type: (Any) -> str
-    """The function that holds a file's work, if nothing calls it. Its set-up alone must not pass for clean."""
-    names = {last_name(node) for node in ast.walk(module)}
-    top = list(statements(module.body))
-    functions = [each.name for each in top if kind(each) in FUNCTIONS and not each.decorator_list]
-    if any(map(is_main_guard, module.body)) or any(kind(each) == "While" for each in top) or "globals" in names:
-        return ""
-    if "step" in functions and "step" not in names:
-        return "step"
-    entries = [name for name in functions if name == "main" or name.startswith("test_")]
-    is_run = any(kind(each) in LOOPS for each in top) or names & set(functions + ["main"])
-    return entries[0] if entries and not is_run else ""
-
-
-def uses_own_function(nodes):
-    # type: (list[Any]) -> bool
-    names = {node.name for node in nodes if kind(node) in FUNCTIONS + ("ClassDef",)}
-    return any(kind(node) == "Name" and node.id in names for node in nodes)

@@ -17,9 +17,9 @@ from .loop_facts import loops_in
 from .looping import RAN_OUT, LoopingWorkload, thread_id
 from .observer import Observer
 from .patience import has_seen_enough, may_run_again
-from .probe_or_script import runs_something, uncalled_entry
 from .project_imports import Project, rewrite_imports
 from .rewriting import DRIVER, skip_waits_for_enter
+from .set_up_only import runs_something, uncalled_work
 from .stepping import Stepping
 from .syntax import parse
 
@@ -65,11 +65,11 @@ class Program(LoopingWorkload):
     def check(self):
         # type: () -> None
         tree = self.parse(self.path)
-        entry = uncalled_entry(tree)
+        entry = "" if self.chosen_line else uncalled_work(tree)
         if entry or not runs_something(tree):
             reason = "%s defines no step(state) function, and %s. For a test, write FILE::TEST"
-            why = "never calls its %s()" % entry if entry else "runs nothing"
-            raise Refusal("raised", reason % (os.path.basename(self.path), why))
+            why = "never calls its %s(). Add a loop that does, or choose another loop with --loop" % entry
+            raise Refusal("raised", reason % (os.path.basename(self.path), why if entry else "runs nothing"))
         lines = sorted(loop.lineno for loop, _ in loops_in(tree))
         if self.chosen_line and self.chosen_line not in lines:
             others = "Loops start on lines " + ", ".join(map(str, lines[:MOST_LISTED])) if lines else "It has none"
