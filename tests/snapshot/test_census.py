@@ -45,6 +45,11 @@ def test_a_chain_belongs_to_what_holds_its_head_even_if_an_old_object_is_in_it(g
     assert found[0].successor
 
 
+def test_a_stale_pointer_behind_an_object_does_not_take_a_chain(grown):
+    found, ids = grown("chain_with_a_stale_pointer")
+    assert [(each.address, each.bytes) for each in found if each.bytes > 5000] == [(ids["state"], A_ROUND)]
+
+
 def test_classes_that_numpy_allocates_itself_leave_every_object_under_one_root(stepped):
     program = stepped(sys.executable, PROGRAM.with_name("numpy_types.py"), PYTHONMALLOC="malloc")
     census = count_objects(program.memory, [], [])

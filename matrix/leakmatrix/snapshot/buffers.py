@@ -49,7 +49,9 @@ class MovingBuffers:
         is_missed = parents[graph.nodes_at(starts)] != nodes
         return nodes[is_missed], sizes[is_missed]
 
-    def __call__(self, space: Space, types: Types, window: Window, at: Words, numbers: Words) -> tuple[Words, Words]:
+    def __call__(
+        self, space: Space, types: Types, window: Window, at: Words, numbers: Words, _: Words
+    ) -> tuple[Words, Words]:
         """For the objects at these words: the word of each entry's collection, and the entry."""
         traits = types.traits[numbers]
         found = np.flatnonzero(traits & Trait.HAS_BUFFER)

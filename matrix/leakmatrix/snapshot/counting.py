@@ -17,6 +17,7 @@ from leakmatrix.snapshot.tree import Tree
 # Of an object, in words.
 LENGTH, SET_LENGTH, ITEMS, CAPACITY, FIRST_IN_BLOCK = 2, 3, 3, 4, 5
 DATA, BASE_ARRAY = {NDARRAY: 2, ARRAY: 3}, 6
+MOST_SLACK = 4  # glibc rounds up by one word, adds a rest of two that it cannot split off, and then has a header
 # A container counts by its entries, and not by its capacity, which doubles now and then.
 ENTRY_BYTES = {"bytearray": 1, "list": WORD, DEQUE: WORD, "dict": 5 * WORD, "set": 5 * WORD, "frozenset": 5 * WORD}
 
@@ -78,8 +79,11 @@ class _Containers:
         self._lengths: list[Words] = [np.zeros((3, 0), np.int64)]  # addresses, entries, and the bytes of each entry
         self._data: list[Words] = [np.zeros((2, 0), np.int64)]  # the addresses of arrays, and of their data
 
-    def __call__(self, space: Space, types: Types, window: Window, at: Words, numbers: Words) -> tuple[Words, Words]:
+    def __call__(
+        self, space: Space, types: Types, window: Window, at: Words, numbers: Words, ends: Words
+    ) -> tuple[Words, Words]:
         words, kinds = window.words, {types[number].kind for number in np.unique(numbers).tolist()}
+        _wipe_slack(words, _object_ends(words, types, at, numbers), ends)
         places, entries = [at[:0]], [at[:0]]
         for kind in kinds & {*ENTRY_BYTES, *DATA}:
             is_kind = types.are(kind)[numbers]
@@ -92,6 +96,7 @@ class _Containers:
             self._lengths.append(np.array([window.address + some * WORD, lengths, 0 * some + ENTRY_BYTES[kind]]))
             found = []
             if kind == "list":
+                _wipe_slack(words, (words[some + ITEMS] - window.address) // WORD + lengths, ends)
                 some = some[words.take(some + CAPACITY, mode="clip") > lengths]
                 found = [_read(space, window, *words[each + LENGTH :][:2].tolist()) for each in some.tolist()]
                 words[some + ITEMS] = 0
@@ -116,6 +121,23 @@ class _Containers:
         is_own = graph.are_blocks()[data] & (graph.type_numbers[data] == 0)
         sizes[arrays[is_own]] += graph.sizes(data[is_own])
         return sizes, lengths
+
+
+def _object_ends(words: Words, types: Types, at: Words, numbers: Words) -> Words:
+    """Of those whose size is known."""
+    is_sized = types.traits[numbers] & Trait.IS_SIZED != 0
+    at, numbers = at[is_sized], numbers[is_sized]
+    basic, item = np.array([(each.basic_size, each.item_size) for each in types.known]).T
+    ends: Words = at + (basic[numbers] + item[numbers] * words[at + LENGTH] + WORD - 1) // WORD
+    return ends
+
+
+def _wipe_slack(words: Words, firsts: Words, ends: Words) -> None:
+    """A block may be a little larger than was asked for, and its end then still has its last owner's pointers."""
+    firsts = firsts[(firsts > 0) & (firsts < min(ends.max(initial=0), len(words) - MOST_SLACK))]
+    counts = ends[np.searchsorted(ends, firsts)] - firsts
+    for word in range(MOST_SLACK):
+        words[firsts[(word < counts) & (counts <= MOST_SLACK)] + word] = 0
 
 
 def _read(space: Space, window: Window, count: int, address: int) -> Words:

@@ -20,7 +20,8 @@ from leakmatrix.snapshot.python_types import Types
 Nodes = NDArray[np.integer]
 Mask = NDArray[np.bool_]
 PageFilter = Callable[[Window], Mask]
-Entries = Callable[[Space, Types, Window, Words, Words], tuple[Words, Words]]
+# It is given the objects' places and type numbers, and where each node ends, all in words of the window.
+Entries = Callable[[Space, Types, Window, Words, Words, Words], tuple[Words, Words]]
 
 NEAR_START = 64  # an owner points this near to the start of a buffer, at the most
 SLICE = 1 << 16  # work is done in parts of this size, to keep temporary arrays small
@@ -161,7 +162,8 @@ class _Sweep:
             at = firsts[objects] + headers[objects]
             references[objects] = np.minimum(window.words[at] & LOW_HALF, MOST_REFERENCES)
             hide_what_is_no_reference(window.words, at, self._types.traits[numbers[objects]], headers[objects])
-            entries = self._entries(self._space, self._types, window, at, numbers[objects]) if self._entries else None
+            lasts = (ends - window.address) // WORD
+            entries = self._entries and self._entries(self._space, self._types, window, at, numbers[objects], lasts)
             places, pointers = self._finder.find(window, is_searched)
             raw = blocks[(kinds[blocks] == CHUNK) & (numbers[blocks] == 0)]
             places, pointers = self._finder.joined(

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from leakmatrix.snapshot.memory import WORD, Space, Window, Words
 
 TYPE, REFERENT = 1, 2  # words of any object, and of a weak reference
-NAME, BASIC_SIZE, FLAGS, MEMBERS, BASE, DICT, DICT_OFFSET = 3, 4, 21, 30, 32, 33, 36  # of a type
+NAME, BASIC_SIZE, ITEM_SIZE, FLAGS, MEMBERS, BASE, DICT, DICT_OFFSET = 3, 4, 5, 21, 30, 32, 33, 36  # of a type
 HAS_INLINE_VALUES, HAS_MANAGED_DICT, IS_HEAP_TYPE, IS_READY, HAS_GC, IS_A_TYPE = (
     1 << bit for bit in (2, 4, 9, 12, 14, 31)
 )
@@ -33,7 +33,7 @@ FLAT_SIZES = {"": 32, "dict": 72}
 
 
 class Trait:
-    HAS_HEADER, HAS_LINKS, IS_WEAK, IS_INTEGER, HAS_BUFFER, IS_SET = (1 << bit for bit in range(6))
+    HAS_HEADER, HAS_LINKS, IS_WEAK, IS_INTEGER, HAS_BUFFER, IS_SET, IS_SIZED = (1 << bit for bit in range(7))
 
 
 class PythonType(NamedTuple):
@@ -43,6 +43,12 @@ class PythonType(NamedTuple):
     flags: int = 0
     basic_size: int = 0
     dict_offset: int = 0
+    item_size: int = 0
+
+    @property
+    def is_sized(self) -> bool:
+        """An instance ends after its basic size, or a tuple after its items."""
+        return not self.flags & HAS_INLINE_VALUES and (not self.item_size or self.name == "tuple")
 
     @property
     def is_flat(self) -> bool:
@@ -60,6 +66,7 @@ class PythonType(NamedTuple):
             | Trait.IS_INTEGER * (self.name in ("int", "long"))
             | Trait.HAS_BUFFER * (self.kind in ("list", "dict", "set"))
             | Trait.IS_SET * (self.kind == "set")
+            | Trait.IS_SIZED * self.is_sized
         )
 
 
@@ -128,7 +135,8 @@ class Types:
         if not (is_type and space.word(words[TYPE] + FLAGS * WORD) & IS_A_TYPE and self._leads_to_type(words[TYPE])):
             return None
         name = space.c_string(words[NAME])
-        return PythonType(address, name, self._kind(address), words[FLAGS], words[BASIC_SIZE], words[DICT_OFFSET])
+        fields = (words[each] for each in (FLAGS, BASIC_SIZE, DICT_OFFSET, ITEM_SIZE))
+        return PythonType(address, name, self._kind(address), *fields)
 
     def _leads_to_type(self, address: int) -> bool:
         """`type` is its own type."""

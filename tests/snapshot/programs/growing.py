@@ -1,6 +1,7 @@
 """Each round adds to one shape of holder, which the first argument names. The host is told where paths start."""
 
 import collections
+import ctypes
 import gc
 import json
 import os
@@ -52,6 +53,14 @@ def chain_with_an_old_head():
     if rounds == 1:
         spare[0][1] = state["head"]
         state["head"] = spare.pop()
+
+
+def chain_with_a_stale_pointer():
+    """malloc gives a tuple of one item a word more than it needs."""
+    lengthen(ROUND // 2)
+    spare.append((rounds,))
+    ctypes.c_size_t.from_address(id(spare[-1]) + spare[-1].__sizeof__()).value = id(state["head"])
+    lengthen(ROUND // 2)
 
 
 with open(sys.argv[2], "w") as file:
