@@ -476,6 +476,13 @@ def test_resident_pages_of_a_mapped_file_are_neither_a_leak_nor_a_plateau(pages)
     assert "as mapped files were read" in found.reason
 
 
+def test_shared_memory_that_fills_is_not_taken_for_a_mapped_file():
+    pages = cache(40_960, 1024)
+    found = judge(run(heap=flat, held=flat, private=flat, rss=pages, file_pages=pages, memory_files=pages))
+    assert (found.verdict, found.plateau_bytes) == ("bounded", 40 * MIB)
+    assert "mapped files" not in found.reason
+
+
 def test_a_plateau_beside_a_mapped_file_has_its_own_size():
     heap, pages = cache(4096, 2048), line(8192)
     found = judge(run(heap=heap, held=flat, private=flat, rss=total(heap, pages), file_pages=pages))

@@ -117,7 +117,7 @@ def retention(trace: Trace) -> Plateau | None:
 def plateau(trace: Trace) -> Plateau | None:
     """The largest rise from the level after setup, if it is worth planning for."""
     counters = dict(trace.counters)
-    if Counter.FILE_PAGES in counters:  # the system takes them back when it needs them
+    if Counter.FILE_PAGES in counters:  # they are the system's cache, and shared memory has a counter of its own
         counters[Counter.RSS] = _difference(trace, Counter.RSS, Counter.FILE_PAGES).values
     notable = []
     for counter in filter(counters.__contains__, (*LEVELLING, *PLACES, Counter.RSS)):
@@ -135,8 +135,9 @@ def plateau(trace: Trace) -> Plateau | None:
 
 def file_pages_read(trace: Trace) -> int:
     """How much of the rise that `top` showed is pages of mapped files, if that is worth explaining."""
-    pages = trace.counters.get(Counter.FILE_PAGES, [0])
-    return rise if (rise := pages[-1] - pages[0]) >= thresholds.PLATEAU else 0
+    pages, written = (trace.counters.get(each, [0]) for each in (Counter.FILE_PAGES, Counter.MEMORY_FILES))
+    rise = pages[-1] - pages[0] - max(0, written[-1] - written[0])  # the kernel counts shared memory as files too
+    return rise if rise >= thresholds.PLATEAU else 0
 
 
 def heap_growth(trace: Trace) -> int:

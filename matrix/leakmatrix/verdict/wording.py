@@ -212,7 +212,7 @@ class Wording:
         return f"{text}, over {self._look()}.{self._driver_scope()}"
 
     def file_pages(self, size: int) -> str:
-        text = f" RSS rose by {units.size(size)} as mapped files were read. The system can take those pages back."
+        text = f" RSS rose by {units.size(size)} as mapped files were read. Those pages are the system's file cache."
         return text if size else ""
 
     def _look(self) -> str:
