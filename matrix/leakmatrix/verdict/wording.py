@@ -212,8 +212,8 @@ class Wording:
         return f"{text}, over {self._look()}.{self._driver_scope()}"
 
     def file_pages(self, size: int) -> str:
-        text = f" RSS rose by {units.size(size)} as mapped files were read. Those pages are the system's file cache."
-        return text if size else ""
+        text = f" RSS rose by {units.size(size)} as mapped files were read, such as data or a library's code."
+        return f"{text} Those pages are the system's file cache." if size else ""
 
     def _look(self) -> str:
         steps, seconds = horizons.progress(self.samples)

@@ -12,7 +12,7 @@ MAPPING_LIMIT = "/proc/sys/vm/max_map_count"
 SAFE_SHARE_OF_MAPPINGS = 0.6
 SAFE_ADDRESS_ROOM = 512 << 20  # several batches of the fastest leak
 RECOUNT_PAGES = 4096  # a mapping takes at least a page
-STATM_COLUMNS = (0, 1, 5, 2)
+STATM_COLUMNS = (0, 1, 5, 2)  # size, resident, data and shared, as proc(5) calls them
 
 
 class Gauges(object):

@@ -24,25 +24,34 @@ def uncalled_work(module):
     # type: (Any) -> str
     """The function that holds a file's work, if nothing calls it. A script may leave a mere helper unused."""
     top, named = list(statements(module.body)), names_in(module)
-    if any(map(is_main_guard, module.body)) or any(kind(each) == "While" for each in top):
-        return ""
     calls = "".join(ast.dump(each) for each in top if kind(each) == "Expr" and kind(each.value) == "Call")
     definitions = [each for each in top if kind(each) in DEFINITIONS]
     # A profiler is given its call as text.
     unused = [each for each in definitions if each.name not in named and each.name + "(" not in calls]
     plain = [each.name for each in unused if not each.decorator_list]
-    if "step" in plain:
-        return "step"
-    if top and top[-1] in unused:
-        return str(top[-1].name)
+    is_idle = bool(definitions) and not runs_own_code(module, definitions)
+    if is_idle and ("setup" in plain or not calls):
+        return str((unused or definitions)[-1].name)
+    if not definitions or any(map(is_main_guard, module.body)) or any(kind(each) == "While" for each in top):
+        return ""
+    if "step" in plain or top[-1] in unused:
+        return "step" if "step" in plain else str(top[-1].name)
     if named & RUNNERS:
         return ""
-    ends_in_a_value = bool(top) and kind(top[-1]) in ("Assign", "AnnAssign")
+    ends_in_a_value = kind(top[-1]) in ("Assign", "AnnAssign")
     # A decorator hands its function to a framework, which a last call may start.
-    idle = [each.name for each in unused] if ends_in_a_value else plain
-    if idle and len(idle) == len(definitions) and not any(kind(each) in LOOPS for each in top):
-        return str(idle[-1])
+    may_be_started = not ends_in_a_value and any(each.decorator_list for each in definitions)
+    if is_idle and unused and not may_be_started:
+        return str(unused[-1].name)
     return next(iter(waiting_for(top[-1], definitions, unused, named)), "") if ends_in_a_value else ""
+
+
+def runs_own_code(module, definitions):
+    # type: (Any, list[Any]) -> bool
+    """Whether its top level has a loop, or uses one of its functions or classes."""
+    own = {each.name for each in definitions}
+    nodes = (node for statement in module.body for node in nodes_in(statement))
+    return any(kind(node) in LOOPS or getattr(node, "id", "") in own for node in nodes)
 
 
 def waiting_for(assignment, definitions, unused, named):
